@@ -1,0 +1,1 @@
+"""Population history from the full likelihood of each locus's site frequency spectrum."""

@@ -1,0 +1,1 @@
+"""Errors, files, threads and random draws that every other layer uses."""

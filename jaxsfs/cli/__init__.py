@@ -1,0 +1,1 @@
+"""The jaxsfs command."""

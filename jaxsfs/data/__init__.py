@@ -1,0 +1,1 @@
+"""Validated records of genetic data."""

@@ -1,0 +1,1 @@
+"""Surfaces, estimates and intervals."""

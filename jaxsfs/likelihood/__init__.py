@@ -1,0 +1,1 @@
+"""Spectra and parameters to a log-likelihood and its error."""

@@ -1,0 +1,1 @@
+"""Size histories, tree shapes and their parameters."""

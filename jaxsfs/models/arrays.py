@@ -1,0 +1,7 @@
+"""The type of values that model formulas accept."""
+
+from typing import Any, TypeAlias
+
+# A NumPy array, or a JAX one when the formula is given ``xp=jax.numpy``. One formula thus serves both the
+# compiled samplers and the exact solver, which must start without compiling.
+Array: TypeAlias = Any

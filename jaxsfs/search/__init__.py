@@ -1,0 +1,1 @@
+"""Optimisers for any objective on a box."""
