@@ -19,6 +19,7 @@ _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _PARITY = np.uint32(0x1BD11BDA)
 _SUBKEY_STREAM = np.uint32(0xFFFFFFFF)  # draws count their streams up from 0
 _INVERT_BELOW = 10  # Hörmann's hat holds from this mean up
+_Proposal = Callable[[Callable[[int], Array]], tuple[Array, Array]]
 
 
 def threefry(key: Array, first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
@@ -69,13 +70,14 @@ def gamma(key: Array, shape_parameter: ArrayLike) -> Array:
     The result has the shape and the float type of the argument. It is not differentiable.
     """
     d = lax.stop_gradient(jnp.asarray(shape_parameter) - 1 / 3)
-    spread = lax.rsqrt(4.5 * d)
 
-    def propose(u: Array, v: Array) -> tuple[Array, Array]:
-        t = spread * lax.erf_inv(2 * u - 1)
+    def propose(draw: Callable[[int], Array]) -> tuple[Array, Array]:
+        normal = jnp.sqrt(-2 * _log(draw(0))) * _sine(np.pi * (draw(1) - 0.5))  # Box and Muller's
+        root = jnp.maximum(1 + normal / jnp.sqrt(9 * d), 0)
+        t = root - 1
         # The published bound with its large terms cancelled by hand, which float32 needs at large a.
-        bound = 3 * d * (jnp.log1p(t) - t * (1 - t * (1 / 2 - t / 3)))
-        return d * (1 + t) ** 3, (t <= -1) | (jnp.log(v) >= bound)
+        bound = 3 * d * (_log(root) - t * (1 - t * (1 / 2 - t / 3)))
+        return d * root**3, (root == 0) | (_log(draw(2)) >= bound)
 
     return _until_accepted(key, propose, jnp.zeros_like(d), jnp.ones(d.shape, bool))
 
@@ -97,33 +99,53 @@ def poisson(key: Array, mean: ArrayLike) -> Array:
     start = (jnp.zeros_like(mean), jnp.exp(-small_mean), uniform(key, mean.shape, mean.dtype))
     counts, _, _ = lax.while_loop(lambda state: jnp.any(state[1] > 0), add_term, start)
 
-    b = 0.931 + 2.53 * jnp.sqrt(large_mean)
-    a = 0.02483 * b - 0.059
-    log_mean = jnp.log(large_mean)
-
-    def propose(u: Array, v: Array) -> tuple[Array, Array]:
+    def propose(draw: Callable[[int], Array]) -> tuple[Array, Array]:
+        u, v = draw(0), draw(1)
+        b = 0.931 + 2.53 * jnp.sqrt(large_mean)
+        a = 0.02483 * b - 0.059
         edge = jnp.minimum(u, 1 - u)
         count = jnp.floor((2 * a / edge + b) * (u - 0.5) + large_mean + 0.43)
         height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b)
-        log_mass = count * log_mean - large_mean - lax.lgamma(count + 1)
-        return count, (count < 0) | (jnp.log(height) > log_mass)
+        log_mass = count * _log(large_mean) - large_mean - lax.lgamma(count + 1)
+        return count, (count < 0) | (_log(height) > log_mass)
 
     return _until_accepted(key, propose, counts, large).astype(np.int32)
 
 
-def _until_accepted(
-    key: Array, propose: Callable[[Array, Array], tuple[Array, Array]], values: Array, wanted: Array
-) -> Array:
-    """Fill ``values`` where ``wanted``; ``propose`` maps two uniforms to (draw, rejected).
+def _until_accepted(key: Array, propose: _Proposal, values: Array, wanted: Array) -> Array:
+    """Fill ``values`` where ``wanted``; ``propose`` turns uniform arrays 0 to 2 into (draw, rejected).
 
     Proposals state rejection, not acceptance, so that a NaN parameter ends the loop.
     """
 
     def attempt(state: tuple[Array, Array]) -> tuple[Array, Array]:
         stream, values = state
-        draw, rejected = propose(*(uniform(key, values.shape, values.dtype, stream + i) for i in (0, 1)))
+        draw, rejected = propose(lambda i: uniform(key, values.shape, values.dtype, stream + i))
         # -1 marks an element as pending: a single output keeps the attempt in one fused kernel.
-        return stream + 2, jnp.where((values < 0) & ~rejected, draw, values)
+        return stream + 3, jnp.where((values < 0) & ~rejected, draw, values)
 
     start = (jnp.uint32(1), jnp.where(wanted, -1, values))
     return lax.while_loop(lambda state: jnp.any(state[1] < 0), attempt, start)[1]
+
+
+def _log(x: Array) -> Array:
+    """The log of a positive number. XLA's float64 one is a scalar call, which unvectorises a whole kernel."""
+    if x.dtype != np.float64:
+        return jnp.log(x)
+    bits = lax.bitcast_convert_type(x, np.int64)
+    exponent = (bits - np.float64(0.5**0.5).view(np.int64)) >> 52
+    mantissa = lax.bitcast_convert_type(bits - (exponent << 52), np.float64)  # from √½ to √2
+    series = _odd_series((mantissa - 1) / (mantissa + 1), [2 / power for power in range(1, 21, 2)])
+    return exponent.astype(np.int32) * math.log(2) + series
+
+
+def _sine(x: Array) -> Array:
+    """The sine on [-π/2, π/2], to rounding error; vectorised for the same reason."""
+    return _odd_series(x, [(-1) ** i / math.factorial(2 * i + 1) for i in range(11)])
+
+
+def _odd_series(x: Array, coefficients: list[float]) -> Array:
+    square, total = x * x, jnp.zeros_like(x)
+    for coefficient in reversed(coefficients):
+        total = total * square + coefficient
+    return x * total

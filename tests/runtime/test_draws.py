@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxsfs._runtime.draws import gamma, poisson, subkey, threefry, uniform
+from jaxsfs._runtime.draws import _log, _sine, gamma, poisson, subkey, threefry, uniform
 
 DRAWS = 100_000
 LEVEL = 1e-4
@@ -80,3 +80,11 @@ def test_batching_leaves_draws_unchanged_and_bad_parameters_end(sampler):
     together = jax.jit(jax.vmap(sampler, (0, None)))(keys, parameters)
     np.testing.assert_allclose(together[9, :3], jax.jit(sampler)(keys[9], parameters)[:3], rtol=1e-6)
     assert sampler is gamma or not together[:, 5].any()
+
+
+def test_vectorised_functions_match_the_library():
+    positive = np.concatenate([np.geomspace(1e-300, 1e300, 999), 1 + np.geomspace(1e-15, 1, 999)])
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 999)
+    with jax.enable_x64(True):
+        np.testing.assert_allclose(jax.jit(_log)(positive), np.log(positive), rtol=1e-15)
+        np.testing.assert_allclose(jax.jit(_sine)(angles), np.sin(angles), rtol=1e-15)
