@@ -1,0 +1,99 @@
+"""What ``loglik``, ``scan`` and ``fit`` return."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.models.parameters import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Loglik:
+    """The log-likelihood of a data set at one point.
+
+    Attributes
+    ----------
+    loglik, se
+        The total over loci and its Monte Carlo standard error.
+    locus_loglik, locus_se
+        The same for each locus, in input order. Identical loci share one estimate.
+    locus_ess
+        Each locus's effective sample size; infinite where the value is exact.
+    locus_particles
+        The particles behind each estimate; 0 where the value is exact.
+    warnings
+        Reasons to doubt the result.
+    """
+
+    model: Model
+    loglik: float
+    se: float
+    locus_loglik: NDArray[np.float64]
+    locus_se: NDArray[np.float64]
+    locus_ess: NDArray[np.float64]
+    locus_particles: NDArray[np.int64]
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The log-likelihood on a grid.
+
+    Attributes
+    ----------
+    theta, growth, beta
+        The grid's axes.
+    loglik, se
+        Shape (theta, growth, beta): the total over loci and its Monte Carlo standard error.
+    best
+        The highest point, with ``best_loglik`` and ``best_se``.
+    warnings
+        Reasons to doubt the result, such as a best point on the grid's edge.
+    """
+
+    theta: NDArray[np.float64]
+    growth: NDArray[np.float64]
+    beta: NDArray[np.float64]
+    loglik: NDArray[np.float64]
+    se: NDArray[np.float64]
+    best: Model
+    best_loglik: float
+    best_se: float
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Maximum-likelihood estimates.
+
+    Attributes
+    ----------
+    model
+        The optimum, fixed parameters included.
+    estimates
+        The free parameters' values.
+    estimate_se
+        Their Monte Carlo standard errors: how far another seed would move them.
+    intervals
+        Their 95% profile-likelihood intervals. An end that the data do not bound is infinite.
+    loglik, se
+        The log-likelihood at the optimum, from fresh particles, and its Monte Carlo standard error.
+    at_bound
+        The parameters whose estimate lies on a bound of the search.
+    unidentified
+        The parameters whose interval the data leave open.
+    warnings
+        Those two facts in words, and other reasons to doubt the result.
+    """
+
+    model: Model
+    estimates: Mapping[str, float]
+    estimate_se: Mapping[str, float]
+    intervals: Mapping[str, tuple[float, float]]
+    loglik: float
+    se: float
+    at_bound: Sequence[str] = ()
+    unidentified: Sequence[str] = ()
+    warnings: Sequence[str] = ()
