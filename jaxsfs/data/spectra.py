@@ -1,14 +1,25 @@
 """The site frequency spectra of independent loci."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from jaxsfs._runtime.errors import InputError
 
 MAX_SAMPLE_SIZE = 1_024
 MAX_SITES_PER_LOCUS = 100_000
 MAX_LOCI = 2_000_000
+
+
+class LocusError(InputError):
+    """A fault in one locus. A reader turns ``index`` into the place in its file."""
+
+    def __init__(self, index: int, name: str, cause: str) -> None:
+        super().__init__(f"locus {name}: {cause}")
+        self.index = index
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +58,126 @@ class Spectra:
     four_gamete_failures: Sequence[str] = ()
     notes: Sequence[str] = ()
 
+    @classmethod
+    def from_counts(
+        cls,
+        rows: ArrayLike | Sequence[ArrayLike],
+        *,
+        n: ArrayLike | None = None,
+        folded: ArrayLike = False,
+        names: Sequence[str] | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> "Spectra":
+        """Build validated spectra from counts of sites.
+
+        Parameters
+        ----------
+        rows
+            One spectrum S_1, S_2, ..., or one per locus as a 2-D array or ragged lists. A row lists every
+            class, up to n - 1, or n // 2 if folded. Zeros may follow.
+        n
+            Sampled sequences, for all loci or for each. The default is one more than the row's length.
+        folded
+            Whether the rows count minor alleles already, for all loci or for each. Needs ``n``.
+        names
+            The default is L1, L2, ...
+        lengths
+            Callable bases, for all loci or for each.
+
+        Raises
+        ------
+        InputError
+            Naming the first locus at fault.
+        """
+        counts, widths = _padded(rows)
+        loci = len(counts)
+        if loci > MAX_LOCI:
+            raise InputError(f"{loci:,} loci are past the limit of {MAX_LOCI:,}")
+        labels = [f"L{i}" for i in range(1, loci + 1)] if names is None else list(map(str, names))
+        if len(labels) != loci or isinstance(names, str):
+            raise InputError(f"names must list one name for each of the {loci:,} loci")
+
+        def refuse(faulty: NDArray[np.bool_], cause: Callable[[int], str]) -> None:
+            if faulty.any():
+                index = int(faulty.argmax())
+                raise LocusError(index, labels[index], cause(index))
+
+        is_folded = _per_locus("folded", folded, loci).astype(bool)
+        if n is None and is_folded.any():
+            raise InputError("folded spectra need n: k classes come from 2k or 2k + 1 sequences")
+        given = widths + 1 if n is None else _per_locus("n", n, loci)
+        refuse(
+            _not_whole(given, 2, MAX_SAMPLE_SIZE),
+            lambda i: f"n must be a whole number from 2 to {MAX_SAMPLE_SIZE:,}, not {given[i]:g}",
+        )
+        sizes = given.astype(np.int64)
+        classes = np.where(is_folded, sizes // 2, sizes - 1)
+
+        def shape(i: int) -> str:
+            kind = "a folded" if is_folded[i] else "an unfolded"
+            return f"{kind} spectrum of n = {sizes[i]} ends at S{classes[i]}"
+
+        def first_cell(faulty: NDArray[np.bool_], i: int) -> str:
+            return f"S{faulty[i].argmax() + 1} is {counts[i, faulty[i].argmax()]:g}"
+
+        refuse(widths < classes, lambda i: f"{shape(i)}, but this one ends at S{widths[i]}")
+        cells = _not_whole(counts, 0, np.inf)
+        refuse(cells.any(1), lambda i: f"{first_cell(cells, i)}; a count must be whole and not negative")
+        cells = (np.arange(counts.shape[1]) >= classes[:, None]) & (counts != 0)
+        refuse(cells.any(1), lambda i: f"{first_cell(cells, i)}, but {shape(i)}")
+        sites = counts.sum(1, dtype=np.float64)
+        refuse(
+            sites > MAX_SITES_PER_LOCUS,
+            lambda i: f"{sites[i]:,.0f} variable sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus",
+        )
+        bases = None
+        if lengths is not None:
+            bases = values = _per_locus("lengths", lengths, loci).astype(np.float64)
+            refuse(
+                ~(np.isfinite(values) & (values > 0)),
+                lambda i: f"the length must be a positive number, not {values[i]:g}",
+            )
+        table = np.zeros((loci, sizes.max() - 1), np.int32)
+        table[:, : classes.max()] = counts[:, : classes.max()]
+        return cls(table, sizes, is_folded, labels, bases)
+
+    def fold(self) -> "Spectra":
+        """Return the minor-allele spectra. Loci that are folded already stay as they are."""
+        counts = self.counts.copy()
+        for n in np.unique(self.n[~self.folded]):
+            loci = np.flatnonzero((self.n == n) & ~self.folded)
+            counts[loci, : (n - 1) // 2] += counts[loci, n // 2 : n - 1][:, ::-1]
+            counts[loci, n // 2 :] = 0
+        return replace(self, counts=counts, folded=np.ones(len(self), bool))
+
+    def __getitem__(self, index: int | slice | ArrayLike) -> "Spectra":
+        """Select loci by position, slice, index array or mask. ``dropped`` and ``notes`` stay whole."""
+        selector: Any = index if isinstance(index, slice) else np.atleast_1d(index)
+        positions = range(len(self))[index] if isinstance(index, slice) else np.arange(len(self))[selector]
+        n = self.n[selector]
+        names = [self.names[i] for i in positions]
+        kept = set(names)
+        return replace(
+            self,
+            counts=self.counts[selector, : n.max(initial=2) - 1],
+            n=n,
+            folded=self.folded[selector],
+            names=names,
+            lengths=None if self.lengths is None else self.lengths[selector],
+            four_gamete_failures=tuple(name for name in self.four_gamete_failures if name in kept),
+        )
+
     def __len__(self) -> int:
         return len(self.n)
+
+    def __repr__(self) -> str:
+        if not len(self):
+            return "Spectra(0 loci)"
+        least, most = self.n.min(), self.n.max()
+        loci = "1 locus" if len(self) == 1 else f"{len(self):,} loci"
+        sizes = f"{least}" if least == most else f"{least} to {most}"
+        kind = "folded" if self.folded.all() else "partly folded" if self.folded.any() else "unfolded"
+        return f"Spectra({loci}, n = {sizes}, {self.sites:,} sites, {kind})"
 
     @property
     def sites(self) -> int:
@@ -59,3 +188,40 @@ class Spectra:
     def theta_scales(self) -> NDArray[np.float64]:
         """Each locus's θ over the model's θ, which belongs to a locus of mean length."""
         return np.ones(len(self)) if self.lengths is None else self.lengths / self.lengths.mean()
+
+
+def _numbers(name: str, values: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} must be numbers of one shape") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be numbers, not {str(values)[:60]}")
+    return array
+
+
+def _per_locus(name: str, values: ArrayLike, loci: int) -> NDArray[Any]:
+    array = _numbers(name, values)
+    if array.shape not in ((), (loci,)):
+        raise InputError(f"{name} must be one value, or one for each of the {loci:,} loci")
+    return np.broadcast_to(array, loci)
+
+
+def _not_whole(values: NDArray[Any], least: float, most: float) -> NDArray[np.bool_]:
+    faulty = (values < least) | (values > most)
+    return faulty | (values != np.floor(values)) if values.dtype.kind == "f" else faulty
+
+
+def _padded(rows: Any) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """Return the rows as one zero-padded matrix, and the length that each had."""
+    if isinstance(rows, list | tuple) and rows and all(hasattr(row, "__len__") for row in rows):
+        widths = np.array([len(row) for row in rows])
+        cells = _numbers("counts", [cell for row in rows for cell in row])
+        if cells.ndim == 1:
+            counts = np.zeros((len(rows), widths.max()), cells.dtype)
+            counts[np.arange(widths.max()) < widths[:, None]] = cells
+            return counts, widths
+    counts = np.atleast_2d(_numbers("counts", rows))
+    if counts.ndim != 2 or not counts.size:
+        raise InputError("counts must be one spectrum, or one for each locus, and not empty")
+    return counts, np.full(len(counts), counts.shape[1])
