@@ -1,0 +1,111 @@
+"""Exact log-likelihoods and their cost, each locus by the route that suits it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.likelihood.exact.groups import groups_of
+from jaxsfs.likelihood.exact.lattice import MAX_BYTES, MAX_SECONDS, LatticeLoci
+from jaxsfs.likelihood.exact.partitions import MAX_LEAVES
+from jaxsfs.likelihood.exact.points import Points
+from jaxsfs.likelihood.exact.rare import RareLoci
+from jaxsfs.models.parameters import Model
+
+_Route = tuple[NDArray, RareLoci | LatticeLoci]
+
+
+def exact_logliks(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
+    """Return each locus's log-likelihood.
+
+    Parameters
+    ----------
+    spectra
+        Loci of any mix of sample sizes and folding.
+    model
+        The point (θ, g, β).
+    scales
+        Shape (loci,). Each locus's θ over the model's.
+
+    Raises
+    ------
+    InputError
+        If a locus is past the size limit, before any is solved.
+    """
+    logliks = np.empty(len(spectra))
+    for loci, route in _checked_routes(spectra, scales, _points(model.theta, model.growth, model.beta)):
+        logliks[loci] = route.logliks()
+    return logliks
+
+
+def exact_grid(
+    spectra: Spectra, scales: NDArray, weights: NDArray, theta: ArrayLike, growth: ArrayLike, beta: ArrayLike
+) -> NDArray:
+    """Return the weighted total log-likelihood, of shape (pairs, betas).
+
+    Parameters
+    ----------
+    spectra, scales
+        As for ``exact_logliks``, whose size limit applies.
+    weights
+        Shape (loci,). How often each locus counts.
+    theta, growth
+        Shape (pairs,).
+    beta
+        Shape (betas,). Every pair is crossed with each.
+    """
+    points = _points(theta, growth, beta)
+    totals = np.zeros((len(points.mu), len(points.beta)))
+    for loci, route in _checked_routes(spectra, scales, points):
+        totals += route.totals(weights[loci])
+    return totals
+
+
+def exact_seconds(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
+    """Estimate each locus's share of the CPU time of ``exact_logliks``; inf past the size limit."""
+    return exact_grid_seconds(spectra, scales, model.theta, model.growth, model.beta)
+
+
+def exact_grid_seconds(
+    spectra: Spectra, scales: NDArray, theta: ArrayLike, growth: ArrayLike, beta: ArrayLike
+) -> NDArray:
+    """Estimate each locus's share of the CPU time of ``exact_grid``; inf past the size limit."""
+    seconds = np.full(len(spectra), np.inf)
+    for loci, route in _routes(spectra, scales, _points(theta, growth, beta)):
+        seconds[loci] = route.seconds()
+    return seconds
+
+
+def _points(theta: ArrayLike, growth: ArrayLike, beta: ArrayLike) -> Points:
+    thetas, rates, betas = (np.array(values, float, ndmin=1) for values in (theta, growth, beta))
+    return Points(thetas / 2, rates, betas)
+
+
+def _routes(spectra: Spectra, scales: NDArray, points: Points) -> Iterator[_Route]:
+    """Group the loci that have a route by sample size, folding and route."""
+    rare = spectra.counts.sum(axis=1) <= 1
+    for loci in groups_of(4 * spectra.n + 2 * spectra.folded + rare):
+        n, folded = int(spectra.n[loci[0]]), bool(spectra.folded[loci[0]])
+        if rare[loci[0]]:
+            classes = np.einsum("ij,j->i", spectra.counts[:, : n - 1], np.arange(1, n, dtype=np.int32))[loci]
+            yield loci, RareLoci(n, folded, classes, scales[loci], points)
+        elif n <= MAX_LEAVES:
+            counts = np.pad(spectra.counts[loci, : n - 1].astype(np.int64), ((0, 0), (1, 0)))
+            yield loci, LatticeLoci(counts, folded, scales[loci], points)
+
+
+def _checked_routes(spectra: Spectra, scales: NDArray, points: Points) -> list[_Route]:
+    routes = list(_routes(spectra, scales, points))
+    solvable = np.zeros(len(spectra), bool)
+    for loci, route in routes:
+        solvable[loci] = np.isfinite(route.seconds())
+    if not solvable.all():
+        locus = int(solvable.argmin())
+        raise InputError(
+            f"locus {spectra.names[locus]} (n = {spectra.n[locus]}, {spectra.counts[locus].sum():,} sites) is too "
+            f"large for the exact solver: with two or more sites it takes n up to {MAX_LEAVES}, within "
+            f"{MAX_BYTES / 1e6:.0f} MB and about {MAX_SECONDS:.0f} s a locus; use the filter sampler"
+        )
+    return routes
