@@ -1,5 +1,6 @@
 """The site frequency spectra of independent loci."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,6 +13,17 @@ from jaxsfs._runtime.errors import InputError
 MAX_SAMPLE_SIZE = 1_024
 MAX_SITES_PER_LOCUS = 100_000
 MAX_LOCI = 2_000_000
+MAX_COUNTS = 250_000_000  # loci times classes: 1 GB
+
+
+def require_size(loci: int, classes: int, source: str) -> None:
+    """Refuse spectra past the limits before they take up memory."""
+    if loci > MAX_LOCI:
+        raise InputError(f"{source}: {loci:,} loci are past the limit of {MAX_LOCI:,}")
+    if loci * classes > MAX_COUNTS:
+        raise InputError(
+            f"{source}: {loci:,} loci of {classes:,} classes are past the limit of {MAX_COUNTS:,} counts"
+        )
 
 
 class LocusError(InputError):
@@ -91,13 +103,12 @@ class Spectra:
         """
         counts, widths = _padded(rows)
         loci = len(counts)
-        if loci > MAX_LOCI:
-            raise InputError(f"{loci:,} loci are past the limit of {MAX_LOCI:,}")
+        require_size(loci, counts.shape[1], "counts")
         labels = [f"L{i}" for i in range(1, loci + 1)] if names is None else list(map(str, names))
         if len(labels) != loci or isinstance(names, str):
             raise InputError(f"names must list one name for each of the {loci:,} loci")
 
-        def refuse(faulty: NDArray[np.bool_], cause: Callable[[int], str]) -> None:
+        def refuse(faulty: Any, cause: Callable[[int], str]) -> None:
             if faulty.any():
                 index = int(faulty.argmax())
                 raise LocusError(index, labels[index], cause(index))
@@ -140,6 +151,35 @@ class Spectra:
         table = np.zeros((loci, sizes.max() - 1), np.int32)
         table[:, : classes.max()] = counts[:, : classes.max()]
         return cls(table, sizes, is_folded, labels, bases)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Spectra"]) -> "Spectra":
+        """Put loci end to end. If one part lacks its invariant loci, those of the others are left out too."""
+        if len(parts) == 1:
+            return parts[0]
+        invariant_kept = all(part.invariant_kept for part in parts)
+        if not invariant_kept:
+            parts = [part[part.counts.any(1)] if part.invariant_kept else part for part in parts]
+        lengths = [part.lengths for part in parts if part.lengths is not None and len(part)]
+        ends = np.cumsum([len(part) for part in parts])
+        if sum(map(len, lengths)) not in (0, ends[-1]):
+            raise InputError("either all loci have a length, or none")
+        counts = np.zeros((ends[-1], max(part.counts.shape[1] for part in parts)), np.int32)
+        dropped: Counter[str] = Counter()
+        for part, end in zip(parts, ends, strict=True):
+            counts[end - len(part) : end, : part.counts.shape[1]] = part.counts
+            dropped.update(part.dropped)
+        return cls(
+            counts,
+            np.concatenate([part.n for part in parts]),
+            np.concatenate([part.folded for part in parts]),
+            [name for part in parts for name in part.names],
+            np.concatenate(lengths) if lengths else None,
+            invariant_kept,
+            dict(dropped),
+            tuple(name for part in parts for name in part.four_gamete_failures),
+            tuple(note for part in parts for note in part.notes),
+        )
 
     def fold(self) -> "Spectra":
         """Return the minor-allele spectra. Loci that are folded already stay as they are."""

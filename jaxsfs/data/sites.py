@@ -1,0 +1,244 @@
+"""Called alleles to the frequency class of each site, or the reason why it has none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.data.gametes import failing_loci, fails_in_any_phase
+
+MISSING = -1
+ABSENT = -2  # a copy that a sample of lower ploidy lacks
+
+
+class Fate(IntEnum):
+    """What became of a site."""
+
+    USED = 0
+    OUTSIDE = 1
+    FILTERED = 2
+    INDEL = 3
+    MISSING = 4
+    MULTIALLELIC = 5
+    MONOMORPHIC = 6
+    UNPOLARISED = 7
+
+    @property
+    def reason(self) -> str:
+        """The key in ``Spectra.dropped``."""
+        spelled = {
+            "OUTSIDE": "outside the BED",
+            "MULTIALLELIC": "multi-allelic",
+            "UNPOLARISED": "no ancestral state",
+        }
+        return spelled.get(self.name, self.name.lower())
+
+
+class Sites(NamedTuple):
+    """A run of sites in order. The last axis of every field is the site.
+
+    Attributes
+    ----------
+    calls
+        Shape (ploidy, samples, sites). Allele codes from 0, ``MISSING`` or ``ABSENT``.
+    coordinate
+        Equal only where two records describe one base.
+    ancestral
+        An allele code or ``MISSING``.
+    fate
+        ``Fate.USED`` unless the file itself rules the site out.
+    unphased
+        Whether the order of some heterozygote's alleles is arbitrary.
+    """
+
+    calls: NDArray[np.int8]
+    coordinate: NDArray[np.int64]
+    ancestral: NDArray[np.int8]
+    fate: NDArray[np.uint8]
+    unphased: NDArray[np.bool_]
+
+    def take(self, index: slice | NDArray[np.intp]) -> "Sites":
+        """Select sites."""
+        return Sites._make(
+            part[..., index] if isinstance(index, slice) else part.take(index, -1) for part in self
+        )
+
+    @staticmethod
+    def none(samples: int) -> "Sites":
+        """No sites."""
+        kinds = (np.int64, np.int8, np.uint8, np.bool_)
+        return Sites._make([np.zeros((1, samples, 0), np.int8), *(np.zeros(0, kind) for kind in kinds)])
+
+    @staticmethod
+    def join(runs: Sequence["Sites"]) -> "Sites":
+        """Put runs end to end, padding to the highest ploidy."""
+        ploidy = max(len(run.calls) for run in runs)
+        padded = [
+            run._replace(calls=np.pad(run.calls, ((0, short), (0, 0), (0, 0)), constant_values=ABSENT))
+            if (short := ploidy - len(run.calls))
+            else run
+            for run in runs
+        ]
+        return Sites._make(np.concatenate(parts, axis=-1) for parts in zip(*padded, strict=True))
+
+
+@dataclass
+class Tally:
+    """What some loci hold.
+
+    Attributes
+    ----------
+    keys, n, listed, callable
+        For each locus with a site: its key, its sequences (0 if no site shows how many), its sites, and
+        those that are used or monomorphic.
+    unsampled, failed
+        Whether it has fewer than two sequences, and whether it fails the four-gamete test.
+    site_keys, site_classes
+        For each used site: its locus's key and its frequency class.
+    fates
+        Sites of each fate.
+    variable, incomplete, lost
+        Sites with two alleles among the calls, those of them with a missing call, and those ruled out.
+    """
+
+    keys: NDArray[np.int64]
+    n: NDArray[np.int64]
+    listed: NDArray[np.int64]
+    callable: NDArray[np.int64]
+    unsampled: NDArray[np.bool_]
+    failed: NDArray[np.bool_]
+    site_keys: NDArray[np.int64]
+    site_classes: NDArray[np.int16]
+    fates: NDArray[np.int64]
+    variable: int
+    incomplete: int
+    lost: int
+
+    @staticmethod
+    def join(parts: Sequence["Tally"]) -> "Tally":
+        """Combine the tallies of different loci."""
+        summed = ("fates", "variable", "incomplete", "lost")
+        columns = {name: [vars(part)[name] for part in parts] for name in vars(parts[0])}
+        return Tally(**{k: sum(v) if k in summed else np.concatenate(v) for k, v in columns.items()})  # type: ignore[arg-type]
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        """Reason to number of sites."""
+        return {fate.reason: int(self.fates[fate]) for fate in Fate if fate != Fate.USED and self.fates[fate]}
+
+
+def consensus(calls: NDArray[np.int8]) -> NDArray[np.int8]:
+    """The one allele that the called rows of (copies, sites) share, else ``MISSING``."""
+    lowest, highest = _allele_range(calls)
+    return np.where(lowest == highest, np.maximum(highest, MISSING), MISSING).astype(np.int8)
+
+
+def tally(sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples: bool) -> Tally:
+    """Classify the sites of whole loci.
+
+    Parameters
+    ----------
+    sites
+        Every listed site of each locus.
+    keys
+        Shape (sites,). Names each site's locus; a locus's sites are adjacent.
+    polarise
+        Count derived alleles, not minor ones.
+    drop_samples
+        Leave a sample out of each locus where it lacks a call at a variable site, instead of leaving out
+        the site. A site that over half of the samples lack is still left out.
+    """
+    ploidy, samples, _ = sites.calls.shape
+    calls = sites.calls.reshape(ploidy * samples, len(keys))
+    opens = np.diff(keys, prepend=-1) != 0
+    starts, locus = np.flatnonzero(opens), np.cumsum(opens) - 1
+    fate = sites.fate.copy()
+
+    def rule_out(faulty: NDArray[np.bool_], reason: Fate) -> None:
+        fate[faulty & (fate == Fate.USED)] = reason
+
+    def anywhere(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return np.logical_or.reduceat(flags, starts, axis=-1)
+
+    lowest, highest = _allele_range(calls)
+    variable = (lowest < highest) & (fate == Fate.USED)
+    incomplete = np.zeros(len(keys), bool)
+    sampled = np.ones((len(calls), len(starts)), bool)
+    if calls.min(initial=0) < 0:
+        sampled = ~anywhere(calls == ABSENT) | anywhere(calls >= 0)
+        lacks = ((calls < 0) & sampled.take(locus, 1)).reshape(sites.calls.shape).any(0)
+        incomplete = lacks.any(0)
+        rule_out(2 * lacks.sum(0) > samples if drop_samples else incomplete, Fate.MISSING)
+        if drop_samples:
+            # Whole samples go: one allele of an unphased genotype is not a random one.
+            sampled &= ~np.tile(anywhere(lacks & variable & (fate == Fate.USED)), (ploidy, 1))
+            rule_out((sampled.sum(0) < 2)[locus], Fate.MISSING)
+        calls = np.where(sampled.take(locus, 1), calls, np.int8(MISSING))
+        lowest, highest = _allele_range(calls)
+    n = sampled.sum(0)
+
+    carries = calls == highest
+    high, low = carries.sum(0, dtype=np.int16), (calls == lowest).sum(0, dtype=np.int16)
+    rule_out((lowest < highest) & (high + low < n[locus]), Fate.MULTIALLELIC)
+    rule_out(_shares_base(sites.coordinate, (highest > 0) & (fate == Fate.USED)), Fate.MULTIALLELIC)
+    rule_out(lowest >= highest, Fate.MONOMORPHIC)
+    classes = np.minimum(high, low)
+    if polarise:
+        rule_out((sites.ancestral != lowest) & (sites.ancestral != highest), Fate.UNPOLARISED)
+        classes = np.where(sites.ancestral == lowest, high, low)
+
+    used = np.flatnonzero(fate == Fate.USED)
+    is_callable = (fate == Fate.USED) | (fate == Fate.MONOMORPHIC)
+    callable_sites = np.bincount(locus[is_callable], minlength=len(starts))
+    return Tally(
+        keys=keys[starts],
+        n=np.where(callable_sites > 0, n, 0),
+        listed=np.diff(starts, append=len(keys)),
+        callable=callable_sites,
+        unsampled=n < 2,
+        failed=_four_gamete_failures(
+            carries.take(used, 1), locus[used], sampled, sites.unphased[used], ploidy
+        ),
+        site_keys=keys[used],
+        site_classes=classes[used],
+        fates=np.bincount(fate, minlength=len(Fate)),
+        variable=int(variable.sum()),
+        incomplete=int((variable & incomplete).sum()),
+        lost=int((variable & ~is_callable).sum()),
+    )
+
+
+def _allele_range(calls: NDArray[np.int8]) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """The lowest and highest called allele of each site. Read as unsigned, uncalled codes sort last."""
+    highest = calls.max(0)
+    return np.where(highest < 0, highest, calls.view(np.uint8).min(0).view(np.int8)), highest
+
+
+def _shares_base(coordinate: NDArray[np.int64], among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark multi-allelic sites that were split into one record for each allele."""
+    index = np.flatnonzero(among)
+    repeats = np.flatnonzero(np.diff(coordinate[index]) == 0)
+    shared = np.zeros(len(coordinate), bool)
+    shared[index[repeats]] = shared[index[repeats + 1]] = True
+    return shared
+
+
+def _four_gamete_failures(
+    carries: NDArray[np.bool_],
+    locus: NDArray[np.int64],
+    sampled: NDArray[np.bool_],
+    unphased: NDArray[np.bool_],
+    ploidy: int,
+) -> NDArray[np.bool_]:
+    root = carries[sampled.argmax(0)[locus], np.arange(len(locus))]
+    failed = np.zeros(sampled.shape[1], bool)
+    failed[failing_loci((carries ^ root) & sampled.take(locus, 1), locus)] = True
+    # What passes in the phase as written cannot fail in every phase, so only failures need a second look.
+    for i in np.intersect1d(np.flatnonzero(failed), locus[unphased]):
+        first, last = np.searchsorted(locus, [i, i + 1])
+        dosage = carries[:, first:last].reshape(ploidy, -1, last - first).sum(0, dtype=np.int16)
+        failed[i] = fails_in_any_phase(dosage.T, sampled[:, i].reshape(ploidy, -1).sum(0, dtype=np.int16))
+    return failed

@@ -1,0 +1,157 @@
+"""Loci as stretches of contigs, and the spectra that their sites add up to.
+
+A coordinate is one integer: the contig's number above ``CONTIG_SHIFT`` bits of zero-based position.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.sites import Fate, Tally
+from jaxsfs.data.spectra import MAX_SITES_PER_LOCUS, Spectra, require_size
+from jaxsfs.io.samples import Selection
+
+CONTIG_SHIFT = 36
+MAX_POSITION = (1 << CONTIG_SHIFT) - 1
+MAX_CALLS_PER_LOCUS = 250_000_000
+_FEW_SITES = 100
+
+Missing = Literal["auto", "sites", "samples"]
+Result = TypeVar("Result")
+
+
+class Loci(NamedTuple):
+    """Disjoint half-open stretches of coordinates, in the order of the output."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    names: list[str]
+
+    def select(self, wanted: NDArray[np.bool_]) -> "Loci":
+        """Keep some of the loci."""
+        return Loci(self.starts[wanted], self.ends[wanted], [self.names[i] for i in np.flatnonzero(wanted)])
+
+    def locator(self) -> Callable[[NDArray[np.int64]], NDArray[np.int64]]:
+        """A function from coordinates to the index of the locus that holds each, or -1."""
+        order = np.argsort(self.starts)
+        starts, ends, order = self.starts[order], np.append(self.ends[order], 0), np.append(order, -1)
+
+        def locate(coordinates: NDArray[np.int64]) -> NDArray[np.int64]:
+            rank = np.searchsorted(starts, coordinates, side="right") - 1
+            return np.where(coordinates < ends[rank], order[rank], -1)
+
+        return locate
+
+
+class Bed(NamedTuple):
+    """A BED file's intervals, with its contigs numbered from 0 and the line of each interval."""
+
+    path: Path
+    contigs: dict[str, int]
+    loci: Loci
+    lines: list[int]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to read alignments and VCFs; see ``read_spectra``."""
+
+    selection: Selection
+    folded: bool
+    window: int | None
+    bed: Bed | None
+    missing: Missing
+    progress: bool
+    notes: list[str] = field(default_factory=list)
+
+
+def windows(
+    starts: NDArray[np.int64], ends: NDArray[np.int64], size: int, contigs: Sequence[str], source: str
+) -> Loci:
+    """Cut stretches into windows, named by one-based inclusive positions. The last of each may be short."""
+    numbers = -((starts - ends) // size)
+    require_size(int(numbers.sum()), 1, f"{source} in windows of {size:,} bases")
+    stretch = np.repeat(np.arange(len(starts)), numbers)
+    first = starts[stretch] + size * (np.arange(len(stretch)) - (np.cumsum(numbers) - numbers)[stretch])
+    last = np.minimum(first + size, ends[stretch])
+    names = [
+        f"{contigs[a >> CONTIG_SHIFT]}:{(a & MAX_POSITION) + 1}-{b & MAX_POSITION}"
+        for a, b in zip(first.tolist(), last.tolist(), strict=True)
+    ]
+    return Loci(first, last, names)
+
+
+def with_missing_rule(
+    options: Options, read: Callable[[bool], Result], tallies: Callable[[Result], list[Tally]]
+) -> Result:
+    """Call ``read(drop_samples)``. By default drop sites, unless that loses most of them."""
+
+    def used(result: Result) -> int:
+        return sum(tally.fates[Fate.USED] for tally in tallies(result))
+
+    result = read(options.missing == "samples")
+    variable = sum(tally.variable for tally in tallies(result))
+    incomplete = sum(tally.incomplete for tally in tallies(result))
+    by_sample = options.missing == "samples"
+    if options.missing == "auto" and incomplete > max(variable / 2, _FEW_SITES):
+        other = read(True)
+        if by_sample := used(other) > used(result):
+            result = other
+    if by_sample and incomplete:
+        options.notes.append(
+            f"{incomplete:,} of {variable:,} variable sites have missing calls, so each locus keeps only the"
+            " samples called at all of its variable sites, and n varies between loci."
+        )
+    return result
+
+
+def assemble(
+    path: Path,
+    loci: Loci,
+    tally: Tally,
+    *,
+    n: NDArray[np.int64],
+    lengths: NDArray[np.int64] | None,
+    folded: bool,
+    invariant_kept: bool = True,
+) -> Spectra:
+    """Add sites up. Each key is a coordinate in its locus; ``n`` serves loci whose sites do not tell."""
+    locate = loci.locator()
+    rows, site_rows = locate(tally.keys), locate(tally.site_keys)
+    n = n.copy()
+    n[rows[tally.n > 0]] = tally.n[tally.n > 0]
+    sites = np.bincount(site_rows, minlength=len(n))
+    if sites.max(initial=0) > MAX_SITES_PER_LOCUS:
+        raise InputError(
+            f"{path}: locus {loci.names[sites.argmax()]} has {sites.max():,} variable sites, past the"
+            f" limit of {MAX_SITES_PER_LOCUS:,}; cut it smaller with --window or --bed"
+        )
+    usable = (n >= 2) if lengths is None else (n >= 2) & (lengths > 0)
+    usable[rows[tally.unsampled]] = False
+    notes = []
+    if invariant_kept and not usable.all():
+        notes.append(
+            f"Left out {(~usable).sum():,} loci of {path} with no callable base or fewer than 2 sequences."
+        )
+    wanted = usable if invariant_kept else sites > 0
+    classes = int(n[wanted].max(initial=2)) - 1
+    require_size(int(wanted.sum()), classes, str(path))
+    counts = np.zeros((wanted.sum(), classes), np.int32)
+    np.add.at(counts, ((np.cumsum(wanted) - 1)[site_rows], tally.site_classes - 1), 1)
+    return Spectra(
+        counts,
+        n[wanted],
+        np.full(len(counts), folded),
+        loci.select(wanted).names,
+        None if lengths is None else lengths[wanted].astype(float),
+        invariant_kept,
+        tally.dropped,
+        tuple(loci.names[i] for i in np.sort(rows[tally.failed])),
+        tuple(notes),
+    )

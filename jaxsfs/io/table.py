@@ -1,0 +1,232 @@
+"""The spectra table: a CSV file with one row for each locus."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, compress
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs.data.spectra import LocusError, Spectra, require_size
+from jaxsfs.io.text import SEPARATORS, fault, open_text, parse_number, some, split_fields
+
+FORMAT_VERSION = 1
+_CELLS_AT_ONCE = 1 << 14
+_FLAGS = ("folded", "invariant_kept", "four_gamete_failure")
+_COLUMNS = {name.replace("_", ""): name for name in ("format_version", "locus", "n", "length", *_FLAGS)}
+_TRUTH = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
+_EMPTY = ("", "NA", "N/A", "NAN")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Names that a spreadsheet would run, trim, or turn into a number, time, date or truth value.
+_NOT_PLAIN_TEXT = re.compile(
+    rf"[-=+@'#\s].*|.*\s|[\d.,/ -]*(e[-+]?\d+)?%?|[\d:]+|{_MONTH}[- ]?\d+|\d+[- ]?{_MONTH}|true|false",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write a table that ``read_spectra``, spreadsheets and pandas all read.
+
+    Parameters
+    ----------
+    spectra
+        ``dropped`` and ``notes`` are not stored.
+    path
+        Appears only once it is complete.
+    overwrite
+        Replace an existing file.
+    """
+    failures = set(spectra.four_gamete_failures)
+    names = ["'" + name if _NOT_PLAIN_TEXT.fullmatch(name) else name for name in spectra.names]
+    metadata = {
+        "folded": spectra.folded.astype(int).tolist(),
+        "invariant_kept": [int(spectra.invariant_kept)] * len(spectra),
+        "four_gamete_failure": [int(name in failures) for name in spectra.names],
+        "format_version": [FORMAT_VERSION] * len(spectra),
+    }
+    if spectra.lengths is not None:
+        metadata = {"length": [repr(x).removesuffix(".0") for x in spectra.lengths.tolist()], **metadata}
+    classes = spectra.counts.shape[1]
+    step = max(64, _CELLS_AT_ONCE // classes)
+    with (
+        atomic_path(path, overwrite=overwrite) as temporary,
+        temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["locus", "n", *(f"S{j}" for j in range(1, classes + 1)), *metadata])
+        for first in range(0, len(spectra), step):
+            rows = slice(first, first + step)
+            columns = [names[rows], spectra.n[rows].tolist(), *spectra.counts[rows].T.tolist()]
+            writer.writerows(zip(*columns, *(values[rows] for values in metadata.values()), strict=True))
+
+
+def header_separator(line: str) -> str | None:
+    """The separator if this line is a table's header."""
+    return next((s for s in SEPARATORS if {"n", "S1"} <= set(map(_column, split_fields(line, s)))), None)
+
+
+def read_table(path: Path, *, folded: bool) -> Spectra:
+    """Read a table. With ``folded``, rows that stop short of class n - 1 are taken as folded already."""
+    with open_text(path) as text:
+        header_line, header, separator = next(
+            (number, split_fields(line, separator), separator)
+            for number, line in enumerate(text, 1)
+            if (separator := header_separator(line))
+        )
+        columns = [_column(title) for title in header]
+        classes = _class_columns(columns, path, header_line)
+        parts, notes = [], []
+        loci = 0
+        for lines, cells in _chunks(text, path, header_line, separator, columns):
+            require_size(loci + len(lines), len(classes), f"{path}, line {lines[-1]}")
+            chunk = _Chunk(
+                path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)}
+            )
+            parts.append(chunk.spectra(classes, first_locus=loci + 1, folded=folded))
+            if parts[-1].invariant_kept != parts[0].invariant_kept:
+                raise fault(path, lines[0], "invariant_kept must be the same on every row")
+            loci += len(lines)
+    if not parts:
+        raise fault(path, header_line, "the table has a header but no locus")
+    known = {*_COLUMNS.values(), *classes, ""}
+    if unknown := [title for title, column in zip(header, columns, strict=True) if column not in known]:
+        notes.append(f"Ignored columns of {path}: {some(unknown)}.")
+    spectra = Spectra.concatenate(parts)
+    if repeats := loci - len(set(spectra.names)):
+        notes.append(f"{repeats:,} rows of {path} repeat a locus's name; each counts as its own locus.")
+    return replace(spectra, notes=tuple(notes))
+
+
+def _column(title: str) -> str:
+    """A header cell's canonical name, whatever its case and spacing."""
+    key = re.sub(r"[\s_.-]", "", title.lower())
+    return f"S{int(key[1:])}" if re.fullmatch(r"s\d{1,9}", key) else _COLUMNS.get(key, key)
+
+
+def _class_columns(columns: list[str], path: Path, line: int) -> list[str]:
+    seen = set()
+    for column in filter(None, columns):
+        if column in seen:
+            raise fault(path, line, f"the column {column} appears twice")
+        seen.add(column)
+    classes = [f"S{j}" for j in range(1, 1 + sum(column[0] == "S" for column in seen - {"S0"}))]
+    if lacking := [column for column in classes if column not in seen]:
+        raise fault(path, line, f"the header skips the column {lacking[0]}")
+    return classes
+
+
+def _chunks(
+    text: TextIO, path: Path, header_line: int, separator: str, columns: list[str]
+) -> Iterator[tuple[list[int], list[str]]]:
+    """Yield line numbers and the rows' cells end to end, without blank rows and comments."""
+    width, n_column = len(columns), columns.index("n")
+    source = (line.strip(" ") for line in text) if separator == " " else text
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    step = max(256, _CELLS_AT_ONCE // width)
+    lines: list[int] = []
+    cells: list[str] = []
+    try:
+        for row in reader:
+            if len(row) != width or not row[n_column].isdigit():
+                if not "".join(row).strip() or row[0].startswith("#"):
+                    continue
+                if "".join(row[width:]).strip():
+                    cause = f"this row has {len(row)} cells, but the header has {width}"
+                    raise fault(path, header_line + reader.line_num, cause)
+                row = [*row, *[""] * width][:width]
+            lines.append(header_line + reader.line_num)
+            cells += row
+            if len(lines) == step:
+                yield lines, cells
+                lines, cells = [], []
+    except csv.Error as error:
+        raise fault(
+            path, header_line + reader.line_num, f"unbalanced quotes or a huge cell: {error}"
+        ) from error
+    if lines:
+        yield lines, cells
+
+
+class _Chunk:
+    """Some rows of a table, as columns of text."""
+
+    def __init__(self, path: Path, lines: list[int], separator: str, cells: dict[str, list[str]]) -> None:
+        self.path, self.lines, self.cells = path, lines, cells
+        self.number = partial(parse_number, separator=separator)
+
+    def spectra(self, classes: list[str], *, first_locus: int, folded: bool) -> Spectra:
+        version = self.required("format_version", self.number, FORMAT_VERSION)
+        self.refuse(
+            version != FORMAT_VERSION,
+            f"the table has format version {version.max():g}, and this jaxsfs reads version {FORMAT_VERSION};"
+            " upgrade jaxsfs",
+        )
+        n = self.required("n", self.number, 0)
+        counts = self.parse(classes, self.number).T
+        empty = np.isnan(counts)
+        filled = np.where(empty.any(1), empty.argmax(1), len(classes))
+        is_folded = self.required("folded", _truth, folded & (filled < n - 1)).astype(bool)
+        counts[empty] = 0
+        try:
+            spectra = Spectra.from_counts(
+                counts,
+                n=n,
+                folded=is_folded,
+                names=self.names(first_locus),
+                lengths=self.required("length", self.number, 0) if "length" in self.cells else None,
+            )
+        except LocusError as error:
+            raise fault(self.path, self.lines[error.index], str(error)) from error
+        blank = filled < np.where(is_folded, n // 2, n - 1)
+        self.refuse(
+            blank,
+            f"S{filled[blank.argmax()] + 1} is empty; write 0, or pass --folded if the row is folded",
+        )
+        kept = self.required("invariant_kept", _truth, 1)
+        self.refuse(kept != kept[0], "invariant_kept must be the same on every row")
+        self.refuse((kept == 0) & ~counts.any(1), "this locus is invariant, but invariant_kept is 0")
+        failures = list(compress(spectra.names, self.required("four_gamete_failure", _truth, 0).tolist()))
+        return replace(spectra, invariant_kept=bool(kept[0]), four_gamete_failures=failures)
+
+    def names(self, first_locus: int) -> list[str]:
+        # Only tables that we wrote, which have a version, guard names with an apostrophe.
+        guard = "'" if "format_version" in self.cells else None
+        cells = self.cells.get("locus", [""] * len(self.lines))
+        return [c[1:] if c[:1] == guard else c.strip() or f"L{i}" for i, c in enumerate(cells, first_locus)]
+
+    def parse(self, columns: list[str], convert: Callable[[str], float]) -> NDArray[np.float64]:
+        """Shape (columns, rows), NaN where empty. Cells repeat a lot, so each text is converted once."""
+        cells = list(chain.from_iterable(self.cells[column] for column in columns))
+        values = dict.fromkeys(cells, np.nan)
+        for cell in values:
+            try:
+                if cell.strip().upper() not in _EMPTY:
+                    values[cell] = convert(cell.strip())
+            except ValueError as error:
+                column, row = divmod(cells.index(cell), len(self.lines))
+                raise fault(self.path, self.lines[row], f"{columns[column]} {error}") from error
+        return np.fromiter(map(values.__getitem__, cells), float, len(cells)).reshape(len(columns), -1)
+
+    def required(self, column: str, convert: Callable[[str], float], default: float | NDArray) -> NDArray:
+        """A column without empty cells, or ``default`` if the table lacks it."""
+        if column not in self.cells:
+            return np.broadcast_to(default, len(self.lines))
+        values = self.parse([column], convert)[0]
+        self.refuse(np.isnan(values), f"{column} is empty")
+        return values
+
+    def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
+        if faulty.any():
+            raise fault(self.path, self.lines[faulty.argmax()], cause)
+
+
+def _truth(text: str) -> float:
+    if (value := _TRUTH.get(text.lower().removesuffix(".0"))) is None:
+        raise ValueError(f"is {text[:40]!r}, not 0 or 1")
+    return value

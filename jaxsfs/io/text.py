@@ -1,0 +1,78 @@
+"""Text files, their fields and their numbers."""
+
+import csv
+import gzip
+import math
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from jaxsfs._runtime.errors import InputError
+
+SEPARATORS = "\t;,| "
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def fault(path: Path, line: int, cause: str) -> InputError:
+    """The error for one line of a file."""
+    return InputError(f"{path}, line {line}: {cause}")
+
+
+@contextmanager
+def open_text(path: Path, *, errors: str = "strict") -> Iterator[TextIO]:
+    """Open UTF-8 text, gzipped or not. A failure to read it becomes an ``InputError``."""
+    try:
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file" if path.exists() else f"{path} does not exist")
+        with path.open("rb") as raw:
+            opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open
+        with opener(path, "rt", encoding="utf-8-sig", errors=errors) as text:
+            yield text
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is truncated or damaged: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def split_fields(line: str, separator: str) -> list[str]:
+    """Split one line, unquoting and trimming its fields."""
+    if '"' in line or separator == " ":
+        line = line.strip(" \n")[: csv.field_size_limit()]
+        return [
+            field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+    return [field.strip() for field in line.split(separator)]
+
+
+def parse_number(text: str, separator: str) -> float:
+    """Read a finite number. Files that are not comma-separated may have decimal commas.
+
+    Raises
+    ------
+    ValueError
+        With the cause, worded to follow the cell's name.
+    """
+    if _THOUSANDS_OR_DECIMALS.fullmatch(text) and (separator != "," or "," in text):
+        raise ValueError(f"is {text!r}, which may have a thousands separator or decimals; write plain digits")
+    try:
+        value = float(text if separator == "," else text.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"is {text[:40]!r}, not a plain number")
+    return value
+
+
+def some(names: list[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def stem(path: Path) -> str:
+    """A file's name without its extension, or its two if it is gzipped."""
+    return Path(path.name.removesuffix(".gz")).stem
