@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from jaxsfs.likelihood.exact.panels import quadrature
 from jaxsfs.models.history import Growth
 
-_TAIL = 24.0  # nats of the root's age that the panels cover
+_TAIL = 22.0  # nats of the root's age that the panels cover
 _STEEP = 10.0  # nats by which the backward solution may change in one panel
-_BEND = 2.5  # nats by which the population's size may
+_BEND = 1.25  # nats by which the population's size may
 
 
 class Clock(NamedTuple):
@@ -56,7 +56,7 @@ def clocks_of(
 def _horizon(sites: NDArray | int, mu: NDArray, growth: NDArray) -> NDArray:
     """A time by which the tree has ended: through mergers, or because it would carry more mutations."""
     reach = sites + 5 * np.sqrt(sites) + _TAIL
-    return np.minimum(Growth(growth).time_at(reach), reach / np.maximum(2 * (mu - growth), 1e-9))
+    return np.minimum(Growth(growth).time_at(reach), reach / np.maximum(1.5 * (mu - growth), 1e-9))
 
 
 def _panels_before(
@@ -65,7 +65,7 @@ def _panels_before(
     shrunk = Growth(growth).log_rate(time)
     # As the population shrinks, mutations still to come grow less likely, and escaping others more likely.
     steepness = sites * np.log1p(shrunk) + lineages * np.minimum(shrunk, mu * time)
-    return steepness / _STEEP + shrunk / _BEND
+    return np.hypot(steepness / _STEEP, shrunk / _BEND)
 
 
 def _ends(panels: int, lineages: int, sites: int, mu: NDArray, growth: NDArray) -> NDArray:

@@ -31,7 +31,7 @@ class LatticeLoci:
         self.counts, self.folded, self.scales, self.points = counts, folded, scales, points
         self.n, self.sites = counts.shape[1], counts.sum(axis=1)
         levels = levels_of(self.n, folded)
-        self.splits = sum(len(level.parent) for level in levels)
+        self.splits = sum(np.count_nonzero(level.chance) for level in levels)
         self.rows = count_rows(counts, folded)
         self.keys = key_span(counts) * max(len(level.edges) for level in levels)
         self.batch = self._label_batches()
@@ -77,7 +77,7 @@ class LatticeLoci:
         counts, scales, (mu, growth, betas) = self.counts[loci], self.scales[loci], self.points
         levels = list(rows_of(counts, self.folded, scales))
         laws = [split_law(beta, self.n) for beta in betas]
-        rows = sum(len(level.locus) for level in levels)
+        rows = sum(len(level.box) for level in levels)
         sites = int(self.sites[loci].max())
         for clock in clocks_of(
             self.n, sites, mu * scales[0], growth, lambda p: _SWEEP_VALUES / self._values(rows, p)
@@ -126,7 +126,7 @@ class LatticeLoci:
         stepping = n * steps * 1e-5 * slow.max(axis=1)[kind]
         shared = n * 3e-4 + setup + len(betas) * np.minimum(clocks, len(mu)) * stepping
         own = 5e-8 * self.splits + rows * (4e-7 + len(betas) * window * update.sum(axis=1)[kind])
-        size = 8 * self._values(rows, panels.max(axis=1)[kind]) + rows * (16 * n + 60)
+        size = 8 * self._values(rows, panels.max(axis=1)[kind]) + rows * (3 * n + 40)
         fits = (size <= MAX_BYTES) & (self.keys * (steps + 2) < 2.0**63)
         fits &= rows * window * update.max(axis=1)[kind] + stepping <= MAX_SECONDS
         return np.where(fits, shared / sharing + own, np.inf), size

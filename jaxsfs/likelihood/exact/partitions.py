@@ -16,18 +16,17 @@ _TO_LEAVES, _TO_ROOT = np.uint32(1), np.uint32(2)
 
 
 class Level(NamedTuple):
-    """The partitions of one epoch, and their splits into those of the next, in order of parent.
+    """The partitions of one epoch, and their splits into those of the next.
 
-    Split e cuts ``part[e]`` leaves off a block of ``size[e]``, with chance ``chance[e] × law[size, part]``.
+    Split s of partition p leads to ``child[p, s]`` with probability ``chance[p, s] × law.flat[split[p, s]]``.
+    Rows are padded with chance 0.
     """
 
     lineages: int
     edges: NDArray  # (partitions, n): edges of each class
-    parent: NDArray
     child: NDArray
-    size: NDArray
-    part: NDArray
     chance: NDArray
+    split: NDArray
 
 
 class Boxes(NamedTuple):
@@ -57,14 +56,19 @@ def levels_of(n: int, folded: bool) -> tuple[Level, ...]:
         codes = (blocks @ place)[parent] - place[size] + place[part] + place[size - part]
         _, first, child = np.unique(codes, return_index=True, return_inverse=True)
         chance = blocks[parent, size] * (size - 1) / max(n - k, 1) * np.where(2 * part == size, 1, 2)
-        levels.append(Level(k, blocks @ to_class, parent, child, size, part, chance))
+        slot = np.arange(len(parent)) - np.searchsorted(parent, parent)
+        tables = []
+        for values in child, chance, size * (n + 1) + part:
+            tables.append(np.zeros((len(blocks), slot.max(initial=0) + 1), values.dtype))
+            tables[-1][parent, slot] = values
+        levels.append(Level(k, blocks @ to_class, *tables))
         blocks = blocks[parent[first]] - one[size[first]] + one[part[first]] + one[(size - part)[first]]
     return tuple(levels[:0:-1])
 
 
 def root_chances(n: int, law: NDArray) -> NDArray:
     """The chance of each partition of the level with 2 lineages, in that level's order."""
-    part = np.arange(n // 2, 0, -1)
+    part = np.arange(n // 2, 0, -1)  # partitions sort by their largest block
     return law[n, part] * np.where(2 * part == n, 1, 2)
 
 
@@ -125,11 +129,12 @@ def _reach(seen: NDArray, levels: tuple[Level, ...]) -> list[tuple[NDArray, NDAr
         reach = np.bitwise_or.reduceat(reach, np.searchsorted(target, np.arange(len(bits))), axis=1)
         return (reach | bits) * (reach > 0)
 
+    splits = [(np.nonzero(level.chance)[0], level.child[level.chance > 0]) for level in levels[1:]]
     for _ in range(2):
-        for i, level in enumerate(levels[1:], 1):
-            below[i] = spread(below[i - 1], above[i], level.child, level.parent, own[i])
-        for i, level in reversed(list(enumerate(levels[1:]))):
-            above[i] = spread(above[i + 1], below[i], level.parent, level.child, own[i])
+        for i, (parent, child) in enumerate(splits, 1):
+            below[i] = spread(below[i - 1], above[i], child, parent, own[i])
+        for i, (parent, child) in reversed(list(enumerate(splits))):
+            above[i] = spread(above[i + 1], below[i], parent, child, own[i])
     return list(zip(below, above, strict=True))
 
 

@@ -1,6 +1,7 @@
 """The states of a batch of loci, as rows with weighted links to the rows that feed them.
 
-A row is (locus, partition, mutations placed so far other than singletons). The sweep supplies the singletons.
+A box is (locus, partition). A row is a box with the mutations placed so far, other than singletons, which the
+sweep supplies.
 """
 
 from collections.abc import Iterator
@@ -13,22 +14,23 @@ from jaxsfs.likelihood.exact.partitions import boxes_of, levels_of
 
 
 class Links(NamedTuple):
-    """Row r takes ``weight[w, r]`` of row ``source[w, r]``, summed over w."""
+    """Row r takes ``weight[w, box of r]`` of row ``source[w, r]``, summed over w. Source -1 stands for 0."""
 
     source: NDArray
     weight: NDArray
 
 
 class Rows(NamedTuple):
-    """The rows of one level, in order of ``placed``, their number of mutations."""
+    """The rows of one level. Those with d mutations placed begin at ``starts[d]``."""
 
     lineages: int
-    locus: NDArray
-    partition: NDArray
-    placed: NDArray
+    locus: NDArray  # of each box
+    partition: NDArray  # of each box
+    box: NDArray  # of each row
+    starts: list[int]
     mutations: Links  # from this level, per unit of the model's μ
     mergers: Links  # from the level with one more lineage, per unit of Λ′ and of the splitting law
-    splits: NDArray  # each merger's entry in the flattened law
+    splits: NDArray  # where each merger's weight is in the flattened law
 
 
 def key_span(counts: NDArray) -> NDArray:
@@ -55,6 +57,7 @@ def rows_of(counts: NDArray, folded: bool, scales: NDArray) -> Iterator[Rows]:
     span = strides[:, -1]
     bases = np.cumsum(np.r_[0, span]) * max(len(level.edges) for level in levels)
     steps = (strides // radices + bases[-1]) * (np.arange(n) > 1)
+    first_keys = np.arange(counts.sum(axis=1).max() + 2) * bases[-1]
     finer_keys, finer_live = np.zeros(0, int), np.zeros((len(counts), 1), bool)
 
     for level, boxes in zip(levels, boxes_of(counts, levels), strict=True):
@@ -64,22 +67,18 @@ def rows_of(counts: NDArray, folded: bool, scales: NDArray) -> Iterator[Rows]:
         corners = bases[locus] + partition * span[locus] + (done * (counts * steps)[locus]).sum(axis=1)
         keys, box = _fill(corners, 1 + free * counts[locus], steps[locus])
 
-        free[:, 1] = 1
-        rates = level.edges[partition] * free * scales[locus, None]
-        mutations, _ = _link(keys, box, -steps[locus], rates, keys)
+        free[:, 1] = (counts[:, 1] > 0)[locus]
+        rates, offsets = _packed(level.edges[partition] * free * scales[locus, None], -steps[locus])
+        mutations = Links(_find(keys, box, offsets, keys), rates)
 
-        slot = np.arange(len(level.parent)) - np.searchsorted(level.parent, level.parent)
-        child = np.zeros((len(level.edges), slot.max(initial=0) + 1), int)
-        chance, split = np.zeros(child.shape), np.zeros(child.shape, np.int16)
-        child[level.parent, slot] = level.child
-        chance[level.parent, slot] = level.chance
-        split[level.parent, slot] = level.size * (n + 1) + level.part
-        child = child[partition]
-        rates = chance[partition] * finer_live[locus[:, None], child] * (k * (k + 1) / 2)
-        mergers, used = _link(keys, box, (child - partition[:, None]) * span[locus, None], rates, finer_keys)
-        splits = split[partition[:, None], used].T.take(box, axis=1)
+        child = level.child[partition]
+        rates = level.chance[partition] * finer_live[locus[:, None], child] * (k * (k + 1) / 2)
+        offsets = (child - partition[:, None]) * span[locus, None]
+        rates, offsets, splits = _packed(rates, offsets, level.split[partition])
+        mergers = Links(_find(keys, box, offsets, finer_keys), rates)
 
-        yield Rows(k, locus[box], partition[box], keys // bases[-1], mutations, mergers, splits)
+        starts = np.searchsorted(keys, first_keys).tolist()
+        yield Rows(k, locus, partition, box, starts, mutations, mergers, splits)
         finer_keys, finer_live = keys, boxes.live
 
 
@@ -100,18 +99,18 @@ def _fill(keys: NDArray, sizes: NDArray, steps: NDArray) -> tuple[NDArray, NDArr
     return keys[order], box[order]
 
 
-def _link(
-    keys: NDArray, box: NDArray, offsets: NDArray, rates: NDArray, sources: NDArray
-) -> tuple[Links, NDArray]:
-    """Look up each box's candidate links, given as key offsets and rates of shape (boxes, candidates).
-
-    Also returns the candidates that each box kept.
-    """
+def _packed(rates: NDArray, *tables: NDArray) -> list[NDArray]:
+    """Drop the candidate links of rate 0 from tables of shape (boxes, candidates), and transpose them."""
     used = np.argsort(rates == 0, axis=1, kind="stable")[:, : np.count_nonzero(rates, axis=1).max()]
-    offsets, rates = (np.take_along_axis(table, used, axis=1).T for table in (offsets, rates))
-    links = Links(np.empty((len(rates), len(keys)), np.intp), np.empty((len(rates), len(keys))))
-    for source, weight, offset, rate in zip(*links, offsets, rates, strict=True):
+    used = np.ascontiguousarray(used.T) + np.arange(len(rates)) * rates.shape[1]
+    return [table.take(used) for table in (rates, *tables)]
+
+
+def _find(keys: NDArray, box: NDArray, offsets: NDArray, sources: NDArray) -> NDArray:
+    """The index in ``sources`` of each key plus each of its box's offsets, or -1."""
+    found = np.empty((len(offsets), len(keys)), np.int32)
+    for row, offset in zip(found, offsets, strict=True):
         wanted = keys + offset[box]
-        source[:] = np.searchsorted(sources[:-1], wanted)
-        weight[:] = rate[box] * (sources[source] == wanted)
-    return links, used
+        index = np.searchsorted(sources[:-1], wanted)
+        row[:] = np.where(sources[index] == wanted, index, -1)
+    return found

@@ -65,42 +65,44 @@ class Sweep:
 
     def _run(self, values: "_Plain | _Scaled", log_roots: NDArray) -> NDArray:
         sites, singletons, root = self.counts.sum(axis=1), self.counts[:, 1], self.levels[-1]
-        starts = [np.searchsorted(rows.placed, np.arange(sites.max() + 2)).tolist() for rows in self.levels]
-        finish = np.where(root.placed == (sites - singletons)[root.locus], sites[root.locus], -1)
+        locus, placed = root.locus[root.box], np.repeat(np.arange(sites.max() + 1), np.diff(root.starts))
+        finish = np.where(placed == (sites - singletons)[locus], sites[locus], -1)
         finished = {step: np.flatnonzero(finish == step) for step in set(sites.tolist())}
         chunk, window = max(_CHUNK // self.merging.size, values.least_rows), int(singletons.max())
         logliks = np.full((len(sites), len(self.mu)), -np.inf)
         for step in range(sites.max() + 1):
-            for i in range(step == 0, len(starts)):
-                first = starts[i][max(step - window, 0)]
+            for i in range(step == 0, len(self.levels)):
+                starts = self.levels[i].starts
+                first = starts[max(step - window, 0)]
                 # Downwards, so that a row reads the previous step of the rows with one mutation fewer.
-                for stop in range(starts[i][step + 1], first, -chunk):
+                for stop in range(starts[step + 1], first, -chunk):
                     values.update(i, slice(max(stop - chunk, first), stop))
             if (rows := finished.get(step)) is not None:
-                np.logaddexp.at(logliks, root.locus[rows], values.log_totals(rows) + log_roots[rows])
+                np.logaddexp.at(logliks, locus[rows], values.log_totals(rows) + log_roots[root.box[rows]])
         return logliks
 
 
 class _Plain:
-    """Each level's values as floats, of shape (rows, pairs, panels × nodes)."""
+    """Each level's values as floats, of shape (rows + 1, pairs, panels × nodes). The last row stays 0."""
 
     least_rows = 64  # fewer would not repay reading a matrix
 
     def __init__(self, sweep: Sweep, mergers: list[Links]) -> None:
         self.sweep, self.mergers = sweep, mergers
         self.merging = sweep.merging.reshape(len(sweep.mu), -1)
-        self.values = [np.zeros((len(rows.locus), *self.merging.shape)) for rows in sweep.levels]
+        self.values = [np.zeros((len(rows.box) + 1, *self.merging.shape)) for rows in sweep.levels]
         start = sweep.holds[0] / sweep.mu if sweep.clock.steady else sweep.kernels[0].start()
-        self.values[0][:] = start.reshape(-1, *self.merging.shape)
+        self.values[0][:-1] = start.reshape(-1, *self.merging.shape)
 
     def update(self, i: int, rows: slice) -> None:
-        inflow = self._gather(i, self.sweep.levels[i].mutations, rows)
+        box = self.sweep.levels[i].box[rows]
+        inflow = self._gather(i, self.sweep.levels[i].mutations, rows, box)
         if i:
-            merged = self._gather(i - 1, self.mergers[i], rows)
+            merged = self._gather(i - 1, self.mergers[i], rows, box)
             merged *= self.merging
             inflow += merged
         if self.sweep.clock.steady:
-            np.multiply(inflow, self.sweep.holds[i][rows, :, 0], out=self.values[i][rows])
+            np.multiply(inflow, self.sweep.holds[i].take(box, axis=0)[..., 0], out=self.values[i][rows])
         else:
             np.matmul(inflow.swapaxes(0, 1), self.sweep.matrices[i], out=self.values[i][rows].swapaxes(0, 1))
 
@@ -108,32 +110,33 @@ class _Plain:
         ending = (self.sweep.clock.rates * self.sweep.clock.weights).reshape(self.merging.shape)
         return _log(np.einsum("rct,ct->rc", self.values[-1][rows], ending))
 
-    def _gather(self, i: int, links: Links, rows: slice) -> NDArray:
+    def _gather(self, i: int, links: Links, rows: slice, box: NDArray) -> NDArray:
         sources = self.values[i].take(links.source[:, rows], axis=0)
-        return np.einsum("wr,wrct->rct", links.weight[:, rows], sources)
+        return np.einsum("wr,wrct->rct", links.weight.take(box, axis=1), sources)
 
 
 class _Scaled:
-    """Values of shape (rows, pairs, panels, nodes), in which each panel has a log scale of its own."""
+    """Values of shape (rows + 1, pairs, panels, nodes), in which each panel has a log scale of its own."""
 
     least_rows = 1
 
     def __init__(self, sweep: Sweep, mergers: list[Links]) -> None:
         self.sweep, self.mergers = sweep, mergers
-        self.values = [np.zeros((len(rows.locus), *sweep.merging.shape)) for rows in sweep.levels]
+        self.values = [np.zeros((len(rows.box) + 1, *sweep.merging.shape)) for rows in sweep.levels]
         self.scales = [np.full(values.shape[:-1], _NOTHING) for values in self.values]
         if sweep.clock.steady:
-            self.values[0][:], self.scales[0][:] = sweep.holds[0] / sweep.mu, 0
+            self.values[0][:-1], self.scales[0][:-1] = sweep.holds[0] / sweep.mu, 0
         else:
-            self.values[0][:], self.scales[0][:] = sweep.kernels[0].entry, sweep.kernels[0].passed[:, :-1]
+            self.values[0][:-1], self.scales[0][:-1] = sweep.kernels[0].entry, sweep.kernels[0].passed[:, :-1]
 
     def update(self, i: int, rows: slice) -> None:
-        values, scale = self._gather(i, self.sweep.levels[i].mutations, rows)
+        box = self.sweep.levels[i].box[rows]
+        values, scale = self._gather(i, self.sweep.levels[i].mutations, rows, box)
         if i:
-            merged, merged_scale = self._gather(i - 1, self.mergers[i], rows)
+            merged, merged_scale = self._gather(i - 1, self.mergers[i], rows, box)
             values, scale = _add(values, scale, merged * self.sweep.merging, merged_scale)
         if self.sweep.clock.steady:
-            values *= self.sweep.holds[i][rows]
+            values *= self.sweep.holds[i][box]
         else:
             values, scale = self._integrate(i, values * self.sweep.mu, scale)
         size = np.einsum("rcpt->rcp", np.abs(values))
@@ -144,9 +147,8 @@ class _Scaled:
         scales = self.scales[-1][rows]
         top = scales.max(axis=2, keepdims=True)
         ending = self.sweep.clock.rates * self.sweep.clock.weights
-        return top[..., 0] + _log(
-            np.einsum("rcpt,cpt,rcp->rc", self.values[-1][rows], ending, np.exp(scales - top))
-        )
+        totals = np.einsum("rcpt,cpt,rcp->rc", self.values[-1][rows], ending, np.exp(scales - top))
+        return top[..., 0] + _log(totals)
 
     def _integrate(self, i: int, values: NDArray, scale: NDArray) -> tuple[NDArray, NDArray]:
         kernel = self.sweep.kernels[i]
@@ -160,9 +162,9 @@ class _Scaled:
         local = (values.transpose(1, 2, 0, 3) @ kernel.local.mT).transpose(2, 0, 1, 3)
         return _add(local, scale, entering, top)
 
-    def _gather(self, i: int, links: Links, rows: slice) -> tuple[NDArray, NDArray]:
+    def _gather(self, i: int, links: Links, rows: slice, box: NDArray) -> tuple[NDArray, NDArray]:
         source = links.source[:, rows]
-        scales = self.scales[i].take(source, axis=0) + _log(links.weight[:, rows, None, None])
+        scales = self.scales[i].take(source, axis=0) + _log(links.weight[:, box, None, None])
         top = scales.max(axis=0, initial=_NOTHING)
         return np.einsum("wrcp,wrcpt->rcpt", np.exp(scales - top), self.values[i].take(source, axis=0)), top
 
