@@ -138,7 +138,7 @@ def _spectra(scan: _Scan, loci: Loci, options: Options, window: int | None) -> S
         folded=not scan.polarised,
         invariant_kept=invariant_kept,
     )
-    # Every history in the model gives more singletons than doubletons. Loci, unlike sites, are independent.
+    # The model expects more singletons than doubletons. Loci, unlike sites, are independent.
     ones, twos = np.count_nonzero(spectra.counts[:, :1]), np.count_nonzero(spectra.counts[:, 1:2])
     if twos - ones > 3 * np.sqrt(ones + twos):
         notes.append(

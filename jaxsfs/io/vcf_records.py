@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing
-from itertools import islice
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count, islice
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,16 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.sites import ABSENT, MISSING, Fate, Sites, consensus
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE
-from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION
+from jaxsfs.io.loci import CONTIG_SHIFT
 from jaxsfs.io.samples import Selection
 from jaxsfs.io.text import fault, open_text
 
 _GENOTYPES_AT_ONCE = 1 << 18
 _RECORDS_AT_ONCE = 1 << 13
+_CONTIGS_ADDED_SINGLY = 5_000  # htslib takes quadratic time over that, so more go into a copy's header
 _BASES = frozenset("ACGTacgt01")  # simulators write 0 and 1
 _SINGLE = _BASES | {"<NON_REF>", "<*>", "N", "n"}
+_CONTIG_NAME = re.compile(r'[^\s,<>"]+')
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _HTS_LOG_OFF, _HTS_LOG_DEFAULT = 0, 3
 
@@ -45,39 +49,27 @@ class VcfFile:
         self._header_lines, self.samples = self._read_header()
         self.chosen = selection.choose(self.samples, path)
         _require_whole(path)
+        self._known = {name for name, number in self.contigs.items() if number in self.declared}
+        self._undeclared: list[str] = []
+        self._blank_lines: set[int] | None = None
+        if not self.declared:
+            self._survey()
 
     def runs(self) -> Generator[Sites, None, None]:
         """Yield all records in order."""
-        import cyvcf2  # only VCFs pay for loading htslib
-
         wanted = sorted(self.chosen.ingroup + self.chosen.outgroup)
         names = [self.samples[i] for i in wanted]
         # htslib skips unwanted samples fastest, but takes their names as one list with its own syntax.
-        subset = len(wanted) < len(self.samples) and not re.search(r",|^[-^]", "\t".join(names))
+        subset = len(wanted) < len(self.samples) and not any(
+            "," in name or name[:1] in "-^" for name in names
+        )
         columns = np.array(wanted) if subset else np.arange(len(self.samples))
         ingroup, outgroup = (np.searchsorted(columns, group) for group in self.chosen[:2])
-        cyvcf2.cyvcf2.set_htslib_log_level(_HTS_LOG_OFF)
-        try:
-            try:
-                # An absolute path keeps htslib from taking the name for a URL.
-                reader = cyvcf2.VCF(str(self.path.absolute()), samples=names if subset else None)
-            except Exception as error:  # cyvcf2 raises the base class
-                raise InputError(
-                    f"{self.path}, lines 1 to {self._header_lines}: the VCF header is malformed, or the"
-                    " file is truncated; check the #CHROM line and that no sample appears twice"
-                ) from error
-            with closing(reader):
-                self._line, self._contig, self._last = self._header_lines, "", -1
-                self._finished: set[str] = set()
-                size = min(_RECORDS_AT_ONCE, _GENOTYPES_AT_ONCE // len(columns) + 1)
-                while True:
-                    before = self._line
-                    if rows := self._read_records(islice(reader, size)):
-                        yield self._sites(rows, ingroup, outgroup)
-                    if self._line - before < size:
-                        return
-        finally:
-            cyvcf2.cyvcf2.set_htslib_log_level(_HTS_LOG_DEFAULT)
+        size = min(_RECORDS_AT_ONCE, _GENOTYPES_AT_ONCE // len(columns) + 1)
+        with closing(self._records(names if subset else None)) as records:
+            rows = self._rows(records)
+            while run := list(islice(rows, size)):
+                yield self._sites(run, ingroup, outgroup)
 
     def _read_header(self) -> tuple[int, list[str]]:
         with open_text(self.path, errors="replace") as text:
@@ -103,49 +95,102 @@ class VcfFile:
                 self._phase_sets |= line.startswith("##FORMAT=<ID=PS,")
         raise InputError(f"{self.path} is truncated: its header has no #CHROM line")
 
-    def _read_records(self, records: Iterator[Any]) -> list[tuple]:
+    def _survey(self) -> None:
+        """Find the blank lines and the contigs that the header lacks."""
+        names, self._blank_lines = set(), set()
+        with open_text(self.path, errors="replace") as text:
+            for number, line in islice(enumerate(text, 1), self._header_lines, None):
+                if line.isspace():
+                    self._blank_lines.add(number)
+                else:
+                    names.add(line.partition("\t")[0])
+        self._undeclared = [name for name in names - self._known if _CONTIG_NAME.fullmatch(name)]
+        self._known.update(self._undeclared)
+
+    @contextmanager
+    def _open(self, samples: list[str] | None) -> Iterator[Any]:
+        import cyvcf2  # only VCFs pay for loading htslib
+
+        with ExitStack() as stack:
+            cyvcf2.cyvcf2.set_htslib_log_level(_HTS_LOG_OFF)
+            stack.callback(cyvcf2.cyvcf2.set_htslib_log_level, _HTS_LOG_DEFAULT)
+            source = self.path.absolute()  # so that htslib cannot take the name for a URL
+            declarations = [f"##contig=<ID={name}>" for name in self._undeclared]
+            if len(declarations) > _CONTIGS_ADDED_SINGLY:
+                source = Path(stack.enter_context(TemporaryDirectory())) / "declared.vcf"
+                with open_text(self.path, errors="replace") as text, source.open("w", encoding="utf-8") as copy:
+                    copy.write(text.readline() + "\n".join(declarations) + "\n")
+                    copyfileobj(text, copy)
+                declarations = []
+            try:
+                reader = stack.enter_context(closing(cyvcf2.VCF(str(source), lazy=True, samples=samples)))
+                for declaration in declarations:
+                    reader.add_to_header(declaration)
+            except Exception as error:  # cyvcf2 raises the base class
+                self._survey()  # reports a truncation
+                raise InputError(
+                    f"{self.path}, lines 1 to {self._header_lines}: the VCF header is malformed;"
+                    " check the #CHROM line, and that no sample appears twice"
+                ) from error
+            yield reader
+
+    def _records(self, samples: list[str] | None) -> Generator[tuple[int, str, Any], None, None]:
+        """Yield the line, contig and record of each line that is not blank.
+
+        On a contig that the header lacks, cyvcf2 hands over a record even if htslib failed to parse it, and
+        reading its genotypes can crash the process. So the first irregular line triggers a survey, and the
+        reading resumes there with every contig declared.
+        """
+        resume = 0
+        while True:
+            with self._open(samples) as reader:
+                for line in count(self._header_lines + 1):
+                    try:
+                        record = next(reader)
+                        contig = record.CHROM
+                    except StopIteration:
+                        return
+                    except Exception:  # cyvcf2 raises the base class
+                        contig = ""
+                    if contig in self._known:
+                        if line >= resume:
+                            yield line, contig, record
+                    elif self._blank_lines is None:
+                        break
+                    elif line not in self._blank_lines:
+                        raise self._malformed(line)
+            self._survey()
+            resume = line
+
+    def _malformed(self, line: int) -> InputError:
+        needs = f"{9 + len(self.samples)} tab-separated columns, with a GT for each sample"
+        return fault(self.path, line, f"the file is truncated, or this record is malformed: it needs {needs}")
+
+    def _rows(self, records: Iterator[tuple[int, str, Any]]) -> Iterator[tuple]:
         """For each record: genotypes, line, coordinate, number of alleles, ancestral allele and fate."""
-        rows = []
-        line, contig, last = self._line, self._contig, self._last
-        origin = self.contigs.get(contig, 0) << CONTIG_SHIFT
+        contig, origin, last, finished = "", 0, 0, set()
         usable, filtered, indel = int(Fate.USED), int(Fate.FILTERED), int(Fate.INDEL)
-        try:
-            for record in records:
-                name, position = record.CHROM, record.POS
-                if name != contig or position < last or not name:
-                    if not name.strip():
-                        line += 1
-                        continue
-                    if name == contig or name in self._finished:
-                        cause = f"{name}:{position} is out of order; sort the file, as with bcftools sort"
-                        raise fault(self.path, line + 1, cause)
-                    self._finished.add(name)
-                    contig, origin = name, self.contigs.setdefault(name, len(self.contigs)) << CONTIG_SHIFT
+        for line, name, record in records:
+            try:
                 genotypes = record.genotype.array()
-                if not 0 <= position <= MAX_POSITION:
-                    raise fault(
-                        self.path, line + 1, "the position is negative or past the limit of 2**31 - 1"
-                    )
-                alleles = [record.REF, *record.ALT]
-                ancestral = MISSING
-                if (tag := record.INFO.get("AA")) and (base := str(tag).partition("|")[0]) in _BASES:
-                    self.tagged = True
-                    upper = [allele.upper() for allele in alleles]
-                    ancestral = upper.index(base.upper()) if base.upper() in upper else MISSING
-                fate = filtered if record.FILTER else usable if _SINGLE.issuperset(alleles) else indel
-                line, last = line + 1, position
-                rows.append((genotypes, line, origin + (position or 1) - 1, len(alleles), ancestral, fate))
-        except InputError:
-            raise
-        except Exception as error:  # cyvcf2 raises the base class
-            raise fault(
-                self.path,
-                line + 1,
-                "the file is truncated, or this record is malformed: it needs"
-                f" {9 + len(self.samples)} tab-separated columns, with a GT for each sample",
-            ) from error
-        self._line, self._contig, self._last = line, contig, last
-        return rows
+                position, alleles, tag = record.POS, [record.REF, *record.ALT], record.INFO.get("AA")
+            except Exception as error:  # cyvcf2 raises the base class
+                raise self._malformed(line) from error
+            if position < 0:  # cyvcf2 holds it in 32 bits
+                raise fault(self.path, line, "the position is negative or past the limit of 2,147,483,647")
+            if name != contig or position < last:
+                if name in finished:
+                    cause = f"{name}:{position} is out of order; sort the file, as with bcftools sort"
+                    raise fault(self.path, line, cause)
+                finished.add(name)
+                contig, origin = name, self.contigs.setdefault(name, len(self.contigs)) << CONTIG_SHIFT
+            last, ancestral = position, MISSING
+            if tag and (base := str(tag).partition("|")[0].upper()) in _BASES:
+                self.tagged = True
+                upper = alleles if base in alleles else [allele.upper() for allele in alleles]
+                ancestral = upper.index(base) if base in upper else MISSING
+            fate = filtered if record.FILTER else usable if _SINGLE.issuperset(alleles) else indel
+            yield genotypes, line, origin + (position or 1) - 1, len(alleles), ancestral, fate
 
     def _sites(self, rows: list[tuple], ingroup: NDArray[np.intp], outgroup: NDArray[np.intp]) -> Sites:
         genotypes, lines, coordinates, alleles, ancestral, fates = zip(*rows, strict=True)
