@@ -29,9 +29,13 @@ class Clock(NamedTuple):
     def steady(self) -> bool:
         return self.rates.shape[-1] == 1
 
+    def decay(self, k: int, mu: NDArray) -> NDArray:
+        """The rate at which k lineages merge or mutate."""
+        return k * (k - 1) / 2 * self.rates + k * mu
+
 
 def count_panels(lineages: int, sites: NDArray | int, mu: NDArray, growth: NDArray) -> NDArray:
-    """The panels that keep the relative accuracy of any spectrum of ``sites`` mutations; 0 at constant size."""
+    """The panels that keep the relative accuracy of any spectrum of so many sites; 0 at constant size."""
     needed = _panels_before(_horizon(sites, mu, growth), lineages, sites, mu, growth)
     return np.where(growth > 0, needed.astype(int) + 1, 0)
 

@@ -21,7 +21,7 @@ def nodes_for(x: NDArray) -> NDArray:
 
 
 def bases(nodes: NDArray, x: NDArray) -> Iterator[tuple[slice, NDArray]]:
-    """Yield slices of ``x`` with the matrix, (values, nodes), that takes values at the nodes to those there."""
+    """Yield slices of ``x``, each with the matrix that takes values at the nodes to values there."""
     log_gaps = np.log(np.abs(nodes[:, None] - nodes) + np.eye(len(nodes))).sum(axis=1)
     barycentric = (-1) ** np.arange(len(nodes)) * np.exp(log_gaps.min() - log_gaps)
     for start in range(0, len(x), _CHUNK):

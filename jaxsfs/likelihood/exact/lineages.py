@@ -1,8 +1,8 @@
 """The number of lineages through time, given that no mutation falls on the tree.
 
-Let b_k(t) be the chance of no mutation from k lineages at time t. It can span thousands of nats, but the ratio
-r_k = b_k / b_(k-1) is smooth and follows a linear equation. Given no mutation, k lineages merge at the rate
-C(k, 2) Λ′ / r_k, which exceeds the usual one by e_k:
+Let b_k(t) be the chance of no mutation from k lineages at time t. It can span thousands of nats, but the
+ratio r_k = b_k / b_(k-1) is smooth and follows a linear equation. Given no mutation, k lineages merge at the
+rate C(k, 2) Λ′ / r_k, which exceeds the usual one by e_k:
 
     -r_k′ = C(k, 2) Λ′ - (C(k, 2) Λ′ + μ + e_(k-1)) r_k.
 """

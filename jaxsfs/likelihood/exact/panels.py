@@ -1,9 +1,9 @@
 """The solution of y′ = x - decay × y on a fixed grid of panels, as a linear map of x.
 
 Each panel is one discontinuous Galerkin step on Gauss nodes. That has the order (2 × NODES - 1) and stiff
-damping of Radau collocation, and its transpose is the same step backwards in time. So a likelihood is accurate
-if the panels resolve the backward solution, which varies only as fast as the history does; the far sharper
-forward solution need not be resolved. Leading axes index independent problems.
+damping of Radau collocation, and its transpose is the same step backwards in time. So a likelihood is
+accurate if the panels resolve the backward solution, which varies only as fast as the history does; the far
+sharper forward solution need not be resolved. Leading axes index independent problems.
 """
 
 from functools import cache

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -11,3 +12,7 @@ class Points(NamedTuple):
     mu: NDArray
     growth: NDArray
     beta: NDArray
+
+    def scaled(self, log_scales: NDArray) -> tuple[NDArray, NDArray]:
+        """μ and growth for each pair at each scale, flattened in that order."""
+        return (self.mu[:, None] * np.exp(log_scales)).ravel(), np.repeat(self.growth, len(log_scales))

@@ -48,8 +48,8 @@ class RareLoci:
     def seconds(self) -> NDArray:
         """Each locus's share of the CPU time."""
         n, loci, betas = self.n, len(self.column), len(self.points.beta)
-        log_mu, growth = self._crossed(np.arange(len(self.points.mu)))
-        _, _, *solved = _shared_nodes(log_mu, growth)
+        mu, growth = self.points.scaled(self.nodes)
+        _, _, *solved = _shared_nodes(np.log(mu), growth)
         shapes = betas * n * (1e-5 + 1e-10 * n * n) * self.classes.any()
         tables = betas * len(growth) * len(self.classes) * (1e-8 + 1e-10 * n)
         shared = 1e-3 + lineage_seconds(n, *solved) + shapes + tables
@@ -76,9 +76,10 @@ class RareLoci:
     def _tables(self) -> Iterator[tuple[NDArray, int, NDArray]]:
         """Yield pairs, the index of a β, and the log-likelihoods there by (pair, scale node, class)."""
         n, mutated = self.n, self.classes[self.classes > 0]
+        mus, growths = (values.reshape(-1, len(self.nodes)) for values in self.points.scaled(self.nodes))
         order, most = np.argsort(self.points.growth), max(_CHUNK // (n * len(self.nodes)), 1)
         for pairs in np.split(order, range(most, len(order), most)):
-            log_mu, growth = self._crossed(pairs)
+            log_mu, growth = np.log(mus[pairs]).ravel(), growths[pairs].ravel()
             solved = _lineages_at(n, log_mu, growth, epochs=len(mutated) > 0)
             for b, beta in enumerate(self.points.beta):
                 table = np.repeat(-solved[:, :1], len(self.classes), axis=1)
@@ -86,11 +87,6 @@ class RareLoci:
                     lengths = solved[:, 1:] @ _lifted_edges(n, self.folded, beta)[:, mutated]
                     table[:, -len(mutated) :] += np.log(lengths) - np.log(_LIFT) + log_mu[:, None]
                 yield pairs, b, table.reshape(len(pairs), len(self.nodes), -1)
-
-    def _crossed(self, pairs: NDArray) -> tuple[NDArray, NDArray]:
-        """log μ and growth for each pair at each scale node."""
-        log_mu = np.log(self.points.mu[pairs, None]) + self.nodes
-        return log_mu.ravel(), np.repeat(self.points.growth[pairs], len(self.nodes))
 
 
 def _shared_nodes(log_mu: NDArray, growth: NDArray) -> tuple[list[NDArray], list[NDArray], NDArray, NDArray]:

@@ -7,14 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
+from jaxsfs.likelihood.exact.few import FewLoci, few_seconds
 from jaxsfs.likelihood.exact.groups import groups_of
-from jaxsfs.likelihood.exact.lattice import MAX_BYTES, MAX_SECONDS, LatticeLoci
+from jaxsfs.likelihood.exact.lattice import Lattices, lattices_of
 from jaxsfs.likelihood.exact.partitions import MAX_LEAVES
 from jaxsfs.likelihood.exact.points import Points
 from jaxsfs.likelihood.exact.rare import RareLoci
+from jaxsfs.likelihood.exact.swept import MAX_BYTES, MAX_SECONDS, SweptLoci
 from jaxsfs.models.parameters import Model
 
-_Route = tuple[NDArray, RareLoci | LatticeLoci]
+_Route = tuple[NDArray, RareLoci | FewLoci | SweptLoci]
 
 
 def exact_logliks(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
@@ -93,7 +95,20 @@ def _routes(spectra: Spectra, scales: NDArray, points: Points) -> Iterator[_Rout
             yield loci, RareLoci(n, folded, classes, scales[loci], points)
         elif n <= MAX_LEAVES:
             counts = np.pad(spectra.counts[loci, : n - 1].astype(np.int64), ((0, 0), (1, 0)))
-            yield loci, LatticeLoci(counts, folded, scales[loci], points)
+            yield from _lattice_routes(loci, lattices_of(counts, folded, scales[loci]), points)
+
+
+def _lattice_routes(loci: NDArray, lattices: Lattices, points: Points) -> Iterator[_Route]:
+    """Sum over placements up to the number of sites that saves most time, and sweep the other loci."""
+    swept = SweptLoci(lattices, points).seconds()
+    by_placements = few_seconds(lattices, points)
+    allowed = np.isfinite(swept + by_placements)
+    saved = np.bincount(lattices.sites[allowed], swept[allowed] - by_placements[allowed], minlength=1)
+    few = allowed & (lattices.sites <= np.cumsum(saved).argmax())
+    if few.any():
+        yield loci[few], FewLoci(lattices.take(few), points)
+    if not few.all():
+        yield loci[~few], SweptLoci(lattices.take(~few), points)
 
 
 def _checked_routes(spectra: Spectra, scales: NDArray, points: Points) -> list[_Route]:
@@ -104,8 +119,8 @@ def _checked_routes(spectra: Spectra, scales: NDArray, points: Points) -> list[_
     if not solvable.all():
         locus = int(solvable.argmin())
         raise InputError(
-            f"locus {spectra.names[locus]} (n = {spectra.n[locus]}, {spectra.counts[locus].sum():,} sites) is too "
-            f"large for the exact solver: with two or more sites it takes n up to {MAX_LEAVES}, within "
-            f"{MAX_BYTES / 1e6:.0f} MB and about {MAX_SECONDS:.0f} s a locus; use the filter sampler"
+            f"locus {spectra.names[locus]} (n = {spectra.n[locus]}, {spectra.counts[locus].sum():,} sites) "
+            f"is too large for the exact solver: with two or more sites it takes n up to {MAX_LEAVES}, "
+            f"within {MAX_BYTES / 1e6:.0f} MB and about {MAX_SECONDS:.0f} s a locus; use the filter sampler"
         )
     return routes

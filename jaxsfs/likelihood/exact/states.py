@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.likelihood.exact.partitions import boxes_of, levels_of
+from jaxsfs.likelihood.exact.partitions import Level, boxes_of, levels_of
 
 
 class Links(NamedTuple):
@@ -32,10 +32,14 @@ class Rows(NamedTuple):
     mergers: Links  # from the level with one more lineage, per unit of Λ′ and of the splitting law
     splits: NDArray  # where each merger's weight is in the flattened law
 
+    def placed(self) -> NDArray:
+        """The mutations that each row has placed."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-def key_span(counts: NDArray) -> NDArray:
-    """The keys that one partition of each locus takes, as floats."""
-    return _radices(counts).prod(axis=1, dtype=float)
+
+def count_keys(counts: NDArray, folded: bool) -> NDArray:
+    """The keys that each locus takes, as floats."""
+    return _radices(counts).prod(axis=1, dtype=float) * _slots(levels_of(counts.shape[1], folded))
 
 
 def rows_of(counts: NDArray, folded: bool, scales: NDArray) -> Iterator[Rows]:
@@ -55,7 +59,7 @@ def rows_of(counts: NDArray, folded: bool, scales: NDArray) -> Iterator[Rows]:
     radices = _radices(counts)
     strides = np.cumprod(radices, axis=1)
     span = strides[:, -1]
-    bases = np.cumsum(np.r_[0, span]) * max(len(level.edges) for level in levels)
+    bases = np.cumsum(np.r_[0, span]) * _slots(levels)
     steps = (strides // radices + bases[-1]) * (np.arange(n) > 1)
     first_keys = np.arange(counts.sum(axis=1).max() + 2) * bases[-1]
     finer_keys, finer_live = np.zeros(0, int), np.zeros((len(counts), 1), bool)
@@ -64,7 +68,7 @@ def rows_of(counts: NDArray, folded: bool, scales: NDArray) -> Iterator[Rows]:
         k = level.lineages
         locus, partition = np.nonzero(boxes.live)
         free, done = (bits[boxes.live][:, None] >> np.arange(n) & 1 for bits in (boxes.free, boxes.done))
-        corners = bases[locus] + partition * span[locus] + (done * (counts * steps)[locus]).sum(axis=1)
+        corners = bases[locus] + (partition + 1) * span[locus] + (done * (counts * steps)[locus]).sum(axis=1)
         keys, box = _fill(corners, 1 + free * counts[locus], steps[locus])
 
         free[:, 1] = (counts[:, 1] > 0)[locus]
@@ -85,6 +89,11 @@ def rows_of(counts: NDArray, folded: bool, scales: NDArray) -> Iterator[Rows]:
 def _radices(counts: NDArray) -> NDArray:
     # The spare digit makes "one mutation fewer than none" a key that no row has.
     return np.where((counts > 0) & (np.arange(counts.shape[1]) > 1), counts + 2, 1)
+
+
+def _slots(levels: tuple[Level, ...]) -> int:
+    # A spare slot before the first partition keeps that same key from borrowing out of the previous locus.
+    return max(len(level.edges) for level in levels) + 1
 
 
 def _fill(keys: NDArray, sizes: NDArray, steps: NDArray) -> tuple[NDArray, NDArray]:

@@ -40,7 +40,7 @@ class Sweep:
         self.mu = mu[:, None, None]
         self.merging = clock.rates / self.mu
         own_mu = scales[: None if clock.steady else 1, None, None, None] * self.mu
-        decays = [k * (k - 1) / 2 * clock.rates + k * own_mu for k in (rows.lineages for rows in levels)]
+        decays = [clock.decay(rows.lineages, own_mu) for rows in levels]
         if clock.steady:
             self.holds = [(self.mu / decay)[rows.locus] for rows, decay in zip(levels, decays, strict=True)]
         else:
@@ -65,8 +65,8 @@ class Sweep:
 
     def _run(self, values: "_Plain | _Scaled", log_roots: NDArray) -> NDArray:
         sites, singletons, root = self.counts.sum(axis=1), self.counts[:, 1], self.levels[-1]
-        locus, placed = root.locus[root.box], np.repeat(np.arange(sites.max() + 1), np.diff(root.starts))
-        finish = np.where(placed == (sites - singletons)[locus], sites[locus], -1)
+        locus = root.locus[root.box]
+        finish = np.where(root.placed() == (sites - singletons)[locus], sites[locus], -1)
         finished = {step: np.flatnonzero(finish == step) for step in set(sites.tolist())}
         chunk, window = max(_CHUNK // self.merging.size, values.least_rows), int(singletons.max())
         logliks = np.full((len(sites), len(self.mu)), -np.inf)
