@@ -192,6 +192,9 @@ class Spectra:
 
     def __getitem__(self, index: int | slice | ArrayLike) -> "Spectra":
         """Select loci by position, slice, index array or mask. ``dropped`` and ``notes`` stay whole."""
+        if isinstance(index, int | np.integer):
+            first = range(len(self))[index]
+            index = slice(first, first + 1)
         selector: Any = index if isinstance(index, slice) else np.atleast_1d(index)
         positions = range(len(self))[index] if isinstance(index, slice) else np.arange(len(self))[selector]
         n = self.n[selector]

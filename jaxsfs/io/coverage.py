@@ -17,6 +17,7 @@ from jaxsfs.io.text import some
 
 _LONG_STRETCH = 100_000
 _MANY_RECORDS = 30
+_LEAST_SPAN = 10_000
 
 
 @dataclass
@@ -39,11 +40,15 @@ class Extent:
     first: NDArray[np.int64]
     last: NDArray[np.int64]
 
-    def uncovered(self, bases: NDArray, density: float | None = None) -> NDArray[np.bool_]:
+    @property
+    def density(self) -> float:
+        """Records per base. A contig's few close records do not show that all of it is as dense."""
+        spans = np.maximum(self.last - self.first + 1, np.minimum(self.lengths, _LEAST_SPAN))
+        return self.records.sum() / max(1, spans[self.records > 0].sum())
+
+    def uncovered(self, bases: NDArray) -> NDArray[np.bool_]:
         """Whether stretches without records are long, and should have held many."""
-        if density is None:
-            density = self.records.sum() / max(1, (self.last - self.first + 1)[self.records > 0].sum())
-        return (bases > _LONG_STRETCH) & (bases * density > _MANY_RECORDS)
+        return (bases > _LONG_STRETCH) & (bases * self.density > _MANY_RECORDS)
 
 
 def covered_loci(extent: Extent, window: int | None, taken: NDArray[np.bool_], notes: list[str]) -> Loci:
@@ -52,7 +57,9 @@ def covered_loci(extent: Extent, window: int | None, taken: NDArray[np.bool_], n
     starts = np.where(extent.uncovered(extent.first) & seen, extent.first // size * size, 0)
     ends = np.maximum(extent.lengths, np.where(seen, extent.last + 1, 0))
     short = extent.uncovered(ends - extent.last) & seen
-    ends = np.where(short | (extent.lengths == 0) & seen, (extent.last // size + 1) * size, ends)
+    last_window_end = (extent.last // size + 1) * size
+    ends = np.where(short, np.minimum(last_window_end, ends), ends)
+    ends = np.where(seen & (extent.lengths == 0), last_window_end, ends)
     if trimmed := _names(extent, short | (starts > 0)):
         notes.append(
             f"The records of {extent.path} cover only part of contig {some(trimmed)};"
@@ -61,9 +68,7 @@ def covered_loci(extent: Extent, window: int | None, taken: NDArray[np.bool_], n
     empty = extent.declared & ~seen & ~taken
     if window:
         empty &= extent.lengths > 0
-    contigs = np.flatnonzero(
-        seen | _invariant_contigs(extent, empty, extent.uncovered(extent.lengths), notes)
-    )
+    contigs = np.flatnonzero(seen | _invariant_contigs(extent, empty, extent.lengths, extent.density, notes))
     origins = contigs << CONTIG_SHIFT
     starts, ends = origins + starts[contigs], origins + ends[contigs]
     if window:
@@ -85,15 +90,15 @@ def bed_loci(extent: Extent, bed: Bed, inside: int, taken: NDArray[np.bool_], no
             f"{bed.path}, line {line}: {extent.path} has no contig {extent.names[unknown.argmax()]};"
             f" it has {some(_names(extent, seen | extent.declared))}"
         )
-    uncovered = extent.uncovered(bases, inside / max(1, bases[seen].sum()))
-    return bed.loci.select((seen | _invariant_contigs(extent, empty, uncovered, notes))[contig])
+    density = inside / max(1, bases[seen].sum())
+    return bed.loci.select((seen | _invariant_contigs(extent, empty, bases, density, notes))[contig])
 
 
 def _invariant_contigs(
-    extent: Extent, empty: NDArray[np.bool_], uncovered: NDArray[np.bool_], notes: list[str]
+    extent: Extent, empty: NDArray[np.bool_], bases: NDArray, density: float, notes: list[str]
 ) -> NDArray[np.bool_]:
-    """One empty contig that is surely not covered shows the file to be an extract, and then none counts."""
-    extract = (empty & uncovered).any()
+    """Empty contigs that should have held many records show the file to be an extract; then none counts."""
+    extract = bases[empty & (bases * density > _MANY_RECORDS)].sum() > _LONG_STRETCH
     if empty.any():
         verdict = "are left out, as the file seems not to cover them" if extract else "count as invariant"
         notes.append(f"Contigs with no record in {extent.path} {verdict}: {some(_names(extent, empty))}.")

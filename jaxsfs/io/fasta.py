@@ -64,6 +64,7 @@ def _count(path: Path, contig: str, options: Options, drop_samples: bool) -> _Co
     if not 2 <= len(ingroup) <= MAX_SAMPLE_SIZE:
         raise InputError(
             f"{path}: n must be from 2 to {MAX_SAMPLE_SIZE:,} sequences, not {len(ingroup):,}"
+            + (f", in population {pop}" if (pop := options.selection.pop) else "")
             + "; choose some with --popmap and --pop" * (len(ingroup) > 1)
         )
     polarise = bool(chosen.outgroup) and not options.folded

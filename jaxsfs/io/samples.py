@@ -1,5 +1,6 @@
 """Which samples of a file form the population, and which the outgroup."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,13 +57,17 @@ class _Lookup:
         return next((table[key] for table, key in zip(self.tables, keys, strict=True) if key in table), [])
 
 
+def _label_key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).strip(" .").casefold()
+
+
 def _population(
     popmap: Path, pop: str, lookup: _Lookup, path: Path, outgroup: list[int]
 ) -> tuple[set[int], list[str]]:
     """Lines that name no sample of the file, as titles and headers do, assign nothing."""
     assigned: dict[int, str] = {}
     strangers = []
-    wanted = pop.strip().casefold()
+    wanted = _label_key(pop)
     with open_text(popmap) as text:
         for number, line in enumerate(text, 1):
             if not line.strip() or line.lstrip().startswith("#"):
@@ -71,24 +76,29 @@ def _population(
             splits = [[*filter(None, split_fields(line, separator)), "", ""] for separator in SEPARATORS]
             known = [fields for fields in splits if fields[0] and lookup.find(fields[0])]
             if not known:
-                strangers += [fields[0] for fields in splits if fields[1].casefold() == wanted][:1]
+                strangers += [fields[0] for fields in splits if _label_key(fields[1]) == wanted][:1]
                 continue
             sample, label = next((fields for fields in known if fields[1]), known[0])[:2]
             if not label:
                 raise fault(popmap, number, f"sample {sample} has no population")
             for i in lookup.find(sample):
-                if assigned.setdefault(i, label).casefold() != label.casefold():
+                if _label_key(assigned.setdefault(i, label)) != _label_key(label):
                     raise fault(popmap, number, f"sample {sample} is in both {assigned[i]} and {label}")
     if not assigned:
         raise InputError(
             f"no line of {popmap} starts with a sample of {path} ({some(lookup.names)});"
             " each line holds a sample, then its population"
         )
-    members = {i for i, label in assigned.items() if label.casefold() == wanted}
+    members = {i for i, label in assigned.items() if _label_key(label) == wanted}
     if not members:
         labels = some(sorted(set(assigned.values())), 20)
         raise InputError(f"unknown population {pop!r}: {popmap} puts the samples of {path} in {labels}")
-    notes = []
+    kept = sorted({assigned[i] for i in members})
+    others = sorted(set(assigned.values()) - set(kept))
+    notes = [
+        f"Kept the {len(members - set(outgroup)):,} samples labelled {' or '.join(kept)}"
+        + (f"; the other labels are {some(others, 20)}." if others else ".")
+    ]
     if strangers:
         notes.append(f"Samples of {pop} in {popmap} that {path} lacks: {some(strangers)}.")
     if unlisted := [name for i, name in enumerate(lookup.names) if i not in assigned and i not in outgroup]:

@@ -161,13 +161,13 @@ class _Chunk:
         self.number = partial(parse_number, separator=separator)
 
     def spectra(self, classes: list[str], *, first_locus: int, folded: bool) -> Spectra:
+        n = self.required("n", self.number, 0)
         version = self.required("format_version", self.number, FORMAT_VERSION)
         self.refuse(
             version != FORMAT_VERSION,
             f"the table has format version {version.max():g}, and this jaxsfs reads version {FORMAT_VERSION};"
             " upgrade jaxsfs",
         )
-        n = self.required("n", self.number, 0)
         counts = self.parse(classes, self.number).T
         empty = np.isnan(counts)
         filled = np.where(empty.any(1), empty.argmax(1), len(classes))
@@ -218,7 +218,7 @@ class _Chunk:
         if column not in self.cells:
             return np.broadcast_to(default, len(self.lines))
         values = self.parse([column], convert)[0]
-        self.refuse(np.isnan(values), f"{column} is empty")
+        self.refuse(np.isnan(values), f"{column} is empty or NA; every row below the header must be a locus")
         return values
 
     def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:

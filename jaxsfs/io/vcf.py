@@ -121,7 +121,7 @@ def _spectra(scan: _Scan, loci: Loci, options: Options, window: int | None) -> S
         lengths[loci.locator()(total.keys)] = total.callable
     elif (lost := total.lost) > _NOTABLE_LOSS * total.variable:
         notes.append(
-            f"{lost:,} of {total.variable:,} variable sites of {extent.path} could not be used, which lowers θ"
+            f"{lost:,} of {total.variable:,} variable sites of {extent.path} are unusable, which lowers θ"
             " by about the same share."
         )
 

@@ -118,7 +118,10 @@ class VcfFile:
             declarations = [f"##contig=<ID={name}>" for name in self._undeclared]
             if len(declarations) > _CONTIGS_ADDED_SINGLY:
                 source = Path(stack.enter_context(TemporaryDirectory())) / "declared.vcf"
-                with open_text(self.path, errors="replace") as text, source.open("w", encoding="utf-8") as copy:
+                with (
+                    open_text(self.path, errors="replace") as text,
+                    source.open("w", encoding="utf-8") as copy,
+                ):
                     copy.write(text.readline() + "\n".join(declarations) + "\n")
                     copyfileobj(text, copy)
                 declarations = []
@@ -130,7 +133,7 @@ class VcfFile:
                 self._survey()  # reports a truncation
                 raise InputError(
                     f"{self.path}, lines 1 to {self._header_lines}: the VCF header is malformed;"
-                    " check the #CHROM line, and that no sample appears twice"
+                    " check the #CHROM line, that lines end in LF or CRLF, and that no sample appears twice"
                 ) from error
             yield reader
 
@@ -163,7 +166,9 @@ class VcfFile:
             resume = line
 
     def _malformed(self, line: int) -> InputError:
-        needs = f"{9 + len(self.samples)} tab-separated columns, with a GT for each sample"
+        needs = (
+            f"{9 + len(self.samples)} tab-separated columns, with a GT for each sample and no stray spaces"
+        )
         return fault(self.path, line, f"the file is truncated, or this record is malformed: it needs {needs}")
 
     def _rows(self, records: Iterator[tuple[int, str, Any]]) -> Iterator[tuple]:

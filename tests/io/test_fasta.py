@@ -66,7 +66,7 @@ def test_bed_over_several_files(write):
     "popmap",
     [
         "a\tP\nc\tP\nb\tQ\nd\tQ\nout\tO\n",
-        "\ufeffMy samples\r\nSample;Population\r\n\r\nA;p\r\nC;P\r\n",
+        "\ufeffMy samples\r\nSample;Population\r\n\r\nA;p\r\nC;P.\r\n",
         '"a first","P"\n"c","P"\nc,P\nz,P',
         "a   P  north\n c P south\n",
     ],

@@ -100,6 +100,21 @@ def test_an_extract_does_not_make_the_rest_of_the_genome_invariant(write):
     assert read_spectra(path, bed=bed).counts[:, 0].tolist() == [10]
 
 
+def test_a_few_of_many_scaffolds_are_an_extract(write):
+    contigs = [(f"s{i}", 20_000) for i in range(50)]
+    path = write("a.vcf", vcf(*(singleton("s3", p) for p in range(1, 20_000, 200)), contigs=contigs))
+    assert list(read_spectra(path).names) == ["s3"]
+
+
+@pytest.mark.parametrize("added_singly", [0, 5_000])
+def test_contigs_that_the_header_lacks(added_singly, write, monkeypatch):
+    monkeypatch.setattr(vcf_records, "_CONTIGS_ADDED_SINGLY", added_singly)
+    records = [singleton(name, 5) for name in "cde"]
+    assert read_spectra(write("a.vcf", vcf(*records))).counts[:, 0].tolist() == [1, 1, 1]
+    with pytest.raises(InputError, match=r"line 9: .*malformed"):
+        read_spectra(write("a.vcf", vcf(*records, "f 1 A C . . 0|x 0|0")))
+
+
 def test_short_contigs_are_loci(write):
     contigs = [("c", 100), ("d", 200), ("e", 300)]
     first, second = (write(f"{name}.vcf", vcf(singleton(name, 5), contigs=contigs)) for name in "cd")
