@@ -10,8 +10,9 @@ from jaxsfs.likelihood.exact.panels import quadrature
 from jaxsfs.models.history import Growth
 
 _TAIL = 22.0  # nats of the root's age that the panels cover
-_STEEP = 10.0  # nats by which the backward solution may change in one panel
-_BEND = 1.25  # nats by which the population's size may
+_FALL = 10.0  # nats by which the backward solution may fall in one panel
+_RISE = 3.5  # or rise: a panel lets e^-4 of a stiff forward solution through, which a rise would amplify
+_BEND = 1.25  # nats by which the population may shrink in one panel
 
 
 class Clock(NamedTuple):
@@ -68,8 +69,11 @@ def _panels_before(
 ) -> NDArray:
     shrunk = Growth(growth).log_rate(time)
     # As the population shrinks, mutations still to come grow less likely, and escaping others more likely.
-    steepness = sites * np.log1p(shrunk) + lineages * np.minimum(shrunk, mu * time)
-    return np.hypot(steepness / _STEEP, shrunk / _BEND)
+    fall = (sites + lineages / 3) * np.log1p(shrunk)
+    odds = 2 * (mu + growth)[..., None] / np.arange(1, lineages)  # against each merger coming first, today
+    escape = np.log1p(odds).sum(axis=-1) - np.log1p(odds * np.exp(-shrunk)[..., None]).sum(axis=-1)
+    rise = np.minimum(escape, lineages * mu * time)
+    return np.hypot(np.hypot(fall / _FALL, rise / _RISE), shrunk / _BEND)
 
 
 def _ends(panels: int, lineages: int, sites: int, mu: NDArray, growth: NDArray) -> NDArray:

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 NODES = 13  # odd, so that a panel never flips the sign of what enters it
 
+_FEW_PANELS = 4
+
 
 class Kernel(NamedTuple):
     """Within panel p, y = ``local[p]`` @ x + ``entry[p]`` × (y on entering).
@@ -66,8 +68,10 @@ def kernel_of(weights: NDArray, decay: NDArray) -> Kernel:
     """The map for a decay rate given at the nodes."""
     _, _, left, right, derivative = _rule()
     system = derivative + (weights * decay)[..., None] * np.eye(NODES)
-    # Nothing leaves the last panel. The backward solution then continues smoothly instead of dropping to 0.
-    system[..., -1, :, :] -= np.outer(right, right)
+    # The backward solution drops to 0 at the last panel's end. A wide panel cannot resolve that, so there it
+    # continues smoothly instead, which would be ill-conditioned in a narrow one.
+    if weights.shape[-2] <= _FEW_PANELS:
+        system[..., -1, :, :] -= np.outer(right, right)
     inverse = np.linalg.inv(system)
     local, entry = inverse * weights[..., None, :], inverse @ left
     passed = np.zeros((*entry.shape[:-2], entry.shape[-2] + 1))
