@@ -1,1 +1,1 @@
-"""Results to figures."""
+"""Results to figures and files."""
