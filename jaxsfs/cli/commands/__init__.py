@@ -1,0 +1,5 @@
+"""One module per subcommand.
+
+Each has ``add_arguments(parser)`` and ``run(args) -> Outcome``, and its docstring is its line of help. They
+reach the library through the lazy names of ``jaxsfs``, so that building the parser imports nothing heavy.
+"""

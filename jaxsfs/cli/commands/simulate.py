@@ -1,0 +1,32 @@
+"""Simulate a table of spectra."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+import jaxsfs
+from jaxsfs.cli.destinations import require_destinations
+from jaxsfs.cli.inputs import describe
+from jaxsfs.cli.options import add_model_options, add_output_options, add_seed_option
+from jaxsfs.cli.output import Outcome, point
+from jaxsfs.cli.parsing import whole_number
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--n", type=whole_number, required=True, metavar="N", help="sampled sequences")
+    parser.add_argument("--loci", type=whole_number, required=True, metavar="N", help="independent loci")
+    parser.add_argument("--folded", action="store_true", help="count minor alleles, not derived ones")
+    add_model_options(parser)
+    add_seed_option(parser)
+    add_output_options(parser, "the table to write", required=True)
+
+
+def run(args: Namespace) -> Outcome:
+    model = asdict(jaxsfs.Model(args.theta, args.growth, args.beta))
+    require_destinations([args.out], force=args.force)
+    spectra = jaxsfs.simulate(
+        n=args.n, loci=args.loci, **model, folded=args.folded, seed=args.seed, progress=args.progress
+    )
+    jaxsfs.write_spectra(spectra, args.out, overwrite=args.force)
+    return describe(spectra, "Simulated").then(
+        {"model": model, "seed": args.seed, "out": args.out}, [f"Model: {point(model)}", f"Wrote {args.out}"]
+    )

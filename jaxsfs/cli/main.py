@@ -1,0 +1,67 @@
+"""The entry point: arguments to a subcommand, and its outcome to an exit status."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+
+from jaxsfs import __version__
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.cli.cache import enable_compile_cache
+from jaxsfs.cli.commands import fit, loglik, scan, simulate, spectra
+from jaxsfs.cli.output import print_lines, print_outcome
+from jaxsfs.cli.parsing import Parser, attach_negative_values
+
+COMMANDS = {"spectra": spectra, "simulate": simulate, "loglik": loglik, "scan": scan, "fit": fit}
+
+_FAILED, _BAD_INPUT = 1, 2
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # 128 + the signal's number, as shells report them
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command on ``argv`` (by default the process's arguments) and return its exit status."""
+    try:
+        args = build_parser().parse_args(attach_negative_values(sys.argv[1:] if argv is None else argv))
+        enable_compile_cache()
+        print_outcome(args.run(args), as_json=args.json)
+    except InputError as error:
+        print_lines([f"jaxsfs: error: {error}"], sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        print_lines(["jaxsfs: interrupted"], sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_unwritten_output()
+        return _PIPE_CLOSED
+    except OSError as error:  # such as a full disk behind standard output
+        print_lines([f"jaxsfs: error: {error}"], sys.stderr)
+        _discard_unwritten_output()
+        return _FAILED
+    return 0
+
+
+def build_parser() -> Parser:
+    """Return the parser of the whole command. The arguments it gives hold their subcommand as ``run``."""
+    parser = Parser(
+        prog="jaxsfs",
+        description="Estimate theta, growth and tree balance from the site frequency spectra of many loci.",
+    )
+    parser.add_argument("--version", action="version", version=f"jaxsfs {__version__}")
+    add_commands(parser, COMMANDS)
+    return parser
+
+
+def add_commands(parser: Parser, commands: Mapping[str, ModuleType]) -> None:
+    """Give ``parser`` a subcommand for each module, with the options that all of them share."""
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in commands.items():
+        command = choices.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object instead of text")
+        command.add_argument("--quiet", dest="progress", action="store_false", help="show no progress")
+        command.set_defaults(run=module.run)
+
+
+def _discard_unwritten_output() -> None:
+    """Python flushes standard output again as it exits, and would report the same failure."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

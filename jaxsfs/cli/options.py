@@ -1,0 +1,67 @@
+"""Options that several subcommands share."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import Any
+
+from jaxsfs.cli.parsing import number, whole_number
+
+_MEANINGS = {
+    "theta": "scaled mutation rate of a locus (4 N0 u in diploids)",
+    "growth": "g in N(t) = N0 exp(-g t), with t in units of ploidy x N0 generations",
+    "beta": "Aldous's tree balance, above -2; 0 is Kingman's",
+}
+
+
+def add_model_options(
+    parser: ArgumentParser,
+    *,
+    parse: Callable[[str], object] = number,
+    metavar: str = "X",
+    optional: bool = False,
+    description: str = "growth and beta default to 0",
+) -> None:
+    """Add --theta, --growth and --beta. If ``optional``, each is None unless given."""
+    group = parser.add_argument_group("model", description)
+    for name, meaning in _MEANINGS.items():
+        group.add_argument(
+            f"--{name}",
+            type=parse,
+            metavar=metavar,
+            required=name == "theta" and not optional,
+            default=None if optional else "0",
+            help=meaning,
+        )
+
+
+def add_seed_option(parser: ArgumentParser) -> None:
+    """Add --seed."""
+    parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="random seed (default: 0)")
+
+
+def add_sampling_options(parser: ArgumentParser) -> None:
+    """Add the options that ``sampling_keywords`` reads."""
+    group = parser.add_argument_group("precision")
+    group.add_argument(
+        "--sampler",
+        choices=["filter", "paper", "exact"],
+        help="default: exact where that is cheaper, and the filter elsewhere",
+    )
+    group.add_argument(
+        "--particles", type=whole_number, metavar="N", help="particles per locus (default: as --error needs)"
+    )
+    group.add_argument(
+        "--error", type=number, metavar="SE", help="target standard error of the total log-likelihood"
+    )
+    add_seed_option(parser)
+
+
+def sampling_keywords(args: Namespace) -> dict[str, Any]:
+    """Return the keywords that ``loglik``, ``scan`` and ``fit`` share."""
+    return {name: getattr(args, name) for name in ("sampler", "particles", "error", "seed", "progress")}
+
+
+def add_output_options(parser: ArgumentParser, meaning: str, *, required: bool) -> None:
+    """Add --out and --force."""
+    parser.add_argument("--out", required=required, metavar="FILE", help=meaning)
+    parser.add_argument("--force", action="store_true", help="replace existing output files")
