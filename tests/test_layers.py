@@ -1,0 +1,68 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import jaxsfs
+
+PACKAGE = Path(jaxsfs.__file__).parent
+LAYERS = {
+    "_runtime": 0,
+    "data": 1,
+    "models": 1,
+    "io": 2,
+    "likelihood": 2,
+    "search": 2,
+    "simulation": 2,
+    "inference": 3,
+    "report": 4,
+    "__init__": 5,  # the public names
+    "cli": 7,
+    "__main__": 8,
+}
+
+
+def imported_parts(path):
+    """The top-level parts of the package that a file imports, inside functions too."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for package, part, *_ in (f"{name}.__init__".split(".") for name in names):
+            if package == "jaxsfs":
+                yield part if part in LAYERS else "__init__"
+
+
+def test_imports_point_only_to_lower_layers():
+    homes = {path: Path(path.relative_to(PACKAGE).parts[0]).stem for path in PACKAGE.rglob("*.py")}
+    assert set(homes.values()) == set(LAYERS)
+    wrong = [
+        f"{path.relative_to(PACKAGE)} imports {part}"
+        for path, home in homes.items()
+        for part in imported_parts(path)
+        if part != home and LAYERS[part] >= LAYERS[home]
+    ]
+    assert not wrong
+
+
+def test_importing_changes_no_global_setting():
+    script = """
+import importlib, os, pkgutil
+import jax
+
+settings, environment = dict(jax.config.values), dict(os.environ)
+import jaxsfs
+for module in pkgutil.walk_packages(jaxsfs.__path__, "jaxsfs."):
+    importlib.import_module(module.name)
+
+changed = [name for name, value in settings.items() if jax.config.values[name] != value]
+changed += [name for name, value in os.environ.items() if environment.get(name) != value]
+assert not changed, changed
+jax.config.update("jax_num_cpu_devices", 3)  # refused if an import has started the backend
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
