@@ -13,9 +13,7 @@ _NAMES_SHOWN = 5
 def add_input_options(parser: ArgumentParser) -> None:
     """Add the arguments that ``read_input`` reads."""
     group = parser.add_argument_group("input")
-    group.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="spectra table, FASTA alignment, VCF or ms output"
-    )
+    group.add_argument("inputs", nargs="+", metavar="INPUT", help="spectra table, FASTA alignment, VCF or ms output")
     group.add_argument("--folded", action="store_true", help="count minor alleles, not derived ones")
     group.add_argument("--outgroup", metavar="NAME", help="the sequence or sample with the ancestral alleles")
     group.add_argument("--popmap", metavar="FILE", help="lines of a sample's name and its population")
@@ -64,9 +62,7 @@ def describe(spectra: "jaxsfs.Spectra", verb: str = "Read") -> Outcome:
         "notes": spectra.notes,
     }
     if not spectra.invariant_kept:
-        lines.append(
-            "Invariant loci are absent, so likelihoods are conditional on each locus being variable."
-        )
+        lines.append("Invariant loci are absent, so likelihoods are conditional on each locus being variable.")
     if failures := spectra.four_gamete_failures:
         shown = ", ".join(failures[:_NAMES_SHOWN]) + (", ..." if len(failures) > _NAMES_SHOWN else "")
         lines.append(

@@ -50,9 +50,7 @@ def add_sampling_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--particles", type=whole_number, metavar="N", help="particles per locus (default: as --error needs)"
     )
-    group.add_argument(
-        "--error", type=number, metavar="SE", help="target standard error of the total log-likelihood"
-    )
+    group.add_argument("--error", type=number, metavar="SE", help="target standard error of the total log-likelihood")
     add_seed_option(parser)
 
 

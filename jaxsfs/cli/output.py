@@ -26,9 +26,7 @@ class Outcome:
     lines: Sequence[str]
     warnings: Sequence[str] = ()
 
-    def then(
-        self, fields: Mapping[str, Any], lines: Sequence[str], warnings: Sequence[str] = ()
-    ) -> "Outcome":
+    def then(self, fields: Mapping[str, Any], lines: Sequence[str], warnings: Sequence[str] = ()) -> "Outcome":
         """Return this outcome followed by a further one, whose fields take precedence."""
         return Outcome({**self.fields, **fields}, [*self.lines, "", *lines], [*self.warnings, *warnings])
 

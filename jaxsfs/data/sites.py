@@ -62,9 +62,7 @@ class Sites(NamedTuple):
 
     def take(self, index: slice | NDArray[np.intp]) -> "Sites":
         """Select sites."""
-        return Sites._make(
-            part[..., index] if isinstance(index, slice) else part.take(index, -1) for part in self
-        )
+        return Sites._make(part[..., index] if isinstance(index, slice) else part.take(index, -1) for part in self)
 
     @staticmethod
     def none(samples: int) -> "Sites":
@@ -199,9 +197,7 @@ def tally(sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples
         listed=np.diff(starts, append=len(keys)),
         callable=callable_sites,
         unsampled=n < 2,
-        failed=_four_gamete_failures(
-            carries.take(used, 1), locus[used], sampled, sites.unphased[used], ploidy
-        ),
+        failed=_four_gamete_failures(carries.take(used, 1), locus[used], sampled, sites.unphased[used], ploidy),
         site_keys=keys[used],
         site_classes=classes[used],
         fates=np.bincount(fate, minlength=len(Fate)),

@@ -21,9 +21,7 @@ def require_size(loci: int, classes: int, source: str) -> None:
     if loci > MAX_LOCI:
         raise InputError(f"{source}: {loci:,} loci are past the limit of {MAX_LOCI:,}")
     if loci * classes > MAX_COUNTS:
-        raise InputError(
-            f"{source}: {loci:,} loci of {classes:,} classes are past the limit of {MAX_COUNTS:,} counts"
-        )
+        raise InputError(f"{source}: {loci:,} loci of {classes:,} classes are past the limit of {MAX_COUNTS:,} counts")
 
 
 class LocusError(InputError):

@@ -48,9 +48,7 @@ def read_bed(path: Path) -> Bed:
     order = np.argsort(loci.starts, kind="stable")
     if (overlaps := loci.starts[order[1:]] < loci.ends[order[:-1]]).any():
         earlier, later = sorted(order[overlaps.argmax() :][:2])
-        cause = (
-            f"this interval overlaps that of line {lines[earlier]}, so sites would count twice; merge them"
-        )
+        cause = f"this interval overlaps that of line {lines[earlier]}, so sites would count twice; merge them"
         raise fault(path, lines[later], cause)
     notes = [f"Skipped as a title or header: line {some(skipped)} of {path}."] if skipped else []
     return Bed(path, contigs, loci, lines, notes)
@@ -67,9 +65,7 @@ def require_within(bed: Bed, lengths: NDArray[np.int64], source: Path) -> None:
 def _interval_fields(line: str) -> tuple[list[str], str]:
     """The fields and their separator; no fields unless the line has something like a start or an end."""
     for separator in SEPARATORS:
-        fields = split_fields(
-            line.strip().replace("\t", " ") if separator == " " else line.strip(), separator
-        )
+        fields = split_fields(line.strip().replace("\t", " ") if separator == " " else line.strip(), separator)
         if len(fields) >= 3 and any(_is_numeric(field) for field in fields[1:3]):
             return fields, separator
     return [], ""

@@ -62,8 +62,7 @@ def covered_loci(extent: Extent, window: int | None, taken: NDArray[np.bool_], n
     ends = np.where(seen & (extent.lengths == 0), last_window_end, ends)
     if trimmed := _names(extent, short | (starts > 0)):
         notes.append(
-            f"The records of {extent.path} cover only part of contig {some(trimmed)};"
-            " long empty ends are left out."
+            f"The records of {extent.path} cover only part of contig {some(trimmed)}; long empty ends are left out."
         )
     empty = extent.declared & ~seen & ~taken
     if window:

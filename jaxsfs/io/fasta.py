@@ -48,9 +48,7 @@ def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
 
     def read(drop_samples: bool) -> list[_Counted]:
         files = tqdm(paths, "alignments", leave=False, disable=not options.progress, delay=0.5)
-        return [
-            _count(path, contig, options, drop_samples) for path, contig in zip(files, contigs, strict=True)
-        ]
+        return [_count(path, contig, options, drop_samples) for path, contig in zip(files, contigs, strict=True)]
 
     return [part.spectra for part in with_missing_rule(options, read, lambda parts: [p.tally for p in parts])]
 
@@ -112,9 +110,7 @@ def _cut(path: Path, contig: str, length: int, options: Options) -> tuple[Loci, 
         require_within(bed, np.where(np.arange(len(bed.contigs)) == number, length, 0), path)
         return bed.loci.select(bed.loci.starts >> CONTIG_SHIFT == number), number << CONTIG_SHIFT
     whole = Loci(np.array([0]), np.array([length]), [contig])
-    return windows(
-        whole.starts, whole.ends, options.window, [contig], str(path)
-    ) if options.window else whole, 0
+    return windows(whole.starts, whole.ends, options.window, [contig], str(path)) if options.window else whole, 0
 
 
 def _sequences(path: Path) -> dict[str, NDArray[np.int8]]:
@@ -127,9 +123,7 @@ def _sequences(path: Path) -> dict[str, NDArray[np.int8]]:
         nonlocal length, bases
         codes = _encode("".join(lines))
         if _INVALID in codes:
-            number, line = next(
-                (i, x) for i, x in enumerate(lines, header_line + 1) if _INVALID in _encode(x)
-            )
+            number, line = next((i, x) for i, x in enumerate(lines, header_line + 1) if _INVALID in _encode(x))
             letter = next(letter for letter in line if _INVALID in _encode(letter))
             raise fault(path, number, f"{letter!r} is not a DNA base, an IUPAC code, - or ?")
         if name in sequences or not codes:
@@ -139,9 +133,7 @@ def _sequences(path: Path) -> dict[str, NDArray[np.int8]]:
             cause = f"sequence {name} has {len(codes):,} columns, but {next(iter(sequences))} has {length:,}"
             raise fault(path, header_line, f"ragged alignment: {cause}")
         if bases > MAX_ALIGNMENT_BASES:
-            raise fault(
-                path, header_line, f"the alignment is past the limit of {MAX_ALIGNMENT_BASES:,} bases"
-            )
+            raise fault(path, header_line, f"the alignment is past the limit of {MAX_ALIGNMENT_BASES:,} bases")
         sequences[name] = np.frombuffer(codes, np.int8)
 
     with open_text(path) as text:

@@ -48,8 +48,7 @@ def detect_format(path: Path) -> Format:
         raise InputError(f"{path} is a dadi spectrum: {_NOT_ONE_LOCUS}")
     raise InputError(
         f"{path}, line 1: not a spectra table (header locus,n,S1,...), ms output, a FASTA alignment or a VCF."
-        + f" If it is one spectrum of a whole genome: {_NOT_ONE_LOCUS}"
-        * bool(re.fullmatch(r"[\d\s.,]+", head))
+        + f" If it is one spectrum of a whole genome: {_NOT_ONE_LOCUS}" * bool(re.fullmatch(r"[\d\s.,]+", head))
     )
 
 

@@ -71,9 +71,7 @@ class Options:
     notes: list[str] = field(default_factory=list)
 
 
-def windows(
-    starts: NDArray[np.int64], ends: NDArray[np.int64], size: int, contigs: Sequence[str], source: str
-) -> Loci:
+def windows(starts: NDArray[np.int64], ends: NDArray[np.int64], size: int, contigs: Sequence[str], source: str) -> Loci:
     """Cut stretches into windows, named by one-based inclusive positions. The last of each may be short."""
     numbers = -((starts - ends) // size)
     require_size(int(numbers.sum()), 1, f"{source} in windows of {size:,} bases")
@@ -136,9 +134,7 @@ def assemble(
     usable[rows[tally.unsampled]] = False
     notes = []
     if invariant_kept and not usable.all():
-        notes.append(
-            f"Left out {(~usable).sum():,} loci of {path} with no callable base or fewer than 2 sequences."
-        )
+        notes.append(f"Left out {(~usable).sum():,} loci of {path} with no callable base or fewer than 2 sequences.")
     wanted = usable if invariant_kept else sites > 0
     classes = int(n[wanted].max(initial=2)) - 1
     require_size(int(wanted.sum()), classes, str(path))

@@ -35,15 +35,11 @@ def read_ms(path: Path, *, progress: bool) -> Spectra:
     parts: list[tuple[NDArray, NDArray, NDArray]] = []
     batch: dict[int, NDArray[np.uint8]] = {}
     loci = cells = sites = 0
-    for replicate in tqdm(
-        _replicates(path), path.name, promised or None, False, disable=not progress, delay=0.5
-    ):
+    for replicate in tqdm(_replicates(path), path.name, promised or None, False, disable=not progress, delay=0.5):
         if replicate.sites or replicate.rows:
             n = n or len(replicate.rows)
             if len(replicate.rows) != n or not n:
-                cause = f"this replicate has {len(replicate.rows)} haplotypes" + f", but {authority} {n}" * (
-                    n > 0
-                )
+                cause = f"this replicate has {len(replicate.rows)} haplotypes" + f", but {authority} {n}" * (n > 0)
                 raise fault(path, replicate.line, f"{cause}; is the file truncated?")
             if not 2 <= n <= MAX_SAMPLE_SIZE:
                 raise fault(path, replicate.line, f"n must be from 2 to {MAX_SAMPLE_SIZE:,}, not {n:,}")
@@ -62,9 +58,7 @@ def read_ms(path: Path, *, progress: bool) -> Spectra:
             " To read those, delete the command line"
         )
     if not loci or not 2 <= n <= MAX_SAMPLE_SIZE:
-        raise InputError(
-            f"{path} has no usable site, and no command line with n from 2 to {MAX_SAMPLE_SIZE:,}"
-        )
+        raise InputError(f"{path} has no usable site, and no command line with n from 2 to {MAX_SAMPLE_SIZE:,}")
     require_size(loci, n - 1, str(path))
 
     counts = np.zeros((loci, n - 1), np.int32)
@@ -124,9 +118,7 @@ def _replicates(path: Path) -> Iterator[_Replicate]:
             elif current and not line[:9].lower().startswith(("positions", "prob", "sfs", "#")):
                 raise fault(path, number, f"expected a haplotype of 0s and 1s, not {line[:40]!r}")
     if unanswered:
-        raise fault(
-            path, unanswered, "this replicate has no segsites line: it is truncated, or ms ran without -t"
-        )
+        raise fault(path, unanswered, "this replicate has no segsites line: it is truncated, or ms ran without -t")
     if current:
         yield current
 
@@ -139,9 +131,7 @@ def _haplotypes(replicate: _Replicate, path: Path) -> NDArray[np.uint8]:
             if other := row.strip("01"):
                 raise fault(path, line, f"a haplotype holds only 0 and 1, not {other[0]!r}")
             if len(row) != replicate.sites:
-                raise fault(
-                    path, line, f"this haplotype has {len(row)} sites, but segsites is {replicate.sites}"
-                )
+                raise fault(path, line, f"this haplotype has {len(row)} sites, but segsites is {replicate.sites}")
     return np.frombuffer(characters, np.uint8).reshape(-1, replicate.sites)
 
 

@@ -74,10 +74,7 @@ def read_spectra(
         for name, value in {**given, "missing": None if missing == "auto" else missing}.items():
             if value is not None:
                 raise InputError(f"--{name} applies to alignments and VCFs, but {paths[0]} is {kind.value}")
-        parts = [
-            read_ms(p, progress=progress) if kind is Format.MS else read_table(p, folded=folded)
-            for p in paths
-        ]
+        parts = [read_ms(p, progress=progress) if kind is Format.MS else read_table(p, folded=folded) for p in paths]
     else:
         if (popmap is None) != (pop is None):
             raise InputError("--popmap and --pop go together: the file of populations, and the one to keep")
@@ -115,9 +112,7 @@ def _common_format(paths: list[Path]) -> Format:
     seen = set()
     for path, kind in zip(paths, formats, strict=True):
         if kind is not formats[0]:
-            raise InputError(
-                f"inputs must share a format: {paths[0]} is {formats[0].value}, {path} is {kind.value}"
-            )
+            raise InputError(f"inputs must share a format: {paths[0]} is {formats[0].value}, {path} is {kind.value}")
         if path.resolve() in seen:
             raise InputError(f"{path} is given twice, so its loci would count twice")
         seen.add(path.resolve())
@@ -127,13 +122,9 @@ def _common_format(paths: list[Path]) -> Format:
 def _combine(parts: list[Spectra], paths: list[Path], notes: list[str]) -> Spectra:
     if len(parts) > 1:
         require_size(sum(map(len, parts)), max(part.counts.shape[1] for part in parts), "the inputs together")
-        by_lengths = {
-            part.lengths is None: path for part, path in zip(parts, paths, strict=True) if len(part)
-        }
+        by_lengths = {part.lengths is None: path for part, path in zip(parts, paths, strict=True) if len(part)}
         if len(by_lengths) > 1:
-            raise InputError(
-                f"{by_lengths[False]} gives the lengths of its loci, but {by_lengths[True]} does not"
-            )
+            raise InputError(f"{by_lengths[False]} gives the lengths of its loci, but {by_lengths[True]} does not")
         if len({part.invariant_kept for part in parts}) > 1:
             notes.append("Some inputs lack their invariant loci, so those of the others are left out too.")
         if max(Counter(name for part in parts for name in set(part.names)).values(), default=0) > 1:

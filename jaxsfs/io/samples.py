@@ -61,9 +61,7 @@ def _label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).strip(" .").casefold()
 
 
-def _population(
-    popmap: Path, pop: str, lookup: _Lookup, path: Path, outgroup: list[int]
-) -> tuple[set[int], list[str]]:
+def _population(popmap: Path, pop: str, lookup: _Lookup, path: Path, outgroup: list[int]) -> tuple[set[int], list[str]]:
     """Lines that name no sample of the file, as titles and headers do, assign nothing."""
     assigned: dict[int, str] = {}
     strangers = []

@@ -85,9 +85,7 @@ def read_table(path: Path, *, folded: bool) -> Spectra:
         loci = 0
         for lines, cells in _chunks(text, path, header_line, separator, columns):
             require_size(loci + len(lines), len(classes), f"{path}, line {lines[-1]}")
-            chunk = _Chunk(
-                path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)}
-            )
+            chunk = _Chunk(path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)})
             parts.append(chunk.spectra(classes, first_locus=loci + 1, folded=folded))
             if parts[-1].invariant_kept != parts[0].invariant_kept:
                 raise fault(path, lines[0], "invariant_kept must be the same on every row")
@@ -146,9 +144,7 @@ def _chunks(
                 yield lines, cells
                 lines, cells = [], []
     except csv.Error as error:
-        raise fault(
-            path, header_line + reader.line_num, f"unbalanced quotes or a huge cell: {error}"
-        ) from error
+        raise fault(path, header_line + reader.line_num, f"unbalanced quotes or a huge cell: {error}") from error
     if lines:
         yield lines, cells
 

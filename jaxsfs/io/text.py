@@ -43,9 +43,7 @@ def split_fields(line: str, separator: str) -> list[str]:
     """Split one line, unquoting and trimming its fields."""
     if '"' in line or separator == " ":
         line = line.strip(" \n")[: csv.field_size_limit()]
-        return [
-            field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
+        return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     return [field.strip() for field in line.split(separator)]
 
 

@@ -71,9 +71,7 @@ def read_vcfs(paths: list[Path], options: Options) -> list[Spectra]:
 
     owners = Counter(scan.extent.names[i] for scan in scans for i in np.flatnonzero(scan.extent.records))
     if shared := [name for name, count in owners.items() if count > 1]:
-        notes.append(
-            f"Several files have records on contig {some(shared)}; each file's loci count separately."
-        )
+        notes.append(f"Several files have records on contig {some(shared)}; each file's loci count separately.")
     taken = set(owners)
     parts = []
     for scan in scans:
@@ -96,9 +94,7 @@ def _spectra(scan: _Scan, loci: Loci, options: Options, window: int | None) -> S
     invariant_kept = True
     if by_contig and not extent.declared.any():
         invariant_kept = False
-        notes.append(
-            f"The header of {extent.path} lists no contigs, so invariant ones are unknown and left out."
-        )
+        notes.append(f"The header of {extent.path} lists no contigs, so invariant ones are unknown and left out.")
     elif window and empty > len(contig) / 2:
         # Exomes and restriction-site tags leave most windows unsequenced, which is not invariant.
         invariant_kept = options.window is not None
@@ -157,9 +153,7 @@ def _polarised_scan(file: VcfFile, options: Options, window: int | None, drop_sa
         file.declares_ancestral = file.tagged
         scan = _scan(file, options, window, file.tagged, drop_samples)
     if by_tag and not file.tagged:
-        options.notes.append(
-            "Neither an outgroup nor the AA tag gives the ancestral state, so the spectra are folded."
-        )
+        options.notes.append("Neither an outgroup nor the AA tag gives the ancestral state, so the spectra are folded.")
     return scan
 
 
@@ -168,13 +162,9 @@ def _scan(file: VcfFile, options: Options, window: int | None, polarise: bool, d
 
     def watched(runs: Iterator[Sites], bar: tqdm) -> Iterator[Sites]:
         for run in runs:
-            contigs, opening, counts = np.unique(
-                run.coordinate >> CONTIG_SHIFT, return_index=True, return_counts=True
-            )
+            contigs, opening, counts = np.unique(run.coordinate >> CONTIG_SHIFT, return_index=True, return_counts=True)
             outer = run.coordinate[[opening, opening + counts - 1]] & MAX_POSITION
-            for contig, count, first, last in zip(
-                contigs.tolist(), counts.tolist(), *outer.tolist(), strict=True
-            ):
+            for contig, count, first, last in zip(contigs.tolist(), counts.tolist(), *outer.tolist(), strict=True):
                 earlier, first, _ = spans.get(contig, (0, first, 0))
                 spans[contig] = earlier + count, first, last
                 if last - first > LONG_CONTIG and not (window or options.bed):
@@ -188,9 +178,7 @@ def _scan(file: VcfFile, options: Options, window: int | None, polarise: bool, d
     parts, loci = [], 0
     with (
         closing(file.runs()) as runs,
-        tqdm(
-            desc=file.path.name, unit=" records", leave=False, disable=not options.progress, delay=0.5
-        ) as bar,
+        tqdm(desc=file.path.name, unit=" records", leave=False, disable=not options.progress, delay=0.5) as bar,
     ):
         locate = options.bed.loci.locator() if options.bed else window_of
         for sites in _whole_loci(watched(runs, bar), locate, file):

@@ -60,9 +60,7 @@ class VcfFile:
         wanted = sorted(self.chosen.ingroup + self.chosen.outgroup)
         names = [self.samples[i] for i in wanted]
         # htslib skips unwanted samples fastest, but takes their names as one list with its own syntax.
-        subset = len(wanted) < len(self.samples) and not any(
-            "," in name or name[:1] in "-^" for name in names
-        )
+        subset = len(wanted) < len(self.samples) and not any("," in name or name[:1] in "-^" for name in names)
         columns = np.array(wanted) if subset else np.arange(len(self.samples))
         ingroup, outgroup = (np.searchsorted(columns, group) for group in self.chosen[:2])
         size = min(_RECORDS_AT_ONCE, _GENOTYPES_AT_ONCE // len(columns) + 1)
@@ -74,9 +72,7 @@ class VcfFile:
     def _read_header(self) -> tuple[int, list[str]]:
         with open_text(self.path, errors="replace") as text:
             if not text.buffer.peek(16).startswith(b"##fileformat=VCF"):  # type: ignore[attr-defined]
-                cause = (
-                    "a VCF starts with ##fileformat=VCF, with no title, blank line or byte-order mark before"
-                )
+                cause = "a VCF starts with ##fileformat=VCF, with no title, blank line or byte-order mark before"
                 raise fault(self.path, 1, cause)
             for number, line in enumerate(text, 1):
                 if line.startswith("##contig=") and (name := re.search(r"[<,]\s*ID=([^,>]+)", line)):
@@ -86,9 +82,7 @@ class VcfFile:
                 elif line.startswith("#CHROM"):
                     if samples := line.rstrip("\n").split("\t")[9:]:
                         return number, samples
-                    raise fault(
-                        self.path, number, "no samples follow FORMAT, or the columns are not tab-separated"
-                    )
+                    raise fault(self.path, number, "no samples follow FORMAT, or the columns are not tab-separated")
                 elif line.strip() and not line.startswith("##"):
                     raise fault(self.path, number, "expected a ## line or the #CHROM line")
                 self.declares_ancestral |= line.startswith("##INFO=<ID=AA,")
@@ -166,9 +160,7 @@ class VcfFile:
             resume = line
 
     def _malformed(self, line: int) -> InputError:
-        needs = (
-            f"{9 + len(self.samples)} tab-separated columns, with a GT for each sample and no stray spaces"
-        )
+        needs = f"{9 + len(self.samples)} tab-separated columns, with a GT for each sample and no stray spaces"
         return fault(self.path, line, f"the file is truncated, or this record is malformed: it needs {needs}")
 
     def _rows(self, records: Iterator[tuple[int, str, Any]]) -> Iterator[tuple]:
@@ -200,9 +192,7 @@ class VcfFile:
     def _sites(self, rows: list[tuple], ingroup: NDArray[np.intp], outgroup: NDArray[np.intp]) -> Sites:
         genotypes, lines, coordinates, alleles, ancestral, fates = zip(*rows, strict=True)
         width = max(array.shape[1] for array in genotypes)
-        stacked = np.array(
-            [array if array.shape[1] == width else _widen(array, width) for array in genotypes]
-        )
+        stacked = np.array([array if array.shape[1] == width else _widen(array, width) for array in genotypes])
         # Codes past 127 belong to sites with so many alleles that they are not single bases.
         table = np.ascontiguousarray(np.minimum(stacked, 127).astype(np.int8).T)
         if (unknown := table[:-1].max((0, 1)) >= np.array(alleles)).any():
@@ -220,9 +210,7 @@ class VcfFile:
             states = consensus(table[:-1, outgroup].reshape(-1, len(rows)))
         else:
             states = np.minimum(ancestral, 127).astype(np.int8)
-        return Sites(
-            np.ascontiguousarray(calls), np.array(coordinates), states, np.array(fates, np.uint8), unphased
-        )
+        return Sites(np.ascontiguousarray(calls), np.array(coordinates), states, np.array(fates, np.uint8), unphased)
 
 
 def _widen(genotypes: NDArray[np.int16], width: int) -> NDArray[np.int16]:

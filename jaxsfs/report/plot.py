@@ -36,9 +36,7 @@ def plot_scan(scan: Scan) -> Figure:
     Figure
         Not known to pyplot: show it as a notebook cell's value, or call its ``savefig``.
     """
-    grids, orders = zip(
-        *(np.unique(getattr(scan, name), return_index=True) for name in PARAMETERS), strict=True
-    )
+    grids, orders = zip(*(np.unique(getattr(scan, name), return_index=True) for name in PARAMETERS), strict=True)
     heights = scan.loglik[np.ix_(*orders)] - scan.best_loglik
     heights = np.where(np.isnan(heights), -np.inf, heights)
     errors = scan.se[np.ix_(*orders)]
@@ -61,9 +59,7 @@ def plot_scan(scan: Scan) -> Figure:
     if pairs:
         figure.colorbar(shading, ax=axes[-1], label="log-likelihood − maximum")
 
-    place = ", ".join(
-        f"{label.split()[-1]} = {value:.4g}" for label, value in zip(_LABELS, best, strict=True)
-    )
+    place = ", ".join(f"{label.split()[-1]} = {value:.4g}" for label, value in zip(_LABELS, best, strict=True))
     error = f" ± {scan.best_se:.2g}" if scan.best_se else ""
     figure.suptitle(f"Best point: {place}; log-likelihood {scan.best_loglik:.2f}{error}", fontsize="medium")
     _add_legend(figure, sampled=bool(errors.any()))

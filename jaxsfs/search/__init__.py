@@ -1,1 +1,1 @@
-"""Optimisers for any objective on a box."""
+"""Maximising a JAX function over the cube [-1, 1]^d."""

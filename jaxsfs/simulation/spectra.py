@@ -85,9 +85,7 @@ def _require_modest(n: int, loci: int, model: Model) -> None:
 
 
 @jax.jit
-def _draw_spectra(
-    key: Array, first: Array, n: Array, mu: Array, growth: Array, cumulative_law: Array
-) -> Array:
+def _draw_spectra(key: Array, first: Array, n: Array, mu: Array, growth: Array, cumulative_law: Array) -> Array:
     """Return S_0..S_W for the chunk that starts at locus ``first``; classes 1..n - 1 are meaningful.
 
     A key per chunk compiles faster than one per locus. Chunks are always drawn whole, so a locus still

@@ -41,9 +41,7 @@ def test_loglik_by_sampling(command, sampler):
 
 def test_loglik_of_an_alignment_is_that_of_its_table(command):
     command.text("spectra a.fasta --out s.csv")
-    direct, stored = (
-        command.json(f"loglik {name} --theta 2 --sampler exact") for name in ("a.fasta", "s.csv")
-    )
+    direct, stored = (command.json(f"loglik {name} --theta 2 --sampler exact") for name in ("a.fasta", "s.csv"))
     assert direct["loci"] == stored["loci"]
 
 
@@ -65,9 +63,7 @@ def test_scan_of_three_axes_agrees_with_loglik(command):
 def test_fit(command, method):
     result = command.json(f"fit pairs.csv --free theta --method {method} --sampler exact")
     top = closed_form(2).sum()
-    ends = [
-        optimize.brentq(lambda theta: closed_form(theta).sum() - top + 1.9207, 2, far) for far in (0.1, 50)
-    ]
+    ends = [optimize.brentq(lambda theta: closed_form(theta).sum() - top + 1.9207, 2, far) for far in (0.1, 50)]
     assert result["estimates"] == {"theta": pytest.approx(2, rel=0.02)}
     assert result["intervals"] == {"theta": pytest.approx(ends, rel=0.03)}
     assert (result["loglik"], result["se"]) == (pytest.approx(top, abs=0.01), 0)

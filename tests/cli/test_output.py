@@ -52,8 +52,7 @@ DEFAULTS = {"sampler": None, "particles": None, "error": None, "seed": 0, "progr
         ("fit t.csv", {"free": None, "bounds": None, "method": "gradient"}),
         (
             "fit t.csv --free theta,beta --beta=-1 --bounds beta=-1.5:3 --bounds theta=1:9 --method de",
-            {"free": ["theta", "beta"], "beta": -1, "method": "de"}
-            | {"bounds": {"beta": (-1.5, 3), "theta": (1, 9)}},
+            {"free": ["theta", "beta"], "beta": -1, "method": "de"} | {"bounds": {"beta": (-1.5, 3), "theta": (1, 9)}},
         ),
     ],
 )

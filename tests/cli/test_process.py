@@ -13,9 +13,7 @@ from jaxsfs.cli import cache
 
 def run(line, *flags, stdout=subprocess.PIPE, **environment):
     words = [sys.executable, *flags, "-m", "jaxsfs", *line.split()]
-    return subprocess.run(
-        words, stdout=stdout, stderr=subprocess.PIPE, text=True, env=os.environ | environment
-    )
+    return subprocess.run(words, stdout=stdout, stderr=subprocess.PIPE, text=True, env=os.environ | environment)
 
 
 @pytest.mark.parametrize(

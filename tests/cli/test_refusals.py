@@ -52,9 +52,7 @@ def test_bad_words(command, line, cause):
     assert cause in command.refusal(line)
 
 
-@pytest.mark.parametrize(
-    "line", ["spectra --out s.csv", "loglik --theta 1", "scan --theta 1 --out s.csv", "fit"]
-)
+@pytest.mark.parametrize("line", ["spectra --out s.csv", "loglik --theta 1", "scan --theta 1 --out s.csv", "fit"])
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

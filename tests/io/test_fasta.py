@@ -120,9 +120,7 @@ def test_random_alignments_match_a_count_by_column(write, monkeypatch):
     counts, lengths = np.zeros((18, 5), int), np.zeros(18, int)
     for position, (ancestral, *column) in enumerate(letters.T):
         alleles = Counter(column)
-        if "N" not in (ancestral, *column) and (
-            len(alleles) == 1 or (len(alleles) == 2 and alleles[ancestral])
-        ):
+        if "N" not in (ancestral, *column) and (len(alleles) == 1 or (len(alleles) == 2 and alleles[ancestral])):
             lengths[position // 50] += 1
             if len(alleles) == 2:
                 counts[position // 50, 5 - alleles[ancestral]] += 1

@@ -77,9 +77,7 @@ def test_ref_is_never_ancestral(header, write):
 
 
 def test_outgroup_overrides_the_tag_and_leaves_the_sample(write):
-    records = [
-        f"c {i} A C . AA=A 0|1 0|0 {out}" for i, out in enumerate(["1/1", "1/.", "0/1", "./.", "0/0"], 1)
-    ]
+    records = [f"c {i} A C . AA=A 0|1 0|0 {out}" for i, out in enumerate(["1/1", "1/.", "0/1", "./.", "0/0"], 1)]
     spectra = read_spectra(write("a.vcf", vcf(*records)), outgroup="s2")
     assert (spectra.counts.tolist(), spectra.dropped) == ([[1, 0, 2]], {"no ancestral state": 2})
 
@@ -263,13 +261,9 @@ def test_truncated_compressed_files_are_errors(write, tmp_path, capfd):
 @pytest.mark.parametrize(("ploidy", "records_at_once"), [(1, 7), (2, 1 << 13), (3, 50)])
 def test_agrees_with_tskit(ploidy, records_at_once, write, monkeypatch):
     monkeypatch.setattr(vcf_records, "_RECORDS_AT_ONCE", records_at_once)
-    trees = msprime.sim_ancestry(
-        6, ploidy=ploidy, sequence_length=40_000, recombination_rate=2e-4, random_seed=1
-    )
+    trees = msprime.sim_ancestry(6, ploidy=ploidy, sequence_length=40_000, recombination_rate=2e-4, random_seed=1)
     trees = msprime.sim_mutations(trees, 1e-3, random_seed=2)
-    trees = trees.delete_sites(
-        [site.id for site in trees.sites() if len(site.mutations) > 1 or not site.position]
-    )
+    trees = trees.delete_sites([site.id for site in trees.sites() if len(site.mutations) > 1 or not site.position])
     text = trees.as_vcf()
     for site in trees.sites():
         place = f"\t{site.position:.0f}\t{site.id}\t"
@@ -295,9 +289,7 @@ def test_agrees_with_tskit(ploidy, records_at_once, write, monkeypatch):
 
 def test_real_exome(shared_data):
     folder = shared_data / "sfs/dadi-1kg"
-    spectra = read_spectra(
-        next(folder.glob("*.vcf.gz")), popmap=folder / "1KG.YRI.CEU.popfile.txt", pop="YRI"
-    )
+    spectra = read_spectra(next(folder.glob("*.vcf.gz")), popmap=folder / "1KG.YRI.CEU.popfile.txt", pop="YRI")
     assert spectra.sites + sum(spectra.dropped.values()) == 4_741
     assert set(spectra.n) == {216} and not spectra.folded.any() and not spectra.invariant_kept
     for path in folder.glob("*.fs"):

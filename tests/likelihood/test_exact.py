@@ -33,9 +33,7 @@ def test_reference_table(shared_data):
 def test_reference_loci(shared_data, name, theta, solved):
     rows = read_rows(shared_data / f"likelihood/{name}.csv")
     counts = np.array([[int(cell) for key, cell in row.items() if key.startswith("S")] for row in rows])
-    expected = np.array(
-        [float(row["loglik"]) for row in read_rows(shared_data / f"likelihood/{name}.exact.csv")]
-    )
+    expected = np.array([float(row["loglik"]) for row in read_rows(shared_data / f"likelihood/{name}.exact.csv")])
     seconds = exact_seconds(spectra_of(counts), Model(theta), np.ones(len(rows)))
     assert np.isfinite(seconds).all()
     cheapest = np.argsort(seconds)[:solved]
@@ -112,9 +110,7 @@ def test_invariant_loci_of_many_leaves(n, theta, growth):
 
 
 def test_single_mutations_follow_the_expected_spectrum():
-    assert_allclose(
-        np.exp(logliks(np.eye(1023, dtype=int), Model(1e-9))), 1e-9 / np.arange(1, 1024), rtol=1e-7
-    )
+    assert_allclose(np.exp(logliks(np.eye(1023, dtype=int), Model(1e-9))), 1e-9 / np.arange(1, 1024), rtol=1e-7)
 
 
 @pytest.mark.parametrize(("theta", "growth", "beta"), [(2, 0, 1e6), (50, 30, -1.9), (1e5, 1e6, 3)])

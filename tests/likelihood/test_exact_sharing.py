@@ -62,9 +62,7 @@ def test_placements_agree_with_the_sweep_at_extreme_points(n, sites, folded):
     classes = n // 2 if folded else n - 1
     counts = np.zeros((3, n), int)
     counts[:, 1 : classes + 1] = rng.multinomial(sites, np.ones(classes) / classes, 3)
-    mu, growth = np.array(
-        [[5e-10, 0], [5e6, 0], [5e-10, 1e6], [5e6, 1e6], [5e6, 1], [400, 30], [1, 1e-300], [3, 4]]
-    ).T
+    mu, growth = np.array([[5e-10, 0], [5e6, 0], [5e-10, 1e6], [5e6, 1e6], [5e6, 1], [400, 30], [1, 1e-300], [3, 4]]).T
     loci, points = lattices_of(counts, folded, np.ones(3)), Points(mu, growth, np.array([-1.999, 1e6]))
     totals = [route(loci, points).totals(np.ones(3)) for route in (FewLoci, swept.SweptLoci)]
     assert_allclose(*totals, rtol=0, atol=1e-6)

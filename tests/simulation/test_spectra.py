@@ -111,9 +111,7 @@ def test_a_locus_depends_only_on_the_seed_and_its_index(monkeypatch):
     long = simulate(n=15, loci=1500, theta=50, seed=7).counts
     assert len(np.unique(long, axis=0)) == len(long)
     monkeypatch.setattr("jaxsfs._runtime.workers.core_count", lambda: 1)
-    np.testing.assert_array_equal(
-        simulate(n=15, loci=600, theta=50, seed=jax.random.key(7)).counts, long[:600]
-    )
+    np.testing.assert_array_equal(simulate(n=15, loci=600, theta=50, seed=jax.random.key(7)).counts, long[:600])
     assert (simulate(n=15, loci=600, theta=50, seed=8).counts != long[:600]).any()
     assert not jax.config.jax_enable_x64
 

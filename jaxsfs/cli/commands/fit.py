@@ -67,9 +67,7 @@ def run(args: Namespace) -> Outcome:
         loglik_line(result.loglik, result.se),
     ]
     if any(result.estimate_se.values()):
-        lines.append(
-            "An estimate's ± is how far another seed would move it; its interval is what the data allow."
-        )
+        lines.append("An estimate's ± is how far another seed would move it; its interval is what the data allow.")
     return describe(spectra).then(fields, lines, result.warnings)
 
 

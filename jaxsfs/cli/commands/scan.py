@@ -1,6 +1,5 @@
 """Compute the log-likelihood on a grid, and save or plot the surface."""
 
-import math
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
@@ -11,10 +10,9 @@ from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_inp
 from jaxsfs.cli.options import add_model_options, add_output_options, add_sampling_options, sampling_keywords
 from jaxsfs.cli.output import Outcome, counted, loglik_line, point
 from jaxsfs.cli.parsing import Axis, axis
+from jaxsfs.inference.scan import require_grid
 from jaxsfs.models.parameters import PARAMETERS
 from jaxsfs.report.surface import PLOT_SUFFIXES, is_plot_path
-
-_MAX_POINTS = 10_000_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,18 +25,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_sampling_options(parser)
     suffixes = ", ".join(PLOT_SUFFIXES)
-    add_output_options(
-        parser, f"write the surface as CSV, or plot it if FILE ends in {suffixes}", required=False
-    )
+    add_output_options(parser, f"write the surface as CSV, or plot it if FILE ends in {suffixes}", required=False)
     parser.add_argument("--plot", metavar="FILE", help="write the plot as well")
 
 
 def run(args: Namespace) -> Outcome:
     axes = _build_axes({name: getattr(args, name) for name in PARAMETERS})
     if args.plot is not None and not is_plot_path(args.plot):
-        raise InputError(
-            f"--plot needs a name that ends in one of {', '.join(PLOT_SUFFIXES)}, not {args.plot}"
-        )
+        raise InputError(f"--plot needs a name that ends in one of {', '.join(PLOT_SUFFIXES)}, not {args.plot}")
     paths = [path for path in (args.out, args.plot) if path is not None]
     require_destinations(paths, force=args.force, inputs=input_paths(args))
     spectra = read_input(args)
@@ -64,9 +58,5 @@ def run(args: Namespace) -> Outcome:
 
 def _build_axes(axes: dict[str, Axis]) -> dict[str, list[float]]:
     """Refuse a bad grid first: the input may take minutes to read, and an axis may not fit in memory."""
-    for end in (min, max):
-        jaxsfs.Model(**{name: end(given.stops) for name, given in axes.items()})
-    points = math.prod(given.size for given in axes.values())
-    if points > _MAX_POINTS:
-        raise InputError(f"a grid of {points:,} points is past the limit of {_MAX_POINTS:,}")
+    require_grid({name: (min(given.stops), max(given.stops), given.size) for name, given in axes.items()})
     return {name: given.values() for name, given in axes.items()}

@@ -41,18 +41,14 @@ def count_panels(lineages: int, sites: NDArray | int, mu: NDArray, growth: NDArr
     return np.where(growth > 0, needed.astype(int) + 1, 0)
 
 
-def clocks_of(
-    lineages: int, sites: int, mu: NDArray, growth: NDArray, most: Callable[[int], float]
-) -> Iterator[Clock]:
+def clocks_of(lineages: int, sites: int, mu: NDArray, growth: NDArray, most: Callable[[int], float]) -> Iterator[Clock]:
     """Divide the pairs among clocks, each with up to ``most(panels)`` of them."""
     counts = count_panels(lineages, sites, mu, growth)
     for panels in np.unique(counts).tolist():
         alike = np.flatnonzero(counts == panels)
         for pairs in np.array_split(alike, -(-len(alike) // max(int(most(panels)), 1))):
             if panels:
-                times, weights = quadrature(
-                    _ends(panels, lineages, sites, mu[pairs, None], growth[pairs, None])
-                )
+                times, weights = quadrature(_ends(panels, lineages, sites, mu[pairs, None], growth[pairs, None]))
                 yield Clock(pairs, np.exp(Growth(growth[pairs, None, None]).log_rate(times)), weights)
             else:
                 yield Clock(pairs, *np.ones((2, len(pairs), 1, 1)))
@@ -64,9 +60,7 @@ def _horizon(sites: NDArray | int, mu: NDArray, growth: NDArray) -> NDArray:
     return np.minimum(Growth(growth).time_at(reach), reach / np.maximum(1.5 * (mu - growth), 1e-9))
 
 
-def _panels_before(
-    time: NDArray, lineages: int, sites: NDArray | int, mu: NDArray, growth: NDArray
-) -> NDArray:
+def _panels_before(time: NDArray, lineages: int, sites: NDArray | int, mu: NDArray, growth: NDArray) -> NDArray:
     shrunk = Growth(growth).log_rate(time)
     # As the population shrinks, mutations still to come grow less likely, and escaping others more likely.
     fall = (sites + lineages / 3) * np.log1p(shrunk)

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.workers import run_jobs
 from jaxsfs.likelihood.exact.clock import Clock, clocks_of, count_panels
-from jaxsfs.likelihood.exact.groups import groups_of
 from jaxsfs.likelihood.exact.interpolation import bases, nodes_for
 from jaxsfs.likelihood.exact.lattice import Lattices
 from jaxsfs.likelihood.exact.panels import NODES
 from jaxsfs.likelihood.exact.placements import count_placements, shape_factors, time_factors
 from jaxsfs.likelihood.exact.points import Points
 from jaxsfs.likelihood.exact.states import rows_of
+from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.models.splitting import split_law
 
 _MAX_SITES = 12  # the factors have no log scale for the powers of μ
@@ -94,9 +94,7 @@ def few_seconds(loci: Lattices, points: Points) -> NDArray:
     # The loci with d mutations pay for extending the time factors from d - 1.
     extending = so_far * (2e-8 + 1e-7 * panels + 1.2e-8 * panels**2).sum() + n * 5e-4
     shared = extending / np.bincount(sites)[sites] + n * 2e-5 * panels.sum() / len(sites)
-    own = loci.build_seconds() + len(points.beta) * (
-        1.2e-10 * n * shapes + len(mu) * 5e-11 * (placements + 200)
-    )
+    own = loci.build_seconds() + len(points.beta) * (1.2e-10 * n * shapes + len(mu) * 5e-11 * (placements + 200))
     fits = (loci.sites <= _MAX_SITES) & (so_far <= min(_MAX_PLACEMENTS, _MAX_FACTORS / len(mu)))
     return np.where(fits & (shapes <= _MAX_FACTORS), shared + own, np.inf)
 

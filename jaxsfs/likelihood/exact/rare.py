@@ -5,19 +5,17 @@ independent. So these loci need no partitions.
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxsfs.likelihood.exact.groups import groups_of
+from jaxsfs.likelihood.edges import LIFT, lifted_edges
 from jaxsfs.likelihood.exact.interpolation import bases, nodes_for
 from jaxsfs.likelihood.exact.lineages import lineage_seconds, solve_lineages
 from jaxsfs.likelihood.exact.points import Points
-from jaxsfs.models.splitting import split_law
+from jaxsfs.likelihood.groups import groups_of
 
 _CHUNK = 4_000_000  # epoch lengths held at once
-_LIFT = 2.0**300  # in a balanced tree of 1,024 leaves, the largest classes are as rare as the least float
 
 
 def log_variable(n: ArrayLike, theta: ArrayLike, growth: ArrayLike) -> NDArray:
@@ -84,8 +82,8 @@ class RareLoci:
             for b, beta in enumerate(self.points.beta):
                 table = np.repeat(-solved[:, :1], len(self.classes), axis=1)
                 if len(mutated):
-                    lengths = solved[:, 1:] @ _lifted_edges(n, self.folded, beta)[:, mutated]
-                    table[:, -len(mutated) :] += np.log(lengths) - np.log(_LIFT) + log_mu[:, None]
+                    lengths = solved[:, 1:] @ lifted_edges(n, self.folded, beta)[:, mutated]
+                    table[:, -len(mutated) :] += np.log(lengths) - np.log(LIFT) + log_mu[:, None]
                 yield pairs, b, table.reshape(len(pairs), len(self.nodes), -1)
 
 
@@ -107,17 +105,3 @@ def _lineages_at(n: int, log_mu: NDArray, growth: NDArray, *, epochs: bool) -> N
             solved[group[part]] = np.exp(basis @ logs[start : start + len(some)])
         start += len(some)
     return solved
-
-
-@lru_cache(maxsize=24)
-def _lifted_edges(n: int, folded: bool, beta: float) -> NDArray:
-    """E[F[k, j]] × ``_LIFT``, at [k - 2, j]."""
-    sizes = np.arange(n + 1)
-    daughters = 2 * split_law(beta, n)
-    edges = np.zeros((n, n + 1))
-    edges[0, n] = _LIFT
-    for k in range(1, n):
-        top = n - k + 2  # no block is this large
-        splitting = edges[k - 1, :top] * ((sizes[:top] - 1) / (n - k))
-        edges[k, : top - 1] = (edges[k - 1, :top] - splitting + splitting @ daughters[:top, :top])[:-1]
-    return edges[1:] + edges[1:, ::-1] * (2 * sizes < n) if folded else edges[1:]

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.exact.few import FewLoci, few_seconds
-from jaxsfs.likelihood.exact.groups import groups_of
 from jaxsfs.likelihood.exact.lattice import Lattices, lattices_of
 from jaxsfs.likelihood.exact.partitions import MAX_LEAVES
 from jaxsfs.likelihood.exact.points import Points
 from jaxsfs.likelihood.exact.rare import RareLoci
 from jaxsfs.likelihood.exact.swept import MAX_BYTES, MAX_SECONDS, SweptLoci
+from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.models.parameters import Model
 
 _Route = tuple[NDArray, RareLoci | FewLoci | SweptLoci]

@@ -32,9 +32,7 @@ class Sweep:
         The model's μ at each of the clock's pairs.
     """
 
-    def __init__(
-        self, counts: NDArray, scales: NDArray, levels: list[Rows], mu: NDArray, clock: Clock
-    ) -> None:
+    def __init__(self, counts: NDArray, scales: NDArray, levels: list[Rows], mu: NDArray, clock: Clock) -> None:
         self.counts, self.levels, self.clock = counts, levels, clock
         # Inflows are per unit of μ, which saves a product in every update.
         self.mu = mu[:, None, None]
@@ -52,9 +50,7 @@ class Sweep:
 
     def logliks(self, law: NDArray) -> NDArray:
         """The log-likelihoods under one splitting law, of shape (loci, pairs)."""
-        mergers = [
-            Links(rows.mergers.source, rows.mergers.weight * law.take(rows.splits)) for rows in self.levels
-        ]
+        mergers = [Links(rows.mergers.source, rows.mergers.weight * law.take(rows.splits)) for rows in self.levels]
         log_roots = _log(root_chances(self.counts.shape[1], law))[self.levels[-1].partition, None]
         # Every state is a probability, so underflow cannot have touched a result well above the least float.
         if self.clock.rates.shape[1] <= DENSE_PANELS:

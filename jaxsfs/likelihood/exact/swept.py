@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.workers import core_count, run_jobs
 from jaxsfs.likelihood.exact.clock import clocks_of, count_panels
-from jaxsfs.likelihood.exact.groups import groups_of
 from jaxsfs.likelihood.exact.lattice import Lattices
 from jaxsfs.likelihood.exact.panels import NODES
 from jaxsfs.likelihood.exact.points import Points
 from jaxsfs.likelihood.exact.states import rows_of
 from jaxsfs.likelihood.exact.sweep import DENSE_PANELS, Sweep
+from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.models.splitting import split_law
 
 MAX_BYTES = 8e8
@@ -84,9 +84,7 @@ class SweptLoci:
     def _values(self, rows: NDArray | int, panels: NDArray | int) -> NDArray:
         """The floats that a sweep holds for one pair: its states, and its kernels."""
         nodes = NODES * panels
-        return rows * (nodes + panels + 3) + self.loci.n * nodes * NODES * np.minimum(
-            panels + 1, DENSE_PANELS
-        )
+        return rows * (nodes + panels + 3) + self.loci.n * nodes * NODES * np.minimum(panels + 1, DENSE_PANELS)
 
     def _label_batches(self) -> NDArray:
         """Number the batches from 0. A locus that fills one goes alone."""

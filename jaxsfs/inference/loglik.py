@@ -1,0 +1,54 @@
+"""The log-likelihood at one point."""
+
+import numpy as np
+
+from jaxsfs._runtime.seeds import Seed
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.inference.doubts import data_doubts, error_doubts
+from jaxsfs.inference.results import Loglik
+from jaxsfs.likelihood.estimator import Estimator, Precision
+from jaxsfs.models.parameters import Model
+
+
+def loglik(
+    spectra: Spectra,
+    *,
+    theta: float,
+    growth: float = 0.0,
+    beta: float = 0.0,
+    sampler: str | None = None,
+    particles: int | None = None,
+    error: float | None = None,
+    seed: Seed = 0,
+    progress: bool = False,
+) -> Loglik:
+    """Compute each locus's log-likelihood and their total.
+
+    Parameters
+    ----------
+    spectra
+        The loci. If invariant ones were left out, each likelihood is conditional on at least one site.
+    theta, growth, beta
+        The point; see ``Model``.
+    sampler
+        "filter", "paper" or "exact". By default a locus is solved exactly where that is cheaper, and filtered
+        elsewhere.
+    particles
+        A fixed number for each sampled locus, rounded up to fill whole runs.
+    error
+        Instead, the target standard error of the total. The default is 0.03 × √loci.
+    seed
+        An integer or a typed JAX key.
+    progress
+        Whether to show a bar on standard error.
+    """
+    model = Model(theta, growth, beta)
+    estimator = Estimator(spectra, Precision(sampler, particles, error, seed, progress), passes=0)
+    estimate = estimator.at(model)
+    variance, drawn = estimate.locus_variance[estimator.inverse], estimate.locus_particles[estimator.inverse]
+    # For independent particles this is Kish's (Σw)² / Σw². Unlike that, it counts the filter's shared ancestry.
+    ess = np.where(drawn > 0, np.maximum(1 / (1 / np.maximum(drawn, 1) + variance), 1), np.inf)
+    se = estimate.variance.item() ** 0.5
+    warnings = [*data_doubts(spectra), *error_doubts(estimator, se, estimate.locus_variance)]
+    by_locus = estimate.locus_loglik[estimator.inverse]
+    return Loglik(model, estimate.loglik.item(), se, by_locus, np.sqrt(variance), ess, drawn, warnings)

@@ -1,0 +1,95 @@
+"""The log-likelihood on a grid."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.seeds import Seed
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.inference.doubts import data_doubts, error_doubts
+from jaxsfs.inference.results import Scan
+from jaxsfs.inference.tiles import cut, sample_tiles
+from jaxsfs.likelihood.estimator import Estimator, Precision
+from jaxsfs.likelihood.grid import Grid, highest
+from jaxsfs.models.parameters import PARAMETERS, Model
+
+MAX_POINTS = 10_000_000
+_NEAR = 10.0  # log-likelihood units below the best point, within which the target error holds
+_NEAR_EFFORT = 3  # makes up for the uneven weights away from a tile's middle
+
+
+def scan(
+    spectra: Spectra,
+    *,
+    theta: ArrayLike,
+    growth: ArrayLike = 0.0,
+    beta: ArrayLike = 0.0,
+    sampler: str | None = None,
+    particles: int | None = None,
+    error: float | None = None,
+    seed: Seed = 0,
+    progress: bool = False,
+) -> Scan:
+    """Compute the total log-likelihood at every combination of the values, sharing particles between points.
+
+    ``theta``, ``growth`` and ``beta`` are each a number or a sequence. The target ``error`` holds near the best
+    point; elsewhere the effort is the least, and ``se`` says what it gave. See ``loglik`` for the other options.
+    """
+    axes = [_axis(name, values) for name, values in zip(PARAMETERS, (theta, growth, beta), strict=True)]
+    require_grid({name: (axis.min(), axis.max(), len(axis)) for name, axis in zip(PARAMETERS, axes, strict=True)})
+    (thetas, growths, betas), places = zip(*(np.unique(axis, return_inverse=True) for axis in axes), strict=True)
+    grid = Grid(np.broadcast_to(thetas[:, None], (len(thetas), len(growths))), growths, betas)
+    estimator = Estimator(spectra, Precision(sampler, particles, error, seed, progress), passes=1)
+    estimator.route(grid)
+    known = estimator.solve(grid)
+    loglik, se = known.copy(), np.zeros(grid.shape)
+
+    def fill(wanted: NDArray | None, error: float | None, label: str, times: int) -> None:
+        for tile, estimate in sample_tiles(estimator, grid, cut(estimator, grid, wanted), error, label, times):
+            loglik[tile], se[tile] = known[tile] + estimate.loglik, np.sqrt(estimate.variance)
+
+    fill(None, None, "scanning", 1)
+    if particles is None:
+        fill(loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR, estimator.error, "refining", _NEAR_EFFORT)
+    best = highest(loglik)
+    warnings = [*data_doubts(spectra), *error_doubts(estimator, se[best]), *_edge_doubts(grid, best)]
+    given = np.ix_(*places)
+    return Scan(
+        axes[0],
+        axes[1],
+        axes[2],
+        loglik[given],
+        se[given],
+        grid.model(best),
+        float(loglik[best]),
+        float(se[best]),
+        warnings,
+    )
+
+
+def require_grid(axes: dict[str, tuple[float, float, int]]) -> None:
+    """Refuse a grid, given as each parameter's least value, largest value and count, before it is built."""
+    for end in (0, 1):
+        Model(**{name: axis[end] for name, axis in axes.items()})
+    points = math.prod(axis[2] for axis in axes.values())
+    if points > MAX_POINTS:
+        raise InputError(f"a grid of {points:,} points is past the limit of {MAX_POINTS:,}")
+
+
+def _axis(name: str, values: ArrayLike) -> NDArray:
+    axis = np.atleast_1d(values)
+    if axis.ndim != 1 or not axis.size or axis.dtype.kind not in "iuf":
+        raise InputError(f"{name} must be a number or a sequence of numbers")
+    return axis.astype(float)
+
+
+def _edge_doubts(grid: Grid, best: tuple[int, ...]) -> list[str]:
+    model = grid.model(best)
+    return [
+        f"The best point lies on the edge of the grid, at {name} = {getattr(model, name):g}; "
+        "the maximum may be beyond it."
+        for name, index, size in zip(PARAMETERS, best, grid.shape, strict=True)
+        if size > 1 and index in (0, size - 1) and (name, model.growth) != ("growth", 0)
+    ]

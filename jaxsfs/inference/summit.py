@@ -1,0 +1,44 @@
+"""The maximum of a patch, by gradient search or differential evolution."""
+
+from functools import partial
+
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.seeds import key_of
+from jaxsfs.inference.patch import Patch
+from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.kernels import full_precision
+from jaxsfs.search import chebyshev
+from jaxsfs.search.evolution import evolve
+
+METHODS = ("gradient", "de")
+_STARTS = 4
+_ON_FACE = 1 - 1e-4
+
+
+def summits(patch: Patch, method: str, rng: np.random.Generator) -> NDArray:
+    """The maximum's coordinates, then those of ``RUNS`` surfaces that differ from it by its Monte Carlo error."""
+    shifts = np.zeros((RUNS, *patch.values.shape)) if patch.deviations is None else patch.deviations
+    noise = [chebyshev.interpolate(shift / RUNS**0.5) for shift in shifts]
+    surfaces = patch.coefficients + np.array([0 * patch.coefficients, *noise])
+    best = np.unravel_index(np.resize(np.argsort(-patch.values.ravel())[:_STARTS], _STARTS), patch.values.shape)
+    starts = np.transpose([chebyshev.nodes(size)[i] for size, i in zip(patch.values.shape, best, strict=True)])
+    with full_precision():
+        points = np.asarray(_search(surfaces, starts, rng.integers(2**32, size=2, dtype=np.uint32), method))
+    return patch.coordinates(np.where(np.abs(points) > _ON_FACE, np.sign(points), points))
+
+
+@partial(jax.jit, static_argnames="method")
+def _search(surfaces: Array, starts: Array, words: Array, method: str) -> Array:
+    def search(coefficients: Array) -> Array:
+        function = partial(chebyshev.at_point, coefficients)
+        if method == "de":
+            return evolve(function, key_of(words), starts.shape[1])
+        from jaxsfs.search.gradient import ascend  # optax is slow to import
+
+        return ascend(function, starts)
+
+    return jax.vmap(search)(surfaces)

@@ -1,0 +1,110 @@
+"""Particles with their times integrated out, and their weights at any (θ, g, β).
+
+A particle is a tree shape and the number of mutations m_k in each epoch. Its weight at a point is the product
+of a stored part, a factor for β, and μ^S E[Π_k exp(-μ k T_k) T_k^m_k / m_k!] under the history. That mean is
+estimated from Gamma draws that every point shares, so the surface is smooth and a grid is a matrix product.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxsfs._runtime.draws import gamma
+from jaxsfs.likelihood.epochs import epoch_rates
+from jaxsfs.likelihood.sums import pick
+from jaxsfs.models.history import Growth
+
+_TIME_DRAWS = 2
+
+
+class Bank(NamedTuple):
+    """One locus's particles, [run, particle, epoch]. Entries outside epochs 2..n are 0.
+
+    Attributes
+    ----------
+    parents, daughters
+        The size of the block whose split starts the epoch, and of its smaller daughter.
+    mutations
+        m_k.
+    log_weights
+        [run, particle]: the stored part. A run's estimate is the sum over its particles.
+    """
+
+    parents: Array
+    daughters: Array
+    mutations: Array
+    log_weights: Array
+
+
+class GridSums(NamedTuple):
+    """Sums of weights, over exp(``log_scale``).
+
+    Attributes
+    ----------
+    log_scale
+        [pair, β].
+    runs
+        [run, pair, β]: each run's estimate of the likelihood.
+    squares
+        [pair, β]: the sum of all squared weights.
+    """
+
+    log_scale: Array
+    runs: Array
+    squares: Array
+
+
+def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws: int) -> tuple[Array, Array, Array]:
+    """Give the particles times at each pair of ``mu`` and ``growth``.
+
+    Returns unit draws [epoch, draw, particle], the rates [pair, epoch] to divide them by, and log weights
+    [pair, draw, particle] at the bank's β. The particles of all runs lie end to end.
+    """
+    width = bank.mutations.shape[-1]
+    mutations, log_weights = bank.mutations.reshape(-1, width), bank.log_weights.ravel()
+    live = jnp.isfinite(log_weights).astype(np.float32)
+    typical = live @ mutations / jnp.maximum(live.sum(), 1)
+    rates = jax.vmap(lambda *pair: epoch_rates(n, *pair, lambda _: typical, width))(mu, growth).astype(float)
+    units = gamma(key, jnp.tile(1 + mutations.T, draws).ravel()).reshape(width, draws, -1)
+    history = Growth(growth[:, None, None])
+
+    def add_epoch(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        time, log_density = state
+        k = n - step
+        unit = units[k].astype(float)
+        duration = unit * (1 / rates[:, k, None, None])
+        time += duration
+        coalescence = history.log_rate(time) - (k - 1) * history.intensity(time, jnp)
+        return time, log_density + unit - (mu * k)[:, None, None] * duration + coalescence
+
+    zeros = jnp.zeros((len(mu), draws, len(mutations)))
+    _, log_density = lax.fori_loop(np.int32(0), n - 1, add_epoch, (zeros, zeros))
+    epochs = np.arange(width)
+    log_pairs = np.cumsum(np.log(np.maximum(epochs * (epochs - 1) / 2, 1)))
+    log_rates = jnp.log(rates)
+    linear = (jnp.log(mu)[:, None] - log_rates) @ mutations.T.astype(float) - log_rates.sum(axis=1)[:, None]
+    return units, rates, log_density + (linear + log_weights + jnp.asarray(log_pairs)[n])[:, None]
+
+
+def weigh_grid(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, nodes: Array, roots: Array) -> GridSums:
+    """Sum the weights at each pair of ``mu`` and ``growth``, crossed with each β.
+
+    ``nodes`` and ``roots`` are [size, β]: the change, from the bank's β, in log f - log Z and in log f.
+    """
+    runs, particles, width = bank.parents.shape
+    *_, log_weights = draw_times(key, bank, n, mu, growth, _TIME_DRAWS)
+    pair_scale = log_weights.max(axis=(1, 2))
+    by_pair = jnp.exp(log_weights - pair_scale[:, None, None]).mean(axis=1)
+
+    parents = bank.parents.reshape(-1, width).T
+    start = jnp.broadcast_to(-roots[n], (runs * particles, roots.shape[1]))
+    log_shapes = lax.fori_loop(np.int32(2), n + 1, lambda k, so_far: so_far + pick(nodes, parents[k]), start)
+    log_shapes = jnp.where(jnp.isfinite(bank.log_weights).reshape(-1, 1), log_shapes, -np.inf)
+    beta_scale = log_shapes.max(axis=0)
+    by_beta = jnp.exp(log_shapes - beta_scale)
+
+    sums = jnp.einsum("pri,rib->rpb", by_pair.reshape(-1, runs, particles), by_beta.reshape(runs, particles, -1))
+    return GridSums(pair_scale[:, None] + beta_scale, sums, by_pair**2 @ by_beta**2)

@@ -1,0 +1,97 @@
+"""Banks of particles for many loci, drawn in batches on all cores."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.workers import stream_jobs
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.likelihood.bank import Bank
+from jaxsfs.likelihood.filter.sampler import classes_of
+from jaxsfs.likelihood.groups import groups_of
+from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks
+from jaxsfs.likelihood.shapes import Layout, Shape
+from jaxsfs.models.parameters import Model
+from jaxsfs.models.splitting import split_law
+
+Result = TypeVar("Result")
+_WORKING_BYTES = 2**32  # over all threads
+
+
+class Batch(NamedTuple):
+    """One bank for each of ``loci``, of which the first ``used`` count and the rest are padding."""
+
+    loci: NDArray
+    words: NDArray
+    used: int
+    n: np.int32
+    shape: Shape
+    together: int
+
+
+class Sampling(NamedTuple):
+    """Loci, each with its θ over the model's, and how to sample them."""
+
+    spectra: Spectra
+    scales: NDArray
+    layout: Layout
+    sampler: str
+
+    def draw(
+        self,
+        banks: NDArray,
+        anchor: Model,
+        rng: np.random.Generator,
+        use: Callable[[Batch, Bank], Result],
+        label: str | None,
+    ) -> Iterator[tuple[Batch, Result]]:
+        """Draw ``banks[i]`` banks for locus i, and yield what ``use`` makes of each batch.
+
+        A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching.
+        """
+        batches = self._batches(banks, rng)
+        law_of = cache(lambda width: jax.device_put(split_law(anchor.beta, width - 1)))
+
+        def work(batch: Batch) -> tuple[Batch, Result]:
+            with full_precision():
+                return batch, use(batch, self._bank(batch, anchor, law_of(batch.shape.width)))
+
+        most = _WORKING_BYTES // max(batch.shape.bytes * len(batch.loci) for batch in batches)
+        return stream_jobs(work, batches, label=label, most=max(most, 1))
+
+    def _batches(self, banks: NDArray, rng: np.random.Generator) -> list[Batch]:
+        loci = np.repeat(np.arange(len(banks)), banks)
+        words = rng.integers(2**32, size=(len(loci), 2), dtype=np.uint32)
+        batches = []
+        for alike in reversed(groups_of(self.spectra.n[loci])):
+            n, shape = self.spectra.n[loci[alike[0]]], self.layout.shapes[self.layout.labels[loci[alike[0]]]]
+            lanes, together = batching(shape, len(banks))
+            for start in range(0, len(alike), lanes):
+                padded = np.resize(alike[start : start + lanes], lanes)
+                used = min(lanes, len(alike) - start)
+                batches.append(Batch(loci[padded], words[padded], used, np.int32(n), shape, together))
+        return batches
+
+    def _bank(self, batch: Batch, anchor: Model, law: jax.Array) -> Bank:
+        width, columns, particles = batch.shape
+        counts, folded = self.spectra.counts[batch.loci, : batch.n - 1], self.spectra.folded[batch.loci]
+        common = (
+            anchor.theta / 2 * self.scales[batch.loci],
+            batch.n,
+            np.float64(anchor.growth),
+            law,
+            particles,
+        )
+        if self.sampler == "paper":
+            return paper_banks(batch.words, np.pad(counts, ((0, 0), (1, width - batch.n))), folded, *common)
+        lanes = [
+            classes_of(row, int(batch.n), bool(fold), anchor.beta, width, columns)
+            for row, fold in zip(counts, folded, strict=True)
+        ]
+        return filter_banks(
+            batch.words, lanes[0]._make(map(np.array, zip(*lanes, strict=True))), *common, batch.together
+        )

@@ -1,0 +1,57 @@
+"""Systematic resampling with inclusion probabilities that are exact integers over 2**16."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxsfs.likelihood.sums import pick, running_total, total
+
+_UNIT = 2**16
+_NEWTON_STEPS = 3
+LEAST_MASS = 1e-30
+
+
+def masses(log_masses: Array) -> Array:
+    """Scale to a largest of 1. No live item rounds to 0, which would bias the estimate."""
+    live = jnp.isfinite(log_masses)
+    log_masses = jnp.where(live, log_masses, -np.inf)
+    return jnp.where(live, jnp.maximum(jnp.exp(log_masses - log_masses.max()), LEAST_MASS), 0)
+
+
+def thin(mass: Array, count: int, draw: Array) -> tuple[Array, Array]:
+    """Keep at most ``count`` distinct items, by Fearnhead and Clifford's (2003) rule.
+
+    Returns their indices and the log of their weights' factor, which is -inf in unused places. ``mass`` is at
+    most 1; items of zero mass are never kept, and all others can be. ``draw`` is uniform on (0, 1).
+    """
+    room = _room(mass, count)
+
+    def refine(_: Array, scale: Array) -> Array:
+        # Newton's steps on a concave sum approach from below, so stopping early never overfills.
+        whole = mass * scale >= 1
+        rest = total(jnp.where(whole, 0, mass))
+        return jnp.maximum(scale, (room - total(whole.astype(mass.dtype))) / jnp.maximum(rest, LEAST_MASS))
+
+    scale = lax.fori_loop(0, _NEWTON_STEPS, refine, jnp.float32(0))
+    return _select(jnp.minimum(mass * scale, 1), count, draw)
+
+
+def resample(mass: Array, count: int, draw: Array) -> tuple[Array, Array]:
+    """As ``thin``, but heavy items are repeated so that all places are used."""
+    return _select(mass * (_room(mass, count) / total(mass)), count, draw)
+
+
+def _room(mass: Array, count: int) -> float:
+    """The expected copies to share out, less what rounding up can add."""
+    return count * (1 - 1e-4) - mass.size / _UNIT
+
+
+def _select(copies: Array, count: int, draw: Array) -> tuple[Array, Array]:
+    quanta = jnp.ceil(copies * _UNIT)
+    ends = running_total(quanta, np.int32)
+    points = (draw * _UNIT).astype(np.int32) + _UNIT * jnp.arange(count, dtype=np.int32)
+    index = jnp.zeros(count, np.int32)
+    for power in reversed(range((len(ends) - 1).bit_length())):
+        probe = jnp.minimum(index + (1 << power), len(ends) - 1)
+        index = jnp.where(pick(ends, probe - 1) <= points, probe, index)
+    return index, jnp.where(points < ends[-1], -jnp.log(pick(quanta, index) / _UNIT), -jnp.inf)

@@ -1,0 +1,111 @@
+"""The filter from end to end: one locus in, a bank of particles out."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+from scipy.special import gammaln
+
+from jaxsfs._runtime.draws import subkey, uniform
+from jaxsfs.likelihood.bank import Bank
+from jaxsfs.likelihood.edges import lifted_edges
+from jaxsfs.likelihood.epochs import epoch_rates
+from jaxsfs.likelihood.filter.guide import build_guide
+from jaxsfs.likelihood.filter.placement import edge_counts, place_mutations, settle
+from jaxsfs.likelihood.filter.resampling import masses, resample
+from jaxsfs.likelihood.filter.splits import filter_splits
+from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.sums import pick
+from jaxsfs.models.arrays import Array as AnyArray
+
+
+class Classes(NamedTuple):
+    """A spectrum as the filter reads it: class 0 pools the sizes without a site, and 1.. are the others.
+
+    Attributes
+    ----------
+    of_size
+        [size]: the class of an edge with that many leaves; -1 where there is none.
+    sites
+        [class], 0 in the padding.
+    timing
+        [class, epoch]: in proportion to the class's expected edges.
+    log_orders
+        Σ log S_j!.
+    """
+
+    of_size: AnyArray
+    sites: AnyArray
+    timing: AnyArray
+    log_orders: AnyArray
+
+
+def classes_of(counts: NDArray, n: int, folded: bool, beta: float, width: int, columns: int) -> Classes:
+    """``counts[j - 1]`` is S_j. ``width`` exceeds n, and ``columns`` the number of observed classes."""
+    sizes = np.flatnonzero(counts) + 1
+    column = np.arange(1, len(sizes) + 1)
+    of_size = np.full(width, -1, np.int32)
+    of_size[1:n] = 0
+    of_size[sizes] = column
+    if folded:
+        of_size[n - sizes] = column
+    sites, timing = np.zeros(columns, np.float32), np.zeros((columns, width), np.float32)
+    sites[column] = counts[sizes - 1]
+    edges = lifted_edges(n, folded, beta)[:, sizes].T + np.finfo(float).tiny
+    timing[column, 2 : n + 1] = edges / edges.max(axis=1, keepdims=True)
+    return Classes(of_size, sites, timing, gammaln(counts[sizes - 1] + 1.0).sum())
+
+
+def sample_filter(
+    key: Array,
+    classes: Classes,
+    mu: Array,
+    n: Array,
+    most_sites: Array,
+    growth: Array,
+    law: Array,
+    particles: int,
+    together: int,
+) -> Bank:
+    """Run the filter ``RUNS`` times with ``particles`` each, ``together`` runs at a time. Call it in float64 mode.
+
+    ``most_sites`` is at least the locus's total. It is an argument so that loci under ``vmap`` share one loop.
+    """
+    of_size, sites, timing, log_orders = classes
+    width, columns = len(of_size), len(sites)
+    epochs = jnp.arange(width, dtype=np.int32)
+    present = (epochs >= 2) & (epochs <= n)
+    law = law.astype(np.float32)
+
+    def mutations_given(durations: Array) -> Array:
+        return durations * ((sites / jnp.maximum(timing @ durations, 1e-30)) @ timing)
+
+    rates = epoch_rates(n, mu, growth, mutations_given, width)
+    member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
+    guide = build_guide(n, member, sites, law, rates)
+    # Only the ratios matter, as the units are divided out again.
+    units = jnp.where(present, rates[2] / rates, 0)
+    log_units = jnp.log(jnp.where(present, units, 1).astype(float))
+
+    # In larger trees the shapes hold nearly all the variance, so they get more of the effort.
+    shortlist, placed = (3 * particles, particles // 2) if width <= 16 else (6 * particles, particles // 4)
+
+    def run(index: Array) -> Bank:
+        run_key = subkey(key, index)
+        draws = uniform(run_key, (2,), np.float32, 1)
+        parents, daughters, log_weights = filter_splits(run_key, n, of_size, sites, law, guide, particles, shortlist)
+        edges = edge_counts(parents, daughters, of_size, columns)
+        spans, log_laplace = settle(edges, sites, units)
+        kept, log_factor = resample(masses(log_weights + log_laplace), placed, draws[0])
+        parents, daughters, log_weights, edges, spans = (
+            pick(field, kept) for field in (parents, daughters, log_weights, edges, spans)
+        )
+        mutations, log_placed = place_mutations(subkey(run_key, 0), edges, spans, sites, units, most_sites)
+        log_weights = log_weights + log_factor + log_placed - mutations.astype(float) @ log_units - log_orders
+        live = jnp.isfinite(log_weights)
+        fields = (jnp.where(live[:, None] & present, field, 0) for field in (parents, daughters, mutations))
+        return Bank(*fields, jnp.where(live, log_weights, -np.inf))
+
+    return lax.map(run, jnp.arange(RUNS, dtype=np.uint32), batch_size=together if together > 1 else None)

@@ -1,0 +1,114 @@
+"""The compiled steps. Each takes a batch of loci, the lanes, that share n and a shape."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxsfs._runtime.draws import subkey
+from jaxsfs._runtime.seeds import key_of
+from jaxsfs.likelihood.bank import Bank, GridSums, draw_times, weigh_grid
+from jaxsfs.likelihood.epochs import epoch_rates
+from jaxsfs.likelihood.filter.sampler import Classes, sample_filter
+from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.paper import sample_paper
+from jaxsfs.likelihood.shapes import Shape
+
+_DRAW, _WEIGH = 0, 1
+_CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
+_DEVICE_BYTES = 2**31
+_MOST_LANES = 256
+_compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Allow float64, and keep a GPU from rounding matrix products, which here also count and add up."""
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+        yield
+
+
+def batching(shape: Shape, banks: int) -> tuple[int, int]:
+    """The lanes in a batch, and the runs of a lane that advance together, to make about ``banks`` banks."""
+    if jax.default_backend() == "cpu":
+        return 1, _power_of_two(_CACHE_ENTRIES // (shape.width * shape.particles), RUNS)
+    return _power_of_two(_DEVICE_BYTES // shape.bytes, min(8 * banks, _MOST_LANES)), RUNS
+
+
+@partial(_compiled, static_argnames=("particles", "together"))
+def filter_banks(
+    words: Array,
+    classes: Classes,
+    mu: Array,
+    n: Array,
+    growth: Array,
+    law: Array,
+    particles: int,
+    together: int,
+) -> Bank:
+    """The filter's banks. ``words``, ``classes`` and ``mu`` have a row for each lane."""
+    most_sites = classes.sites.sum(axis=1).max().astype(np.int32)
+
+    def lane(words: Array, classes: Classes, mu: Array) -> Bank:
+        key = subkey(key_of(words), _DRAW)
+        return sample_filter(key, classes, mu, n, most_sites, growth, law, particles, together)
+
+    return _over_lanes(lane, words, classes, mu)
+
+
+@partial(_compiled, static_argnames="particles")
+def paper_banks(
+    words: Array, counts: Array, folded: Array, mu: Array, n: Array, growth: Array, law: Array, particles: int
+) -> Bank:
+    """The banks of the paper's sampler. The first four arguments have a row for each lane."""
+    epochs = jnp.arange(len(law))
+    present = (epochs >= 2) & (epochs <= n)
+    rates = epoch_rates(n, jnp.zeros(()), growth, jnp.zeros_like, len(law)).astype(float)
+
+    def lane(words: Array, counts: Array, folded: Array, mu: Array) -> Bank:
+        drawn = sample_paper(subkey(key_of(words), _DRAW), counts, n, folded, mu, rates, law, RUNS * particles)
+        # Take out the mean over exponential times; the bank's weights put in the history's own.
+        log_rates, mutations = jnp.log(rates + mu * epochs), drawn.mutations.astype(float)
+        log_times = mutations @ (jnp.log(mu) - log_rates) + present @ (jnp.log(rates) - log_rates)
+        log_weights = drawn.log_weights - log_times - np.log(particles)
+        fields = (drawn.parents, drawn.daughters, mutations.astype(np.float32), log_weights)
+        return Bank(*(field.reshape(RUNS, particles, *field.shape[1:]) for field in fields))
+
+    return _over_lanes(lane, words, counts, folded, mu)
+
+
+@_compiled
+def grid_sums(words: Array, banks: Bank, mu: Array, n: Array, growth: Array, nodes: Array, roots: Array) -> GridSums:
+    """``weigh_grid`` for each lane. ``mu`` is [lane, pair]."""
+
+    def lane(words: Array, bank: Bank, mu: Array) -> GridSums:
+        return weigh_grid(subkey(key_of(words), _WEIGH), bank, n, mu, growth, nodes, roots)
+
+    return _over_lanes(lane, words, banks, mu)
+
+
+@_compiled
+def timed_particles(words: Array, banks: Bank, mu: Array, n: Array, growth: Array) -> tuple[Array, Array]:
+    """Times [lane, particle, epoch] and log weights [lane, particle] at one point."""
+
+    def lane(words: Array, bank: Bank, mu: Array) -> tuple[Array, Array]:
+        units, rates, log_weights = draw_times(subkey(key_of(words), _WEIGH), bank, n, mu[None], growth[None], 1)
+        return units[:, 0].T / rates, log_weights[0, 0]
+
+    return _over_lanes(lane, words, banks, mu)
+
+
+def _over_lanes(function: Callable, *arguments: Any) -> Any:
+    if len(arguments[0]) > 1:
+        return jax.vmap(function)(*arguments)
+    # An axis of length 1 under vmap would slow every gather.
+    return jax.tree.map(lambda field: field[None], function(*jax.tree.map(lambda field: field[0], arguments)))
+
+
+def _power_of_two(value: int, most: int) -> int:
+    return 1 << (max(min(value, most), 1).bit_length() - 1)

@@ -1,0 +1,89 @@
+"""Which array shapes the samplers compile for a data set, and what a bank of each locus costs."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.groups import groups_of
+
+COMPILE_SECONDS = 6.0
+MAX_GUIDE_ENTRIES = 2**27  # (n + 1)² × observed classes, each rounded up: 1 GB of tables
+_LARGEST_RUN = 512
+_USUAL_RUN = 128
+_LEAST_RUN = 16
+
+
+class Shape(NamedTuple):
+    """``width`` exceeds n, ``columns`` exceeds the observed classes, and a run has ``particles``."""
+
+    width: int
+    columns: int
+    particles: int
+
+    @property
+    def bytes(self) -> int:
+        """The working memory of one bank, roughly."""
+        return self.width * (8 * self.width * self.columns + 16 * RUNS * self.particles * (self.columns + 8))
+
+    def seconds(self, n: NDArray, sites: NDArray) -> NDArray:
+        """The CPU time of one bank of the filter, roughly."""
+        guide = n * self.width**2 * (1e-9 + 5e-11 * self.columns)
+        step = 5e-7 + 6e-10 * self.width * self.columns
+        return 1e-3 + guide + RUNS * self.particles * step * (n + sites / 10)
+
+
+class Layout(NamedTuple):
+    """Locus i has ``shapes[labels[i]]``, and each of its banks costs ``seconds[i]``."""
+
+    shapes: list[Shape]
+    labels: NDArray
+    seconds: NDArray
+
+
+def split_particles(particles: int) -> tuple[int, int]:
+    """The banks, and the particles in a run, that make at least ``particles``."""
+    banks = -(-particles // (RUNS * _LARGEST_RUN))
+    return banks, _round_up(-(-particles // (RUNS * banks)), _LEAST_RUN)
+
+
+def lay_out(spectra: Spectra, particles: int | None) -> Layout:
+    """Give one shape to each doubling of n, and fewer where padding is cheaper than compiling."""
+    sites, classes = spectra.counts.sum(axis=1), np.count_nonzero(spectra.counts, axis=1)
+    shapes: list[Shape] = []
+    labels, seconds = np.zeros(len(spectra), int), np.zeros(len(spectra))
+    for loci in reversed(groups_of(np.log2(np.maximum(spectra.n, 15)).astype(int))):
+        n = spectra.n[loci]
+        shape = Shape(_round_up(n.max() + 1, 16), _round_up(classes[loci].max() + 1, 8), _USUAL_RUN)
+        if particles is not None:
+            shape = shape._replace(particles=split_particles(particles)[1])
+        else:
+            # Loci with few sites have even weights, so many of them are served sooner by smaller runs.
+            enough = max(2 * sites[loci].mean(), _LEAST_RUN)
+            while shape.particles / 2 >= enough and shape.seconds(n, sites[loci]).sum() > 1:
+                shape = shape._replace(particles=shape.particles // 2)
+        own = shape.seconds(n, sites[loci]).sum()
+        fits = shapes and shapes[-1].columns >= shape.columns and shapes[-1].particles >= shape.particles
+        if not fits or shapes[-1].seconds(n, sites[loci]).sum() > own + COMPILE_SECONDS / 4:
+            shapes.append(shape)
+        labels[loci], seconds[loci] = len(shapes) - 1, shapes[-1].seconds(n, sites[loci])
+    return Layout(shapes, labels, seconds)
+
+
+def require_filterable(spectra: Spectra, layout: Layout) -> None:
+    """Refuse loci whose look-ahead tables would not fit in memory."""
+    for label, shape in enumerate(layout.shapes):
+        if shape.width**2 * shape.columns > MAX_GUIDE_ENTRIES:
+            classes = np.count_nonzero(spectra.counts, axis=1) * (layout.labels == label)
+            raise InputError(
+                f"locus {spectra.names[classes.argmax()]} has sites in {classes.max()} frequency classes, past "
+                f"the filter's limit of {MAX_GUIDE_ENTRIES // shape.width**2 // 8 * 8 - 1} at n = "
+                f"{spectra.n[layout.labels == label].max()}; use fewer samples or shorter loci"
+            )
+
+
+def _round_up(value: int, step: int) -> int:
+    return int(-(-value // step) * step)
