@@ -13,8 +13,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import gamma
-from jaxsfs.likelihood.epochs import epoch_rates
-from jaxsfs.likelihood.sums import pick
+from jaxsfs.likelihood.epochs import find_mode, steps_for
+from jaxsfs.likelihood.sums import pick, total
 from jaxsfs.models.history import Growth
 
 _TIME_DRAWS = 2
@@ -58,7 +58,7 @@ class GridSums(NamedTuple):
 
 
 def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws: int) -> tuple[Array, Array, Array]:
-    """Give the particles times at each pair of ``mu`` and ``growth``.
+    """Give the particles times at each pair of ``mu`` and ``growth`` after the first, which is the bank's anchor.
 
     Returns unit draws [epoch, draw, particle], the rates [pair, epoch] to divide them by, and log weights
     [pair, draw, particle] at the bank's β. The particles of all runs lie end to end.
@@ -67,18 +67,25 @@ def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws
     mutations, log_weights = bank.mutations.reshape(-1, width), bank.log_weights.ravel()
     live = jnp.isfinite(log_weights).astype(np.float32)
     typical = live @ mutations / jnp.maximum(live.sum(), 1)
-    rates = jax.vmap(lambda *pair: epoch_rates(n, *pair, lambda _: typical, width))(mu, growth).astype(float)
-    units = gamma(key, jnp.tile(1 + mutations.T, draws).ravel()).reshape(width, draws, -1)
+    # Each particle has its own rates at the anchor, and they change between pairs as a typical particle's do.
+    pair = np.r_[np.zeros(len(mutations), int), np.arange(len(mu))]
+    counts = jnp.concatenate([mutations, jnp.broadcast_to(typical, (len(mu), width))])
+    steps = steps_for(growth.max())
+    modes = jax.vmap(lambda mu, g, m: find_mode(n, mu, g, lambda _: m, width, steps))(mu[pair], growth[pair], counts)
+    own, anchor, rates = jnp.split(modes.rates, [len(mutations), len(mutations) + 1])
+    stretch, rates, mu, growth = (anchor / own).T.astype(float), rates.astype(float), mu[1:], growth[1:]
+    unstretched = gamma(key, jnp.tile(1 + mutations.T, draws).ravel()).reshape(width, draws, -1).astype(float)
+    units = unstretched * stretch[:, None]
+    log_weights += total((1 + mutations) * jnp.log(stretch.T))
     history = Growth(growth[:, None, None])
 
     def add_epoch(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         time, log_density = state
         k = n - step
-        unit = units[k].astype(float)
-        duration = unit * (1 / rates[:, k, None, None])
+        duration = units[k] * (1 / rates[:, k, None, None])
         time += duration
         coalescence = history.log_rate(time) - (k - 1) * history.intensity(time, jnp)
-        return time, log_density + unit - (mu * k)[:, None, None] * duration + coalescence
+        return time, log_density + unstretched[k] - (mu * k)[:, None, None] * duration + coalescence
 
     zeros = jnp.zeros((len(mu), draws, len(mutations)))
     _, log_density = lax.fori_loop(np.int32(0), n - 1, add_epoch, (zeros, zeros))
@@ -90,7 +97,7 @@ def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws
 
 
 def weigh_grid(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, nodes: Array, roots: Array) -> GridSums:
-    """Sum the weights at each pair of ``mu`` and ``growth``, crossed with each β.
+    """Sum the weights at the pairs of ``draw_times``, crossed with each β.
 
     ``nodes`` and ``roots`` are [size, β]: the change, from the bank's β, in log f - log Z and in log f.
     """

@@ -13,7 +13,7 @@ from jax import Array
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.likelihood.bank import Bank, GridSums, draw_times, weigh_grid
-from jaxsfs.likelihood.epochs import epoch_rates
+from jaxsfs.likelihood.epochs import find_mode, steps_for
 from jaxsfs.likelihood.filter.sampler import Classes, sample_filter
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.paper import sample_paper
@@ -68,7 +68,7 @@ def paper_banks(
     """The banks of the paper's sampler. The first four arguments have a row for each lane."""
     epochs = jnp.arange(len(law))
     present = (epochs >= 2) & (epochs <= n)
-    rates = epoch_rates(n, jnp.zeros(()), growth, jnp.zeros_like, len(law)).astype(float)
+    rates = find_mode(n, jnp.zeros(()), growth, jnp.zeros_like, len(law), steps_for(growth)).rates.astype(float)
 
     def lane(words: Array, counts: Array, folded: Array, mu: Array) -> Bank:
         drawn = sample_paper(subkey(key_of(words), _DRAW), counts, n, folded, mu, rates, law, RUNS * particles)
@@ -84,7 +84,7 @@ def paper_banks(
 
 @_compiled
 def grid_sums(words: Array, banks: Bank, mu: Array, n: Array, growth: Array, nodes: Array, roots: Array) -> GridSums:
-    """``weigh_grid`` for each lane. ``mu`` is [lane, pair]."""
+    """``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
 
     def lane(words: Array, bank: Bank, mu: Array) -> GridSums:
         return weigh_grid(subkey(key_of(words), _WEIGH), bank, n, mu, growth, nodes, roots)
@@ -97,7 +97,7 @@ def timed_particles(words: Array, banks: Bank, mu: Array, n: Array, growth: Arra
     """Times [lane, particle, epoch] and log weights [lane, particle] at one point."""
 
     def lane(words: Array, bank: Bank, mu: Array) -> tuple[Array, Array]:
-        units, rates, log_weights = draw_times(subkey(key_of(words), _WEIGH), bank, n, mu[None], growth[None], 1)
+        units, rates, log_weights = draw_times(subkey(key_of(words), _WEIGH), bank, n, jnp.full(2, mu), jnp.full(2, growth), 1)
         return units[:, 0].T / rates, log_weights[0, 0]
 
     return _over_lanes(lane, words, banks, mu)

@@ -73,7 +73,10 @@ def _bank_sums(
     sampling: Sampling, banks: NDArray, grid: Grid, rng: np.random.Generator, lone: bool, label: str | None
 ) -> Iterator[tuple[int, _Sums]]:
     anchor = grid.model(grid.middle)
-    thetas, growths = (_chunks(values, 1 if lone else _PAIRS) for values in grid.pairs)
+    thetas, growths = (
+        np.insert(_chunks(values, 1 if lone else _PAIRS), 0, first, axis=1)
+        for values, first in zip(grid.pairs, (anchor.theta, anchor.growth), strict=True)
+    )
 
     @cache
     def beta_tables(width: int) -> list[tuple[NDArray, NDArray]]:

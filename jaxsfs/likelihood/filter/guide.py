@@ -11,9 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs.likelihood.epochs import Mode
 from jaxsfs.likelihood.sums import pick, total
 
 _TINY = 1e-15
+_MODE_SHARE = 0.6
 
 
 class Guide(NamedTuple):
@@ -42,11 +44,13 @@ class Guide(NamedTuple):
     shared: Array
 
 
-def build_guide(n: Array, member: Array, sites: Array, law: Array, rates: Array) -> Guide:
-    """``rates`` are the epochs' exponential rates, mutation included."""
+def build_guide(n: Array, member: Array, sites: Array, law: Array, mode: Mode) -> Guide:
+    """``mode`` is that of a tree with the prior's mean edges."""
     width, classes = member.shape
     sizes = jnp.arange(width, dtype=np.float32)
-    spans = _typical_spans(n, total(sites), rates)
+    # Either guess alone misleads badly on some loci: the prior's far from the data, the mode's on unusual trees.
+    at_mode = mode.durations * jnp.maximum(total(sites), 1) / (sizes @ mode.durations)
+    spans = _MODE_SHARE * at_mode + (1 - _MODE_SHARE) * _typical_spans(n, total(sites), mode.rates)
     crowding = _pair_ratios(n, member, law) - 1
     sister = np.maximum(np.arange(width)[:, None] - np.arange(width), 0).astype(np.int32)
     silent, observed = member[:, 0], member.at[:, 0].set(0)

@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
+from jaxsfs.likelihood.epochs import Mode
 from jaxsfs.likelihood.sums import pick, running_total, total
 
-_SETTLING_STEPS = 12
 _REINFORCEMENT = 0.75
 _TINY = 1e-30
 _pick_rows = jax.vmap(pick)
@@ -29,15 +29,16 @@ def edge_counts(parents: Array, daughters: Array, classes: Array, columns: int) 
     return running_total(is_class(daughters) + is_class(jnp.maximum(parents - daughters, 0)) - is_class(parents))
 
 
-def settle(edges: Array, sites: Array, units: Array) -> tuple[Array, Array]:
-    """Return each tree's most likely epoch lengths, and Laplace's approximation of its log integral."""
-    start = jnp.broadcast_to(units, (len(edges), len(units)))
-    spans = lax.fori_loop(0, _SETTLING_STEPS, lambda _, spans: _refresh(edges, spans, units, 0, sites), start)
-    lengths = jnp.maximum(_lengths(edges, spans), _TINY)
-    focus = _lengths(edges**2, spans**2) / jnp.maximum(lengths**2, _TINY)
-    fit = sites * jnp.log(lengths / jnp.maximum(sites, 1)) - jnp.log(1 + sites * focus) / 2
-    stretch = jnp.where(units > 0, spans / units, 1)
-    return spans, total(fit) + total(jnp.log(stretch) - stretch)
+def expected_mutations(edges: Array, sites: Array, durations: Array) -> Array:
+    """Share one tree's sites among the epochs in proportion to length. ``edges`` is [class, epoch]."""
+    return durations * ((sites / jnp.maximum(edges @ durations, _TINY)) @ edges)
+
+
+def log_laplace(edges: Array, sites: Array, mode: Mode) -> Array:
+    """Laplace's approximation of one tree's log-likelihood, up to a constant."""
+    lengths = jnp.maximum(edges @ mode.durations, _TINY)
+    focus = edges**2 @ mode.durations**2 / jnp.maximum(lengths**2, _TINY)
+    return mode.log_density + total(sites * jnp.log(lengths / jnp.maximum(sites, 1)) - jnp.log(1 + sites * focus) / 2)
 
 
 def place_mutations(
@@ -45,7 +46,7 @@ def place_mutations(
 ) -> tuple[Array, Array]:
     """Return the mutations in each epoch and the log of an unbiased estimate of E[Π_j L_j^S_j].
 
-    L_j = Σ_k F[j, k] τ_k, and τ_k is exponential with mean ``units[k]``. ``steps`` is at least the sites' total.
+    L_j = Σ_k F[j, k] τ_k, and τ_k is exponential with mean ``units[particle, k]``. ``steps`` is at least the sites' total.
     """
     particles, _, width = edges.shape
     epochs = jnp.arange(width, dtype=np.float32)
@@ -56,7 +57,7 @@ def place_mutations(
         column = jnp.argmax(jnp.where(left > 0, (left - 0.5) / sites, -1))
         active = left[column] > 0
         left = jnp.maximum(left - (jnp.arange(len(left)) == column), 0)
-        spans = _refresh(edges, spans, units, mutations, left)
+        spans = units * (1 + mutations + jax.vmap(expected_mutations, (0, None, 0))(edges, left, spans))
         own = lax.dynamic_index_in_dim(edges, column, 1, keepdims=False)
         ends = running_total(own * spans)
         length = ends[:, -1]
@@ -64,7 +65,7 @@ def place_mutations(
         epoch = total((ends < point[:, None]).astype(np.float32))
         index = jnp.minimum(epoch, width - 1).astype(np.int32)
         span, count = _pick_rows(spans, index), _pick_rows(mutations, index) + 1
-        log_weights += jnp.where(active, jnp.log(length * pick(units, index) * count / span), 0)
+        log_weights += jnp.where(active, jnp.log(length * _pick_rows(units, index) * count / span), 0)
         # A lone refresh reacts too slowly to the new mutation, so shift the class's length towards it.
         push = _REINFORCEMENT / count
         level = 1 / (1 + push * _pick_rows(own, index) * span / length)
@@ -75,13 +76,3 @@ def place_mutations(
     start = (sites, jnp.zeros_like(spans), spans, jnp.zeros(particles, np.float64))
     _, mutations, _, log_weights = lax.fori_loop(np.int32(0), steps, place, start)
     return mutations, log_weights
-
-
-def _lengths(edges: Array, spans: Array) -> Array:
-    return jnp.einsum("pjk,pk->pj", edges, spans)
-
-
-def _refresh(edges: Array, spans: Array, units: Array, placed: Array | int, left: Array) -> Array:
-    """One EM step for the epochs' lengths."""
-    density = left / jnp.maximum(_lengths(edges, spans), _TINY)
-    return units * (1 + placed + spans * jnp.einsum("pjk,pj->pk", edges, density))

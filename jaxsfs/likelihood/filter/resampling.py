@@ -9,13 +9,21 @@ from jaxsfs.likelihood.sums import pick, running_total, total
 _UNIT = 2**16
 _NEWTON_STEPS = 3
 LEAST_MASS = 1e-30
+_FLAT_SHARE = 0.15
+_FLAT_NATS = 6.0
 
 
-def masses(log_masses: Array) -> Array:
-    """Scale to a largest of 1. No live item rounds to 0, which would bias the estimate."""
-    live = jnp.isfinite(log_masses)
-    log_masses = jnp.where(live, log_masses, -np.inf)
-    return jnp.where(live, jnp.maximum(jnp.exp(log_masses - log_masses.max()), LEAST_MASS), 0)
+def masses(log_scores: Array) -> Array:
+    """How much to favour each item, with a sum of at most 1. Only an item that scores -inf gets none.
+
+    A share goes by a much flatter score, so that trees which the scores misjudge by many nats still survive.
+    """
+    live = jnp.isfinite(log_scores)
+    gaps = jnp.where(live, log_scores, -np.inf)
+    gaps -= gaps.max()
+    sharp, flat = jnp.exp(gaps), 1 / (1 + (gaps / _FLAT_NATS) ** 2)
+    mixed = sharp * ((1 - _FLAT_SHARE) / total(sharp)) + flat * (_FLAT_SHARE / total(flat))
+    return jnp.where(live, jnp.maximum(mixed, LEAST_MASS), 0)
 
 
 def thin(mass: Array, count: int, draw: Array) -> tuple[Array, Array]:

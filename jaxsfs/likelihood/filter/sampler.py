@@ -1,7 +1,9 @@
 """The filter from end to end: one locus in, a bank of particles out."""
 
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -11,13 +13,13 @@ from scipy.special import gammaln
 from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs.likelihood.bank import Bank
 from jaxsfs.likelihood.edges import lifted_edges
-from jaxsfs.likelihood.epochs import epoch_rates
+from jaxsfs.likelihood.epochs import Mode, find_mode, steps_for
 from jaxsfs.likelihood.filter.guide import build_guide
-from jaxsfs.likelihood.filter.placement import edge_counts, place_mutations, settle
+from jaxsfs.likelihood.filter.placement import edge_counts, expected_mutations, log_laplace, place_mutations
 from jaxsfs.likelihood.filter.resampling import masses, resample
 from jaxsfs.likelihood.filter.splits import filter_splits
 from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.sums import pick
+from jaxsfs.likelihood.sums import pick, total
 from jaxsfs.models.arrays import Array as AnyArray
 
 
@@ -79,16 +81,11 @@ def sample_filter(
     present = (epochs >= 2) & (epochs <= n)
     law = law.astype(np.float32)
 
-    def mutations_given(durations: Array) -> Array:
-        return durations * ((sites / jnp.maximum(timing @ durations, 1e-30)) @ timing)
+    def mode_of(edges: Array) -> Mode:
+        return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps_for(growth))
 
-    rates = epoch_rates(n, mu, growth, mutations_given, width)
     member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
-    guide = build_guide(n, member, sites, law, rates)
-    # Only the ratios matter, as the units are divided out again.
-    units = jnp.where(present, rates[2] / rates, 0)
-    log_units = jnp.log(jnp.where(present, units, 1).astype(float))
-
+    guide = build_guide(n, member, sites, law, mode_of(timing))
     # In larger trees the shapes hold nearly all the variance, so they get more of the effort.
     shortlist, placed = (3 * particles, particles // 2) if width <= 16 else (6 * particles, particles // 4)
 
@@ -97,13 +94,16 @@ def sample_filter(
         draws = uniform(run_key, (2,), np.float32, 1)
         parents, daughters, log_weights = filter_splits(run_key, n, of_size, sites, law, guide, particles, shortlist)
         edges = edge_counts(parents, daughters, of_size, columns)
-        spans, log_laplace = settle(edges, sites, units)
-        kept, log_factor = resample(masses(log_weights + log_laplace), placed, draws[0])
-        parents, daughters, log_weights, edges, spans = (
-            pick(field, kept) for field in (parents, daughters, log_weights, edges, spans)
+        modes = jax.vmap(mode_of)(edges)
+        log_fits = jax.vmap(log_laplace, (0, None, 0))(edges, sites, modes)
+        kept, log_factor = resample(masses(log_weights + log_fits), placed, draws[0])
+        parents, daughters, log_weights, edges, rates, spans = (
+            pick(field, kept) for field in (parents, daughters, log_weights, edges, modes.rates, modes.durations)
         )
+        units = jnp.where(present, 1 / rates, 0)
         mutations, log_placed = place_mutations(subkey(run_key, 0), edges, spans, sites, units, most_sites)
-        log_weights = log_weights + log_factor + log_placed - mutations.astype(float) @ log_units - log_orders
+        log_units = total(mutations * jnp.log(jnp.where(present, units, 1).astype(float)))
+        log_weights = log_weights + log_factor + log_placed - log_units - log_orders
         live = jnp.isfinite(log_weights)
         fields = (jnp.where(live[:, None] & present, field, 0) for field in (parents, daughters, mutations))
         return Bank(*fields, jnp.where(live, log_weights, -np.inf))
