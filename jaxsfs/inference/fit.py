@@ -2,27 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.intervals import describe_open, is_open, profile_interval
-from jaxsfs.inference.patch import Patch, box_nodes, enclose
+from jaxsfs.inference.patch import enclose
 from jaxsfs.inference.results import Fit
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.start import first_box
 from jaxsfs.inference.summit import METHODS, summits
-from jaxsfs.inference.tiles import cut, sample_tiles
-from jaxsfs.likelihood.estimator import Estimator, Precision
-from jaxsfs.likelihood.grid import RUNS, highest
+from jaxsfs.inference.survey import survey
+from jaxsfs.likelihood.estimator import Estimator
+from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.parameters import PARAMETERS
 
 _USUAL_PASSES = 3
-_ERROR_BETWEEN_TILES = 0.25  # one tile's error cancels between its points, but not against another tile's
 
 
 def fit(
@@ -64,7 +63,7 @@ def fit(
     space = Space.of(free, given, bounds or {}, int(np.median(spectra.n)))
     if not spectra.sites:
         raise InputError("there is no usable site, so nothing to fit")
-    patch = _final_patch(estimator, space, first_box(spectra, space))
+    patch = enclose(partial(survey, estimator, space), first_box(spectra, space), space.limits)
     point, *shifted = summits(patch, method, estimator.rng)
     model = space.model(point)
     # Fresh particles, as the search favours a point where its own happen to run high.
@@ -95,29 +94,3 @@ def fit(
         unidentified=unidentified,
         warnings=warnings,
     )
-
-
-def _final_patch(estimator: Estimator, space: Space, box: NDArray) -> Patch:
-    """Find the intervals with the least effort, and then again at the target error if that fell short."""
-    targets = []
-
-    def evaluate(box: NDArray, accurate: bool = False) -> Patch:
-        grid = space.grid(box_nodes(box))
-        estimator.route(grid)
-        values, tiles = estimator.solve(grid), cut(estimator, grid)
-        targets.append(estimator.error if len(tiles) < 2 else min(estimator.error, _ERROR_BETWEEN_TILES))
-        if not tiles:
-            return Patch(box, values)
-        variance, deviations = np.zeros(grid.shape), np.zeros((RUNS, *grid.shape))
-        error, label = (targets[-1], "refining") if accurate else (None, "searching")
-        for tile, estimate in sample_tiles(estimator, grid, tiles, error, label):
-            values[tile] += estimate.loglik
-            variance[tile], deviations[:, *tile] = estimate.variance, estimate.deviations
-        return Patch(box, values, variance, deviations)
-
-    patch = enclose(evaluate, box, space.limits)
-    if patch.variance is None or estimator.precision.particles is not None:
-        return patch
-    if patch.variance[highest(patch.values)] <= targets[-1] ** 2:
-        return patch
-    return enclose(lambda box: evaluate(box, accurate=True), patch.box, space.limits)

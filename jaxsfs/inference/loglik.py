@@ -6,7 +6,8 @@ from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.results import Loglik
-from jaxsfs.likelihood.estimator import Estimator, Precision
+from jaxsfs.likelihood.estimator import Estimator
+from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.parameters import Model
 
 
@@ -45,7 +46,10 @@ def loglik(
     model = Model(theta, growth, beta)
     estimator = Estimator(spectra, Precision(sampler, particles, error, seed, progress), passes=0)
     estimate = estimator.at(model)
-    variance, drawn = estimate.locus_variance[estimator.inverse], estimate.locus_particles[estimator.inverse]
+    variance, drawn = (
+        estimate.locus_variance[estimator.inverse],
+        estimator.particles_in(estimate.locus_banks)[estimator.inverse],
+    )
     # For independent particles this is Kish's (Σw)² / Σw². Unlike that, it counts the filter's shared ancestry.
     ess = np.where(drawn > 0, np.maximum(1 / (1 / np.maximum(drawn, 1) + variance), 1), np.inf)
     se = estimate.variance.item() ** 0.5

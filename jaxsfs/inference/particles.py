@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.seeds import Seed, seed_words
+from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.bank import Bank
 from jaxsfs.likelihood.batches import Batch, Sampling
-from jaxsfs.likelihood.estimator import Precision
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.kernels import timed_particles
+from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import lay_out, require_filterable, split_particles
 from jaxsfs.models.parameters import Model
 
@@ -74,10 +74,10 @@ def sample_particles(
     model = Model(theta, growth, beta)
     if sampler not in ("filter", "paper"):
         raise InputError(f"particles come from the filter or the paper sampler, not from {sampler}")
-    Precision(sampler, particles, None, seed, progress).checked()
+    precision = Precision(sampler, particles, None, seed, progress)
     if not 0 < particles * spectra.n.sum() <= MAX_ENTRIES:
         raise InputError(f"particles × n, over all loci, must be from 1 to {MAX_ENTRIES:,}")
-    sampling = Sampling(spectra, spectra.theta_scales, lay_out(spectra, particles), sampler)
+    sampling = Sampling(spectra, spectra.theta_scales, lay_out(spectra, spectra.n > 0, particles, 1), sampler)
     if sampler == "filter":
         require_filterable(spectra, sampling.layout)
 
@@ -90,9 +90,9 @@ def sample_particles(
             np.asarray(log_weights),
         ]
 
-    banks, rng = split_particles(particles)[0], np.random.default_rng(seed_words(seed))
+    banks, rng = split_particles(particles)[0], precision.generator()
     parts: list[list[list[NDArray]]] = [[] for _ in spectra.n]
-    drawn = sampling.draw(np.full(len(spectra), banks), model, rng, add_times, "sampling" if progress else None)
+    drawn = sampling.draw(np.full(len(spectra), banks), model, rng, add_times, precision.label("sampling"))
     for batch, fields in drawn:
         for lane in range(batch.used):
             parts[batch.loci[lane]].append([field[lane] for field in fields])

@@ -1,8 +1,10 @@
 """The log-likelihood on a grid."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
@@ -10,14 +12,15 @@ from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.results import Scan
-from jaxsfs.inference.tiles import cut, sample_tiles
-from jaxsfs.likelihood.estimator import Estimator, Precision
-from jaxsfs.likelihood.grid import Grid, highest
+from jaxsfs.inference.tiles import Tile, cut, each_tile
+from jaxsfs.likelihood.estimator import Estimator
+from jaxsfs.likelihood.grid import Estimate, Grid, highest
+from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.parameters import PARAMETERS, Model
 
 MAX_POINTS = 10_000_000
 _NEAR = 10.0  # log-likelihood units below the best point, within which the target error holds
-_NEAR_EFFORT = 3  # makes up for the uneven weights away from a tile's middle
+_NEAR_BANKS = 3  # makes up for the uneven weights away from a tile's middle
 
 
 def scan(
@@ -46,13 +49,21 @@ def scan(
     known = estimator.solve(grid)
     loglik, se = known.copy(), np.zeros(grid.shape)
 
-    def fill(wanted: NDArray | None, error: float | None, label: str, times: int) -> None:
-        for tile, estimate in sample_tiles(estimator, grid, cut(estimator, grid, wanted), error, label, times):
+    def sketch(tile: Tile, rng: Generator, label: str | None) -> Estimate:
+        return estimator.sample(grid.take(*tile), rng, 1, label)
+
+    def refine(tile: Tile, rng: Generator, label: str | None) -> Estimate:
+        pilot = estimator.sample(grid.take(*tile), rng, _NEAR_BANKS, label)
+        return estimator.refine(grid.take(*tile), rng, pilot, estimator.error, label)
+
+    def fill(work: Callable[..., Estimate], wanted: NDArray | None, label: str) -> None:
+        tiles = cut(estimator, grid, wanted)
+        for tile, estimate in zip(tiles, each_tile(estimator, work, tiles, label), strict=True):
             loglik[tile], se[tile] = known[tile] + estimate.loglik, np.sqrt(estimate.variance)
 
-    fill(None, None, "scanning", 1)
+    fill(sketch, None, "scanning")
     if particles is None:
-        fill(loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR, estimator.error, "refining", _NEAR_EFFORT)
+        fill(refine, loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR, "refining")
     best = highest(loglik)
     warnings = [*data_doubts(spectra), *error_doubts(estimator, se[best]), *_edge_doubts(grid, best)]
     given = np.ix_(*places)

@@ -1,21 +1,24 @@
 """A grid cut into tiles, each small enough to be served by the particles drawn at its middle."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.workers import with_progress
+from jaxsfs._runtime.workers import core_count, stream_jobs
 from jaxsfs.likelihood.estimator import Estimator
-from jaxsfs.likelihood.grid import Estimate, Grid
+from jaxsfs.likelihood.grid import Grid
 from jaxsfs.models.coordinates import to_coordinate
 from jaxsfs.models.parameters import PARAMETERS
 
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 _MOST_POINTS = 2**15
-_MOST_LOG_SPREAD = np.log(5)  # a corner keeps a fifth of the middle's effective sample size
+_MOST_UNEVENNESS = np.log(5)  # a corner keeps a fifth of the middle's effective sample size
 # A pilot cannot show the trees that it never drew, so reach is limited even where its weights look even.
-_MOST_REACH = 1.0
+_MOST_REACH = np.array([1.5, 2.0, 1.0])
 
 
 class Tile(NamedTuple):
@@ -27,29 +30,32 @@ class Tile(NamedTuple):
 def cut(estimator: Estimator, grid: Grid, wanted: NDArray | None = None) -> list[Tile]:
     """Halve the grid until pilot runs pass. With a mask of ``wanted`` points, cover only those."""
     mask = np.ones(grid.shape, bool) if wanted is None else wanted
-    tiles, pending = [], [Tile(*(slice(0, size) for size in grid.shape))] if len(estimator.sampled) else []
-    while pending:
-        tile = pending.pop()
-        if not mask[tile].any():
-            continue
-        tile = _trimmed(tile, mask[tile])
-        axis = _axis_to_halve(estimator, grid.take(*tile))
-        if axis is None:
-            tiles.append(tile)
-            continue
-        start, stop, name = tile[axis].start, tile[axis].stop, PARAMETERS[axis]
-        middle = (start + stop) // 2
-        pending += [tile._replace(**{name: half}) for half in (slice(start, middle), slice(middle, stop))]
+    tiles: list[Tile] = []
+    pending = [Tile(*(slice(0, size) for size in grid.shape))] if estimator.sampled.any() else []
+
+    def judge(tile: Tile, rng: Generator, _: str | None) -> int | None:
+        return _axis_to_halve(estimator, grid.take(*tile), rng)
+
+    while level := [_trimmed(tile, mask[tile]) for tile in pending if mask[tile].any()]:
+        pending = []
+        for tile, axis in zip(level, each_tile(estimator, judge, level, "placing anchors"), strict=True):
+            if axis is None:
+                tiles.append(tile)
+                continue
+            start, stop = tile[axis].start, tile[axis].stop
+            halves = slice(start, (start + stop) // 2), slice((start + stop) // 2, stop)
+            pending += [tile._replace(**{PARAMETERS[axis]: half}) for half in halves]
     return tiles
 
 
-def sample_tiles(
-    estimator: Estimator, grid: Grid, tiles: list[Tile], error: float | None, label: str, times: int = 1
-) -> Iterator[tuple[Tile, Estimate]]:
-    """Yield each tile with the sampled loci's part there; see ``Estimator.sample``."""
-    outer, inner = (None, label) if len(tiles) == 1 else (label, None)
-    for tile in with_progress(tiles, len(tiles), estimator.label(outer)):
-        yield tile, estimator.sample(grid.take(*tile), error, times=times, label=inner)
+def each_tile(
+    estimator: Estimator, work: Callable[[Job, Generator, str | None], Result], jobs: Sequence[Job], label: str
+) -> Iterator[Result]:
+    """Call ``work`` with each job, its own generator and a bar's label, side by side if the loci are too few."""
+    outer, inner = (None, label) if len(jobs) == 1 else (label, None)
+    seeded = list(zip(jobs, estimator.rng.spawn(len(jobs)), strict=True))
+    most = -(-core_count() // max(int(estimator.sampled.sum()), 1))
+    return stream_jobs(lambda job: work(*job, inner), seeded, label=estimator.precision.label(outer), most=most)
 
 
 def _trimmed(tile: Tile, mask: NDArray) -> Tile:
@@ -60,18 +66,17 @@ def _trimmed(tile: Tile, mask: NDArray) -> Tile:
     return Tile(*spans)
 
 
-def _axis_to_halve(estimator: Estimator, grid: Grid) -> int | None:
+def _axis_to_halve(estimator: Estimator, grid: Grid, rng: Generator) -> int | None:
     if np.prod(grid.shape) > _MOST_POINTS:
         return int(np.argmax(grid.shape))
     frame = grid.take(*(np.array([0, size // 2, size - 1]) for size in grid.shape))
-    axes = (frame.theta[:, 1], frame.growth, frame.beta)
-    reach = [np.abs(np.diff(to_coordinate(name, axis))).max() for name, axis in zip(PARAMETERS, axes, strict=True)]
-    if max(reach) > _MOST_REACH:
-        return int(np.argmax(reach))
-    if max(reach) == 0:
+    axes = zip(PARAMETERS, (frame.theta[:, 1], frame.growth, frame.beta), strict=True)
+    reach = np.abs(np.diff([to_coordinate(name, axis) for name, axis in axes])).max(axis=1) / _MOST_REACH
+    if reach.max() > 1:
+        return int(reach.argmax())
+    if not reach.any():
         return None
-    spread = estimator.pilot(frame)
-    if spread.max() <= _MOST_LOG_SPREAD:
+    unevenness = estimator.unevenness(frame, rng)
+    if unevenness.max() <= _MOST_UNEVENNESS:
         return None
-    along = [np.ptp(spread, axis=axis).mean() for axis in range(3)]
-    return int(np.argmax(np.where(np.array(reach) > 0, along, -1)))
+    return int(np.where(reach > 0, [np.ptp(unevenness, axis=axis).mean() for axis in range(3)], -1).argmax())

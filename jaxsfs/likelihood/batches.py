@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.workers import stream_jobs
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.filter.sampler import classes_of
+from jaxsfs.likelihood.filter.sampler import Classes, classes_of
 from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks
 from jaxsfs.likelihood.shapes import Layout, Shape
@@ -87,11 +87,11 @@ class Sampling(NamedTuple):
             particles,
         )
         if self.sampler == "paper":
-            return paper_banks(batch.words, np.pad(counts, ((0, 0), (1, width - batch.n))), folded, *common)
+            return paper_banks(batch.words, np.pad(counts, ((0, 0), (1, width - int(batch.n)))), folded, *common)
         lanes = [
             classes_of(row, int(batch.n), bool(fold), anchor.beta, width, columns)
             for row, fold in zip(counts, folded, strict=True)
         ]
         return filter_banks(
-            batch.words, lanes[0]._make(map(np.array, zip(*lanes, strict=True))), *common, batch.together
+            batch.words, Classes._make(map(np.array, zip(*lanes, strict=True))), *common, batch.together
         )

@@ -56,5 +56,7 @@ def find_mode(
     hurry = jnp.where(present, 1 + history.rate * running_total(durations, reverse=True), 1)
     rates, durations = lax.fori_loop(np.int32(0), steps, refine, (constant * hurry, durations / hurry))
     ends = running_total(durations, reverse=True)
-    terms = jnp.log(durations) - mu * epochs * durations + history.log_rate(ends) - ending * history.intensity(ends, jnp)
+    terms = (
+        jnp.log(durations) - mu * epochs * durations + history.log_rate(ends) - ending * history.intensity(ends, jnp)
+    )
     return Mode(rates, durations, total(jnp.where(present, terms, 0)))

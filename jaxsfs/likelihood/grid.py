@@ -59,7 +59,7 @@ class Estimate(NamedTuple):
         [run, ...]: how much the total would differ if each run stood alone, to first order.
     log_spread
         The mean over loci of log(Σw² / (Σw)²), which rises as a few particles take all the weight.
-    locus_loglik, locus_variance, locus_particles
+    locus_loglik, locus_variance, locus_banks
         Shape (loci,).
     """
 
@@ -69,17 +69,18 @@ class Estimate(NamedTuple):
     log_spread: NDArray
     locus_loglik: NDArray
     locus_variance: NDArray
-    locus_particles: NDArray
+    locus_banks: NDArray
 
     @classmethod
     def zero(cls, shape: Index, loci: int) -> "Estimate":
-        shapes = (shape, shape, (RUNS, *shape), shape, loci, loci)
-        return cls._make([*map(np.zeros, shapes), np.zeros(loci, np.int64)])
+        on_grid, by_locus = np.zeros((3, *shape)), np.zeros((2, loci))
+        deviations, banks = np.zeros((RUNS, *shape)), np.zeros(loci, np.int64)
+        return cls(on_grid[0], on_grid[1], deviations, on_grid[2], by_locus[0], by_locus[1], banks)
 
     def pooled(self, other: "Estimate", share: float) -> "Estimate":
         """The mean with an independent estimate, which gets this ``share`` of the weight."""
         powers = (1, 2, 1, 1, 1, 2, 0)
-        return self._make(
+        return Estimate._make(
             (1 - share) ** p * a + share**p * b if p else a + b for a, b, p in zip(self, other, powers, strict=True)
         )
 

@@ -97,7 +97,9 @@ def timed_particles(words: Array, banks: Bank, mu: Array, n: Array, growth: Arra
     """Times [lane, particle, epoch] and log weights [lane, particle] at one point."""
 
     def lane(words: Array, bank: Bank, mu: Array) -> tuple[Array, Array]:
-        units, rates, log_weights = draw_times(subkey(key_of(words), _WEIGH), bank, n, jnp.full(2, mu), jnp.full(2, growth), 1)
+        units, rates, log_weights = draw_times(
+            subkey(key_of(words), _WEIGH), bank, n, jnp.full(2, mu), jnp.full(2, growth), 1
+        )
         return units[:, 0].T / rates, log_weights[0, 0]
 
     return _over_lanes(lane, words, banks, mu)

@@ -65,8 +65,7 @@ def sample_grid(
         deviations += weights[locus] * (RUNS * sums.runs / whole - 1)
         log_spread += np.log(sums.weight_squares / whole**2) / np.count_nonzero(banks)
         estimate.locus_loglik[locus], estimate.locus_variance[locus] = value[middle], relative[middle]
-        estimate.locus_particles[locus] = runs * sampling.layout.shapes[sampling.layout.labels[locus]].particles
-    return estimate
+    return estimate._replace(locus_banks=banks)
 
 
 def _bank_sums(

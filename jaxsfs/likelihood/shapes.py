@@ -37,7 +37,7 @@ class Shape(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Locus i has ``shapes[labels[i]]``, and each of its banks costs ``seconds[i]``."""
+    """Locus i has ``shapes[labels[i]]``, and each of its banks costs ``seconds[i]``; -1 and 0 if it has none."""
 
     shapes: list[Shape]
     labels: NDArray
@@ -50,12 +50,16 @@ def split_particles(particles: int) -> tuple[int, int]:
     return banks, _round_up(-(-particles // (RUNS * banks)), _LEAST_RUN)
 
 
-def lay_out(spectra: Spectra, particles: int | None) -> Layout:
-    """Give one shape to each doubling of n, and fewer where padding is cheaper than compiling."""
+def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int) -> Layout:
+    """Give one shape to each doubling of n among the ``wanted`` loci, and fewer where padding beats compiling.
+
+    ``banks`` is about how many a locus will get.
+    """
     sites, classes = spectra.counts.sum(axis=1), np.count_nonzero(spectra.counts, axis=1)
     shapes: list[Shape] = []
-    labels, seconds = np.zeros(len(spectra), int), np.zeros(len(spectra))
-    for loci in reversed(groups_of(np.log2(np.maximum(spectra.n, 15)).astype(int))):
+    labels, seconds = np.full(len(spectra), -1), np.zeros(len(spectra))
+    for band in reversed(groups_of(np.log2(np.maximum(spectra.n[wanted], 15)).astype(int))):
+        loci = np.flatnonzero(wanted)[band]
         n = spectra.n[loci]
         shape = Shape(_round_up(n.max() + 1, 16), _round_up(classes[loci].max() + 1, 8), _USUAL_RUN)
         if particles is not None:
@@ -63,11 +67,11 @@ def lay_out(spectra: Spectra, particles: int | None) -> Layout:
         else:
             # Loci with few sites have even weights, so many of them are served sooner by smaller runs.
             enough = max(2 * sites[loci].mean(), _LEAST_RUN)
-            while shape.particles / 2 >= enough and shape.seconds(n, sites[loci]).sum() > 1:
+            while shape.particles / 2 >= enough and banks * shape.seconds(n, sites[loci]).sum() > 1:
                 shape = shape._replace(particles=shape.particles // 2)
         own = shape.seconds(n, sites[loci]).sum()
         fits = shapes and shapes[-1].columns >= shape.columns and shapes[-1].particles >= shape.particles
-        if not fits or shapes[-1].seconds(n, sites[loci]).sum() > own + COMPILE_SECONDS / 4:
+        if not fits or shapes[-1].seconds(n, sites[loci]).sum() > own + COMPILE_SECONDS / banks:
             shapes.append(shape)
         labels[loci], seconds[loci] = len(shapes) - 1, shapes[-1].seconds(n, sites[loci])
     return Layout(shapes, labels, seconds)

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from typing import Any
 
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
@@ -56,7 +57,7 @@ def run(args: Namespace) -> Outcome:
     return describe(spectra).then(fields, lines, result.warnings)
 
 
-def _build_axes(axes: dict[str, Axis]) -> dict[str, list[float]]:
+def _build_axes(axes: dict[str, Axis]) -> dict[str, Any]:
     """Refuse a bad grid first: the input may take minutes to read, and an axis may not fit in memory."""
     require_grid({name: (min(given.stops), max(given.stops), given.size) for name, given in axes.items()})
     return {name: given.values() for name, given in axes.items()}

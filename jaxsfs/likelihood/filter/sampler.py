@@ -105,7 +105,9 @@ def sample_filter(
         log_units = total(mutations * jnp.log(jnp.where(present, units, 1).astype(float)))
         log_weights = log_weights + log_factor + log_placed - log_units - log_orders
         live = jnp.isfinite(log_weights)
-        fields = (jnp.where(live[:, None] & present, field, 0) for field in (parents, daughters, mutations))
-        return Bank(*fields, jnp.where(live, log_weights, -np.inf))
+        parents, daughters, mutations = jax.tree.map(
+            lambda field: jnp.where(live[:, None] & present, field, 0), (parents, daughters, mutations)
+        )
+        return Bank(parents, daughters, mutations, jnp.where(live, log_weights, -np.inf))
 
     return lax.map(run, jnp.arange(RUNS, dtype=np.uint32), batch_size=together if together > 1 else None)

@@ -116,11 +116,12 @@ def filter_splits(
         return trees, record.at[epoch].set(jnp.stack([tree, size, daughter]))
 
     place = jnp.broadcast_to(sizes[:slot_count], (particles, slot_count))
-    zeros = jnp.zeros(particles, np.float32)
+    zeros, no_length = jnp.zeros(particles, np.float32), jnp.zeros((particles, columns), np.float32)
     roots = _Trees(
         _Slots(jnp.where(place < n // 2, n, 0), place + 1, jnp.ones(place.shape, np.float32)),
         zeros[:, None] + (sizes == n),
-        *jnp.zeros((2, particles, columns), np.float32),
+        no_length,
+        no_length,
         jnp.where(jnp.arange(particles) == 0, zeros, -np.inf),
         zeros,
         zeros,
