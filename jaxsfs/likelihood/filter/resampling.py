@@ -14,16 +14,17 @@ _FLAT_NATS = 6.0
 
 
 def masses(log_scores: Array) -> Array:
-    """How much to favour each item, with a sum of at most 1. Only an item that scores -inf gets none.
+    """How much to favour each item, at most 1. Only an item that scores -inf gets none.
 
-    A share goes by a much flatter score, so that trees which the scores misjudge by many nats still survive.
+    A much flatter score sets a floor, so that trees which the scores misjudge by many nats still survive.
     """
     live = jnp.isfinite(log_scores)
     gaps = jnp.where(live, log_scores, -np.inf)
     gaps -= gaps.max()
     sharp, flat = jnp.exp(gaps), 1 / (1 + (gaps / _FLAT_NATS) ** 2)
-    mixed = sharp * ((1 - _FLAT_SHARE) / total(sharp)) + flat * (_FLAT_SHARE / total(flat))
-    return jnp.where(live, jnp.maximum(mixed, LEAST_MASS), 0)
+    # A floor, not a mixture: bending the masses of good items too would add noise at every level.
+    floored = jnp.maximum(sharp / total(sharp), flat * (_FLAT_SHARE / total(flat)))
+    return jnp.where(live, jnp.maximum(floored, LEAST_MASS), 0)
 
 
 def thin(mass: Array, count: int, draw: Array) -> tuple[Array, Array]:
