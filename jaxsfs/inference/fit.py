@@ -86,7 +86,7 @@ def fit(
     return Fit(
         model,
         estimates={name: getattr(model, name) for name in axes},
-        estimate_se={name: 0.0 if patch.variance is None else float(errors[axis]) for name, axis in axes.items()},
+        estimate_se={name: 0.0 if patch.deviations is None else float(errors[axis]) for name, axis in axes.items()},
         intervals={name: interval.ends for name, interval in intervals.items()},
         loglik=final.loglik.item(),
         se=se,

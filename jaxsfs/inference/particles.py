@@ -69,7 +69,7 @@ def sample_particles(
 ) -> list[Particles]:
     """Draw genealogies from each locus's posterior, with "filter" or "paper"; see ``loglik`` for the options.
 
-    The filter carries ``particles`` tree shapes, and gives mutations and times to a half or a quarter of them.
+    The filter carries ``particles`` tree shapes, and gives mutations and times to at least a quarter of them.
     """
     model = Model(theta, growth, beta)
     if sampler not in ("filter", "paper"):

@@ -25,11 +25,10 @@ def box_nodes(box: NDArray) -> list[NDArray]:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """``values`` at the ``box_nodes`` of ``box``, with their Monte Carlo ``variance`` and ``deviations``."""
+    """``values`` at the ``box_nodes`` of ``box``, with their Monte Carlo ``deviations`` if any were sampled."""
 
     box: NDArray
     values: NDArray
-    variance: NDArray | None = None
     deviations: NDArray | None = None
 
     @cached_property

@@ -4,29 +4,31 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from jaxsfs.inference.patch import Patch, box_nodes
+from jaxsfs.inference.patch import DROP, Patch, box_nodes
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.estimator import Estimator
-from jaxsfs.likelihood.grid import RUNS, Estimate
+from jaxsfs.likelihood.grid import RUNS, Estimate, highest
 
-_ERROR_BETWEEN_TILES = 0.25  # one tile's error cancels between its points, but not against another tile's
+_ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves the end by about 8%
+_MANY_LOCI = 20
 
 
 def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     """Spend the least effort on a box that will have to move, and meet the target error on one that will stay."""
     grid = space.grid(box_nodes(box))
     estimator.route(grid)
-    known, tiles = estimator.solve(grid), cut(estimator, grid)
+    # With many loci the intervals lie well inside the box, and one tile's errors cancel between its points.
+    known, tiles = estimator.solve(grid), cut(estimator, grid, loss=20 if estimator.sampled.sum() > _MANY_LOCI else 5)
     if not tiles:
         return Patch(box, known)
 
     def patch_of(estimates: list[Estimate]) -> Patch:
-        values, variance, deviations = known.copy(), np.zeros(grid.shape), np.zeros((RUNS, *grid.shape))
+        values, deviations = known.copy(), np.zeros((RUNS, *grid.shape))
         for tile, estimate in zip(tiles, estimates, strict=True):
             values[tile] += estimate.loglik
-            variance[tile], deviations[:, *tile] = estimate.variance, estimate.deviations
-        return Patch(box, values, variance, deviations)
+            deviations[:, *tile] = estimate.deviations
+        return Patch(box, values, deviations)
 
     def sketch(tile: Tile, rng: Generator, label: str | None) -> Estimate:
         return estimator.sample(grid.take(*tile), rng, 1, label)
@@ -35,11 +37,23 @@ def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     rough = patch_of(pilots)
     if rough.better_box(space.limits) is not None:
         return rough
-    error = estimator.error if len(tiles) == 1 else min(estimator.error, _ERROR_BETWEEN_TILES)
+    shrink = _ERROR_AT_ENDS / max(_error_at_ends(rough), 1e-9)
 
     def refine(job: tuple[Tile, Estimate], rng: Generator, label: str | None) -> Estimate:
         tile, pilot = job
         gap = rough.values.max() - rough.values[tile].max()
-        return estimator.refine(grid.take(*tile), rng, pilot, error * (1 + gap), label)
+        error = min(
+            estimator.error * (1 + gap), shrink * pilot.variance[highest(pilot.loglik)] ** 0.5 * max(gap / DROP, 1)
+        )
+        return estimator.refine(grid.take(*tile), rng, pilot, max(error, 1e-6), label)
 
     return patch_of(list(each_tile(estimator, refine, list(zip(tiles, pilots, strict=True)), "refining")))
+
+
+def _error_at_ends(patch: Patch) -> float:
+    """About the largest standard error of a drop of ``DROP`` from the peak. Its variance grows as the drop does."""
+    assert patch.deviations is not None
+    drops = patch.values.max() - patch.values
+    contrasts = patch.deviations - patch.deviations[:, *highest(patch.values)][:, None, None, None]
+    variances = contrasts.var(axis=0, ddof=1) / RUNS * DROP / np.maximum(drops, DROP)
+    return float(np.quantile(variances[drops < 4 * DROP], 0.9)) ** 0.5

@@ -16,7 +16,6 @@ from jaxsfs.models.parameters import PARAMETERS
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _MOST_POINTS = 2**15
-_MOST_UNEVENNESS = np.log(5)  # a corner keeps a fifth of the middle's effective sample size
 # A pilot cannot show the trees that it never drew, so reach is limited even where its weights look even.
 _MOST_REACH = np.array([1.5, 2.0, 1.0])
 
@@ -27,14 +26,17 @@ class Tile(NamedTuple):
     beta: slice
 
 
-def cut(estimator: Estimator, grid: Grid, wanted: NDArray | None = None) -> list[Tile]:
-    """Halve the grid until pilot runs pass. With a mask of ``wanted`` points, cover only those."""
+def cut(estimator: Estimator, grid: Grid, wanted: NDArray | None = None, loss: float = 5.0) -> list[Tile]:
+    """Halve the grid until pilot runs pass. With a mask of ``wanted`` points, cover only those.
+
+    A tile passes if the effective sample size at its middle is at most ``loss`` times that at any corner.
+    """
     mask = np.ones(grid.shape, bool) if wanted is None else wanted
     tiles: list[Tile] = []
     pending = [Tile(*(slice(0, size) for size in grid.shape))] if estimator.sampled.any() else []
 
     def judge(tile: Tile, rng: Generator, _: str | None) -> int | None:
-        return _axis_to_halve(estimator, grid.take(*tile), rng)
+        return _axis_to_halve(estimator, grid.take(*tile), loss, rng)
 
     while level := [_trimmed(tile, mask[tile]) for tile in pending if mask[tile].any()]:
         pending = []
@@ -66,7 +68,7 @@ def _trimmed(tile: Tile, mask: NDArray) -> Tile:
     return Tile(*spans)
 
 
-def _axis_to_halve(estimator: Estimator, grid: Grid, rng: Generator) -> int | None:
+def _axis_to_halve(estimator: Estimator, grid: Grid, loss: float, rng: Generator) -> int | None:
     if np.prod(grid.shape) > _MOST_POINTS:
         return int(np.argmax(grid.shape))
     frame = grid.take(*(np.array([0, size // 2, size - 1]) for size in grid.shape))
@@ -77,6 +79,6 @@ def _axis_to_halve(estimator: Estimator, grid: Grid, rng: Generator) -> int | No
     if not reach.any():
         return None
     unevenness = estimator.unevenness(frame, rng)
-    if unevenness.max() <= _MOST_UNEVENNESS:
+    if unevenness.max() <= np.log(loss):
         return None
     return int(np.where(reach > 0, [np.ptp(unevenness, axis=axis).mean() for axis in range(3)], -1).argmax())

@@ -1,6 +1,5 @@
 """The exact solver's values, against closed forms, slow twins and reference tables."""
 
-import csv
 from itertools import product
 
 import numpy as np
@@ -12,21 +11,14 @@ from jaxsfs.likelihood.exact import exact_logliks, exact_seconds, log_variable
 from jaxsfs.models.parameters import Model
 from tests.reference.exact import slow_log_invariant, slow_loglik
 from tests.reference.exact_inputs import logliks, spectra_of
-
-
-def read_rows(path):
-    with path.open() as file:
-        return list(csv.DictReader(file))
+from tests.reference.tables import exact_rows, read_rows
 
 
 def test_reference_table(shared_data):
-    rows = [row for row in read_rows(shared_data / "likelihood/exact.csv") if not row["bottleneck_size"]]
+    rows = exact_rows(shared_data)
     assert len(rows) > 90
-    for row in rows:
-        model = Model(*(float(row[name]) for name in ("theta", "growth", "beta")))
-        counts = [int(count) for count in row["spectrum"].split()]
-        (value,) = logliks([counts], model, n=int(row["n"]), folded=row["folded"] == "1")
-        assert value == pytest.approx(float(row["loglik"]), abs=1e-7), row
+    for spectra, point, expected in rows:
+        assert exact_logliks(spectra, Model(**point), np.ones(1)) == pytest.approx([expected], abs=1e-7), point
 
 
 @pytest.mark.parametrize(("name", "theta", "solved"), [("n10-theta2", 2, 1000), ("n15-theta20", 20, 40)])

@@ -1,5 +1,4 @@
 import jax
-import msprime
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,18 +8,9 @@ from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.exact import exact_logliks
 from jaxsfs.models.parameters import Model
 from jaxsfs.simulation.spectra import _draw_spectra, simulate
+from tests.reference.peers import msprime_counts
 
 LEVEL = 1e-4
-
-
-def msprime_counts(n, loci, theta, growth):
-    demography = msprime.Demography.isolated_model([1], growth_rate=[growth])
-    trees = msprime.sim_ancestry(n, ploidy=1, demography=demography, num_replicates=loci, random_seed=1)
-    mutated = (
-        msprime.sim_mutations(tree, rate=theta / 2, discrete_genome=False, random_seed=seed)
-        for seed, tree in enumerate(trees, 1)
-    )
-    return np.array([m.allele_frequency_spectrum(polarised=True, span_normalise=False)[1:n] for m in mutated])
 
 
 def summaries(counts):

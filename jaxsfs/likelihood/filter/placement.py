@@ -46,7 +46,7 @@ def place_mutations(
 ) -> tuple[Array, Array]:
     """Return the mutations in each epoch and the log of an unbiased estimate of E[Π_j L_j^S_j].
 
-    L_j = Σ_k F[j, k] τ_k, and τ_k is exponential with mean ``units[particle, k]``. ``steps`` is at least the sites' total.
+    L_j = Σ_k F[j, k] τ_k, and τ_k is exponential with mean ``units[particle, k]``. ``steps`` is at least Σ S_j.
     """
     particles, _, width = edges.shape
     epochs = jnp.arange(width, dtype=np.float32)

@@ -22,6 +22,8 @@ from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.sums import pick, total
 from jaxsfs.models.arrays import Array as AnyArray
 
+_SMALL_RUN = 32  # runs this small serve loci with few sites, whose placing costs little
+
 
 class Classes(NamedTuple):
     """A spectrum as the filter reads it: class 0 pools the sizes without a site, and 1.. are the others.
@@ -86,8 +88,7 @@ def sample_filter(
 
     member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
     guide = build_guide(n, member, sites, law, mode_of(timing))
-    # In larger trees the shapes hold nearly all the variance, so they get more of the effort.
-    shortlist, placed = (3 * particles, particles // 2) if width <= 16 else (6 * particles, particles // 4)
+    shortlist, placed = _stage_sizes(width, particles)
 
     def run(index: Array) -> Bank:
         run_key = subkey(key, index)
@@ -111,3 +112,11 @@ def sample_filter(
         return Bank(parents, daughters, mutations, jnp.where(live, log_weights, -np.inf))
 
     return lax.map(run, jnp.arange(RUNS, dtype=np.uint32), batch_size=together if together > 1 else None)
+
+
+def _stage_sizes(width: int, particles: int) -> tuple[int, int]:
+    """How many candidate splits the look-ahead scores at each level, and how many trees get mutations."""
+    if particles <= _SMALL_RUN:
+        return 3 * particles, particles
+    # In larger trees with many sites the shapes hold nearly all the variance, so they get more of the effort.
+    return (3 * particles, particles // 2) if width <= 16 else (6 * particles, particles // 4)

@@ -1,0 +1,54 @@
+"""Measure speed and accuracy, and print the tables of docs/benchmarks.md. Linux only, as it pins cores."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import jax
+
+from benchmarks import accuracy, peers, workflows
+from jaxsfs._runtime.workers import core_count
+
+PARTS = {
+    part.__name__: part
+    for part in (
+        peers.efficiency,
+        peers.phasegen,
+        workflows.surfaces,
+        workflows.scaling,
+        workflows.commands,
+        accuracy.calibration,
+        accuracy.spot_checks,
+        accuracy.coverage,
+    )
+}
+PEER_OPTIONS = {"efficiency": "baseline", "phasegen": "phasegen_python"}
+
+
+def absolute(text):
+    return Path(text).absolute()
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("--data", type=absolute, required=True, help="the folder that holds likelihood/ and sfs/")
+    parser.add_argument("--baseline", type=absolute, help="the scalar filter, split_filter.py")
+    parser.add_argument("--baseline-python", type=absolute, default=sys.executable, help="a Python that has numba")
+    parser.add_argument("--phasegen-python", type=absolute, help="a Python that has PhaseGen")
+    parser.add_argument("--peer-loci", type=int, default=100, help="how many loci of n15-theta20 PhaseGen gets")
+    parser.add_argument("--peer-cap", type=float, default=60, help="its CPU seconds for each")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    args = parser.parse_args()
+    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, {core_count()} cores")
+    with tempfile.TemporaryDirectory() as work:
+        args.work = Path(work)
+        for name in args.only:
+            if name in PEER_OPTIONS and getattr(args, PEER_OPTIONS[name]) is None:
+                print(f"\nSkipped {name}: its peer's path was not given.")
+            else:
+                PARTS[name](args)
+
+
+if __name__ == "__main__":
+    main()
