@@ -21,13 +21,16 @@ class Interval(NamedTuple):
 
 
 def profile_interval(patch: Patch, space: Space, axis: int) -> Interval:
-    """The range of one parameter over the points within ``DROP`` of the maximum."""
-    axes, heights = patch.heights(patch.region(DROP))
+    """The range of one parameter over the points within ``DROP`` of the maximum, widened by Monte Carlo error."""
+    axes, heights = patch.heights(patch.region(2 * DROP))
     grid, name = space.grid(axes), PARAMETERS[axis]
     values = np.broadcast_to((grid.theta[..., None], grid.growth[:, None], grid.beta)[axis], heights.shape)
     ends, reached = [], []
     for side, sign in enumerate((-1, 1)):
-        value, index = _furthest(sign * values, heights + DROP, axis)
+        _, index = _furthest(sign * values, heights + DROP, axis)
+        # On a parabola, half the drop's variance adds the estimate's Monte Carlo variance to its statistical one.
+        noise = patch.drop_variance(np.array([points[i] for points, i in zip(axes, index, strict=True)]))
+        value, index = _furthest(sign * values, heights + DROP + noise / 2, axis)
         at_limit = [np.abs(axes[i][index[i]] - space.limits[i]) < 1e-9 for i in range(3)]
         # θ follows growth along their ridge, so it is open above wherever growth is.
         by_ridge = (axis, side) == (0, 1) and space.free[1] and at_limit[1][1] and not space.chosen[1]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.likelihood.grid import highest
+from jaxsfs.likelihood.grid import RUNS, highest
 from jaxsfs.search import chebyshev
 
 DROP = 1.920729  # half the 95% point of χ² with one degree of freedom
@@ -41,6 +41,18 @@ class Patch:
         axes, heights = self.heights(self.region(DROP))
         return np.array([axis[index] for axis, index in zip(axes, highest(heights), strict=True)])
 
+    @cached_property
+    def noise(self) -> NDArray:
+        """The coefficients of ``RUNS`` polynomials whose spread is this one's Monte Carlo error."""
+        deviations = np.zeros((RUNS, *self.values.shape)) if self.deviations is None else self.deviations
+        return np.array([chebyshev.interpolate(deviation / RUNS**0.5) for deviation in deviations])
+
+    def drop_variance(self, point: NDArray) -> float:
+        """The Monte Carlo variance of the drop from the peak to ``point``."""
+        pair = self._scaled(list(np.stack([self.peak, point], axis=1)))
+        heights = np.array([chebyshev.on_grid(coefficients, pair) for coefficients in self.noise])
+        return float(np.var(heights[:, 0, 0, 0] - heights[:, 1, 1, 1], ddof=1))
+
     def coordinates(self, point: NDArray) -> NDArray:
         """From the cube [-1, 1]³ to the box."""
         return self.box[:, 0] + (point + 1) / 2 * np.ptp(self.box, axis=1)
@@ -48,8 +60,7 @@ class Patch:
     def heights(self, box: NDArray) -> tuple[list[NDArray], NDArray]:
         """A fine grid over part of the box, and the polynomial there less its highest value."""
         axes = [np.linspace(low, high, _FINE if high > low else 1) for low, high in box]
-        scaled = [2 * (axis - low) / (high - low or 1) - 1 for axis, (low, high) in zip(axes, self.box, strict=True)]
-        heights = chebyshev.on_grid(self.coefficients, scaled)
+        heights = chebyshev.on_grid(self.coefficients, self._scaled(axes))
         return axes, heights - heights.max()
 
     def region(self, drop: float) -> NDArray:
@@ -64,6 +75,9 @@ class Patch:
     def is_open(self, limits: NDArray) -> bool:
         """Whether an interval runs out of the box."""
         return bool(self._open_ends(limits).any())
+
+    def _scaled(self, axes: list[NDArray]) -> list[NDArray]:
+        return [2 * (axis - low) / (high - low or 1) - 1 for axis, (low, high) in zip(axes, self.box, strict=True)]
 
     def _open_ends(self, limits: NDArray) -> NDArray:
         return (self.region(DROP) == self.box) & (np.abs(self.box - limits) > 1e-9)

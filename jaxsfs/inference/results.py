@@ -77,7 +77,8 @@ class Fit:
     estimate_se
         Their Monte Carlo standard errors: how far another seed would move them.
     intervals
-        Their 95% profile-likelihood intervals. An end that the data do not bound is infinite.
+        Their 95% profile-likelihood intervals, widened by the Monte Carlo error. An end that the data do not
+        bound is the parameter's own limit: 0, -2 or infinity.
     loglik, se
         The log-likelihood at the optimum, from fresh particles, and its Monte Carlo standard error.
     at_bound

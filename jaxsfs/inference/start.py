@@ -2,12 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.patch import Patch, box_nodes, enclose
 from jaxsfs.inference.space import Space
-from jaxsfs.likelihood.edges import LIFT, lifted_edges
+from jaxsfs.likelihood.edges import lifted_edges
 from jaxsfs.likelihood.grid import Grid
 from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.models.coordinates import typical_durations
@@ -21,15 +20,16 @@ def first_box(spectra: Spectra, space: Space) -> NDArray:
     """A box of coordinates that probably holds the full likelihood's intervals."""
     groups = groups_of(2 * spectra.n + spectra.folded)
     groups = sorted(groups, key=lambda loci: -spectra.counts[loci].sum())[:_GROUPS]
-    # Sites on one tree say less than independent ones, and the fullest groups less than all.
-    worth = len(spectra) / sum(map(len, groups)) / (1 + spectra.sites / len(spectra) / 4)
+    worth = 1 / (1 + spectra.sites / len(spectra) / 4)  # sites on one tree say less than independent ones
+    stand_in = spectra.sites / sum(spectra.counts[loci].sum() for loci in groups)
 
     def evaluate(box: NDArray) -> Patch:
         grid = space.grid(box_nodes(box))
-        return Patch(box, worth * np.sum([_composite(spectra, loci, grid) for loci in groups], axis=0))
+        shares = np.sum([_log_shares(spectra, loci, grid) for loci in groups], axis=0)
+        return Patch(box, worth * (_log_sites(spectra, grid)[..., None] + stand_in * shares))
 
-    limits, classes = space.limits, np.log(spectra.n) + 0.3
-    guess = np.array([np.log(spectra.sites / classes.sum()), 0.7, -0.7])
+    limits = space.limits
+    guess = np.array([np.log(spectra.sites / _harmonic(spectra.n).sum()), 0.7, -0.7])
     patch = enclose(evaluate, _within(guess[:, None] + [-0.5, 0.5], limits), limits)
     region = np.clip(patch.region(_DROP) - patch.peak[:, None], -_MOST_HALF_WIDTH, _MOST_HALF_WIDTH)
     start = space.started(patch.peak)
@@ -43,15 +43,25 @@ def _within(box: NDArray, limits: NDArray) -> NDArray:
     return np.clip(np.stack([low, low + widths], axis=1), limits[:, :1], limits[:, 1:])
 
 
-def _composite(spectra: Spectra, loci: NDArray, grid: Grid) -> NDArray:
-    """The log-likelihood of the loci's pooled spectrum if its classes were independent Poisson counts."""
+def _log_sites(spectra: Spectra, grid: Grid) -> NDArray:
+    """[θ, growth]: the log-likelihood of the number of sites, if every locus were average and Poisson."""
+    n = int(np.median(spectra.n))
+    relative = np.mean(spectra.theta_scales * _harmonic(spectra.n)) / _harmonic(n)
+    sites = grid.theta / 2 * relative * (typical_durations(n, grid.growth) @ np.arange(2, n + 1))
+    log_variable = 0 if spectra.invariant_kept else np.log(-np.expm1(-sites))
+    return spectra.sites * np.log(sites) - len(spectra) * (sites + log_variable)
+
+
+def _log_shares(spectra: Spectra, loci: NDArray, grid: Grid) -> NDArray:
+    """[growth, β]: the log-likelihood of these loci's classes, if every site had its own tree."""
     n, folded = int(spectra.n[loci[0]]), bool(spectra.folded[loci[0]])
     classes = n // 2 if folded else n - 1
-    counts, scale = spectra.counts[loci, :classes].sum(axis=0), spectra.theta_scales[loci].mean()
     durations = typical_durations(n, grid.growth)
     lengths = np.stack([durations @ lifted_edges(n, folded, beta)[:, 1 : classes + 1] for beta in grid.beta], axis=1)
-    total = durations @ np.arange(2, n + 1)
-    shares = xlogy(counts, lengths / LIFT / total[:, None, None] + 1e-100).sum(axis=2)
-    sites = grid.theta / 2 * scale * total
-    log_variable = 0 if spectra.invariant_kept else np.log(-np.expm1(-sites))
-    return (counts.sum() * np.log(sites) - len(loci) * (sites + log_variable))[..., None] + shares
+    shares = lengths / lengths.sum(axis=2, keepdims=True)
+    return np.log(shares + 1e-100) @ spectra.counts[loci, :classes].sum(axis=0)
+
+
+def _harmonic(n: NDArray | int) -> NDArray:
+    """About Σ 1/j for j below n."""
+    return np.log(n - 0.5) + np.euler_gamma

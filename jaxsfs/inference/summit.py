@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.inference.patch import Patch
-from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.search import chebyshev
 from jaxsfs.search.evolution import evolve
@@ -20,10 +19,8 @@ _ON_FACE = 1 - 1e-4
 
 
 def summits(patch: Patch, method: str, rng: np.random.Generator) -> NDArray:
-    """The maximum's coordinates, then those of ``RUNS`` surfaces that differ from it by its Monte Carlo error."""
-    shifts = np.zeros((RUNS, *patch.values.shape)) if patch.deviations is None else patch.deviations
-    noise = [chebyshev.interpolate(shift / RUNS**0.5) for shift in shifts]
-    surfaces = patch.coefficients + np.array([0 * patch.coefficients, *noise])
+    """The maximum's coordinates, then those of the surfaces that differ from it by its Monte Carlo error."""
+    surfaces = np.array([patch.coefficients, *(patch.coefficients + patch.noise)])
     best = np.unravel_index(np.resize(np.argsort(-patch.values.ravel())[:_STARTS], _STARTS), patch.values.shape)
     starts = np.transpose([chebyshev.nodes(size)[i] for size, i in zip(patch.values.shape, best, strict=True)])
     with full_precision():

@@ -11,6 +11,9 @@ from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.grid import RUNS, Estimate, highest
 
 _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves the end by about 8%
+# Where that is dear, cut the variance only this many times, or what these CPU seconds buy. The intervals then
+# widen to cover the rest.
+_LEAST_GAIN, _SPARE_SECONDS = 5, 60.0
 _MANY_LOCI = 20
 
 
@@ -37,15 +40,14 @@ def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     rough = patch_of(pilots)
     if rough.better_box(space.limits) is not None:
         return rough
-    shrink = _ERROR_AT_ENDS / max(_error_at_ends(rough), 1e-9)
+    affordable = max(_LEAST_GAIN, _SPARE_SECONDS / (len(tiles) * estimator.layout.seconds[estimator.sampled].sum()))
+    gain = min((_error_at_ends(rough) / _ERROR_AT_ENDS) ** 2, affordable)
 
     def refine(job: tuple[Tile, Estimate], rng: Generator, label: str | None) -> Estimate:
         tile, pilot = job
         gap = rough.values.max() - rough.values[tile].max()
-        error = min(
-            estimator.error * (1 + gap), shrink * pilot.variance[highest(pilot.loglik)] ** 0.5 * max(gap / DROP, 1)
-        )
-        return estimator.refine(grid.take(*tile), rng, pilot, max(error, 1e-6), label)
+        error, own_gain = estimator.error * (1 + gap), gain / max(gap / DROP, 1) ** 2
+        return estimator.refine(grid.take(*tile), rng, pilot, error, label, own_gain)
 
     return patch_of(list(each_tile(estimator, refine, list(zip(tiles, pilots, strict=True)), "refining")))
 

@@ -20,6 +20,7 @@ def first_banks(seconds: NDArray) -> int:
 
 def spend_until(
     error: float,
+    gain: float,
     pilot: Estimate,
     sample: Callable[[NDArray], Estimate],
     weights: NDArray,
@@ -28,16 +29,18 @@ def spend_until(
 ) -> Estimate:
     """Call ``sample`` with more banks, at ``most`` so many a locus, until the highest point has this ``error``.
 
+    The pilot's variance is also cut about ``gain`` times, if that is more.
+
     Effort that followed a locus's own kept particles would bias it. So a pilot that falls short only shares
     out the effort and is dropped, and what is added after that is the same share for all loci.
     """
-    if _excess(pilot, error) <= 1:
+    if max(_excess(pilot, error), gain) <= 1:
         return pilot
     loci = np.flatnonzero(pilot.locus_banks)
     banks, root_cost = pilot.locus_banks[loci], np.sqrt(seconds[loci])
     per_bank = pilot.locus_variance[loci] * banks
     spread = weights[loci] * np.sqrt(0.75 * per_bank + 0.25 * per_bank.mean() + 1e-300)  # eight runs tell little
-    allowed = (spread**2 / banks).sum() / (_MARGIN * _excess(pilot, error))
+    allowed = (spread**2 / banks).sum() / max(_MARGIN * _excess(pilot, error), gain)
     neyman = np.zeros(len(weights), int)
     neyman[loci] = np.ceil(np.clip(spread / root_cost * (spread @ root_cost) / allowed, banks, most))
     estimate = sample(neyman)

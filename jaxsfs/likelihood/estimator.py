@@ -85,13 +85,21 @@ class Estimator:
             banks = split_particles(self.precision.particles)[0]
         return self._draw(grid, rng, banks * self.sampled, label)
 
-    def refine(self, grid: Grid, rng: Generator, pilot: Estimate, error: float, label: str | None) -> Estimate:
-        """Improve on what ``sample`` gave until it has this ``error``, unless the user fixed the particles."""
+    def refine(
+        self, grid: Grid, rng: Generator, pilot: Estimate, error: float, label: str | None, gain: float = 1
+    ) -> Estimate:
+        """Improve on what ``sample`` gave, by ``spend_until``, unless the user fixed the particles."""
         if self.precision.particles is not None:
             return pilot
         most = MOST_BANKS[self.precision.sampler or "filter"]
         return spend_until(
-            error, pilot, lambda banks: self._draw(grid, rng, banks, label), self.weights, self.layout.seconds, most
+            error,
+            gain,
+            pilot,
+            lambda banks: self._draw(grid, rng, banks, label),
+            self.weights,
+            self.layout.seconds,
+            most,
         )
 
     def unevenness(self, grid: Grid, rng: Generator) -> NDArray:

@@ -1,0 +1,49 @@
+"""Shapes, batching and cores change the cost, never the answer."""
+
+import numpy as np
+import pytest
+
+from jaxsfs import InputError, Spectra, loglik
+from jaxsfs._runtime import workers
+from jaxsfs.likelihood import batches, kernels
+from jaxsfs.likelihood.shapes import lay_out
+
+MIXED = Spectra.from_counts([[3, 1, 0, 2], [5, 0, 0, 1], [1, 1, 1, 0], [2, 4, 0, 0, 0, 1, 0], [7, 0]])
+OPTIONS = {"theta": 3, "growth": 1, "sampler": "filter", "particles": 1024}
+
+
+def test_loci_under_vmap_match_loci_alone(monkeypatch):
+    """An accelerator takes many lanes at once. Rounding may then tip a draw, so the match is statistical."""
+    alone = loglik(MIXED, **OPTIONS)
+    monkeypatch.setattr(batches, "batching", lambda shape, banks: (2, 8))
+    together = loglik(MIXED, **OPTIONS)
+    assert np.all(np.abs(together.locus_loglik - alone.locus_loglik) < 2 * alone.locus_se)
+    assert np.median(np.abs(together.locus_loglik - alone.locus_loglik) / alone.locus_se) < 0.1
+
+
+def test_the_number_of_cores_changes_nothing(monkeypatch):
+    results = []
+    for cores in (1, 5):
+        monkeypatch.setattr(workers, "core_count", lambda cores=cores: cores)
+        results.append(loglik(MIXED, **OPTIONS).locus_loglik)
+    assert np.array_equal(*results)
+
+
+def test_new_sample_sizes_and_parameters_compile_nothing():
+    loglik(MIXED, **OPTIONS)
+    before = kernels.filter_banks._cache_size(), kernels.grid_sums._cache_size()
+    loglik(Spectra.from_counts([[2] + [0] * size for size in range(1, 14)]), **OPTIONS | {"theta": 9.5, "beta": 2})
+    assert (kernels.filter_banks._cache_size(), kernels.grid_sums._cache_size()) == before
+
+
+def test_every_sample_size_fits_in_a_few_shapes():
+    spectra = Spectra.from_counts([[1] * min(n - 1, 20) + [0] * max(n - 21, 0) for n in range(2, 1025)])
+    layout = lay_out(spectra, spectra.n > 0, None, 1)
+    assert len(layout.shapes) <= 8
+    widths, columns, _ = np.array(layout.shapes)[layout.labels].T
+    assert np.all(widths > spectra.n) and np.all(columns > np.count_nonzero(spectra.counts, axis=1))
+
+
+def test_a_locus_past_the_limit_is_refused_by_name():
+    with pytest.raises(InputError, match="locus wide has sites in 999 frequency classes"):
+        loglik(Spectra.from_counts([1] * 999, names=["wide"]), theta=1)
