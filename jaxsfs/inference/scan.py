@@ -1,6 +1,5 @@
 """The log-likelihood on a grid."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,9 +15,8 @@ from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.grid import Estimate, Grid, highest
 from jaxsfs.likelihood.precision import Precision
-from jaxsfs.models.parameters import PARAMETERS, Model
+from jaxsfs.models.parameters import PARAMETERS, require_grid
 
-MAX_POINTS = 10_000_000
 _NEAR = 10.0  # log-likelihood units below the best point, within which the target error holds
 _NEAR_BANKS = 3  # makes up for the uneven weights away from a tile's middle
 
@@ -78,15 +76,6 @@ def scan(
         float(se[best]),
         warnings,
     )
-
-
-def require_grid(axes: dict[str, tuple[float, float, int]]) -> None:
-    """Refuse a grid, given as each parameter's least value, largest value and count, before it is built."""
-    for end in (0, 1):
-        Model(**{name: axis[end] for name, axis in axes.items()})
-    points = math.prod(axis[2] for axis in axes.values())
-    if points > MAX_POINTS:
-        raise InputError(f"a grid of {points:,} points is past the limit of {MAX_POINTS:,}")
 
 
 def _axis(name: str, values: ArrayLike) -> NDArray:

@@ -8,7 +8,7 @@ from jaxsfs.inference.patch import DROP, Patch, box_nodes
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.estimator import Estimator
-from jaxsfs.likelihood.grid import RUNS, Estimate, highest
+from jaxsfs.likelihood.grid import RUNS, Estimate
 
 _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves the end by about 8%
 # Where that is dear, cut the variance only this many times, or what these CPU seconds buy. The intervals then
@@ -56,6 +56,6 @@ def _error_at_ends(patch: Patch) -> float:
     """About the largest standard error of a drop of ``DROP`` from the peak. Its variance grows as the drop does."""
     assert patch.deviations is not None
     drops = patch.values.max() - patch.values
-    contrasts = patch.deviations - patch.deviations[:, *highest(patch.values)][:, None, None, None]
+    contrasts = patch.deviations - patch.deviations.reshape(RUNS, -1)[:, drops.argmin(), None, None, None]
     variances = contrasts.var(axis=0, ddof=1) / RUNS * DROP / np.maximum(drops, DROP)
     return float(np.quantile(variances[drops < 4 * DROP], 0.9)) ** 0.5

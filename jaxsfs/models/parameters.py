@@ -1,5 +1,6 @@
 """The parameters of the one-population model."""
 
+import math
 from dataclasses import dataclass
 
 from jaxsfs._runtime.errors import InputError
@@ -8,6 +9,7 @@ PARAMETERS = ("theta", "growth", "beta")
 THETA_RANGE = (1e-9, 1e7)
 MAX_GROWTH = 1e6
 MAX_BETA = 1e6
+MAX_POINTS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -36,3 +38,12 @@ class Model:
             raise InputError(f"growth must be from 0 to {MAX_GROWTH:g}, not {self.growth:g}")
         if not -2 < self.beta <= MAX_BETA:
             raise InputError(f"beta must be above -2 and at most {MAX_BETA:g}, not {self.beta:g}")
+
+
+def require_grid(axes: dict[str, tuple[float, float, int]]) -> None:
+    """Refuse a grid, given as each parameter's least value, largest value and count, before it is built."""
+    for end in (0, 1):
+        Model(**{name: axis[end] for name, axis in axes.items()})
+    points = math.prod(axis[2] for axis in axes.values())
+    if points > MAX_POINTS:
+        raise InputError(f"a grid of {points:,} points is past the limit of {MAX_POINTS:,}")

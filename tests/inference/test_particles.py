@@ -5,7 +5,7 @@ from jaxsfs import Spectra, loglik, sample_particles
 
 LOCUS = [5, 2, 0, 0, 1, 0, 2]
 POINT = {"theta": 4, "growth": 2, "beta": -0.5}
-COPIES = 24
+COPIES = 100  # the paper's weights are skewed, so fewer would not be normal
 
 
 @pytest.fixture(scope="module", params=["filter", "paper"])

@@ -18,7 +18,7 @@ def test_shared_particles_agree_with_exact_values_everywhere(spectra):
     scores = np.abs(surface.loglik - exact.loglik) / surface.se
     assert np.mean(scores < 2) > 0.85 and scores.max() < 4.5
     assert np.mean(np.abs(surface.loglik - exact.loglik[:, :, ::-1]) < 2 * surface.se) < 0.5
-    assert surface.best_se <= loglik(spectra, **vars(surface.best), sampler="filter", particles=1024).se
+    assert surface.se[exact.loglik > exact.best_loglik - 3].max() < 0.03 * len(spectra) ** 0.5
     assert surface.best_loglik == surface.loglik.max()
 
 

@@ -99,3 +99,11 @@ def test_a_locus_past_the_limit_is_named(n, large, growth):
 def test_import_is_light():
     script = "import sys, jaxsfs.likelihood.exact; sys.exit(bool({'jax', 'scipy'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("growth", [0, 3])
+def test_sample_sizes_share_one_pass(growth):
+    n, folded = [2, 40, 7, 40, 90, 7], [False, True, False, False, True, False]
+    rows, model = np.eye(5, 89, -1, dtype=int)[[1, 3, 0, 3, 2, 4]], Model(1.5, growth, -0.5)
+    alone = [logliks([row], model, size, fold)[0] for row, size, fold in zip(rows, n, folded, strict=True)]
+    assert logliks(rows, model, n, folded) == pytest.approx(alone, abs=1e-9)

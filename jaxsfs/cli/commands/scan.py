@@ -11,8 +11,7 @@ from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_inp
 from jaxsfs.cli.options import add_model_options, add_output_options, add_sampling_options, sampling_keywords
 from jaxsfs.cli.output import Outcome, counted, loglik_line, point
 from jaxsfs.cli.parsing import Axis, axis
-from jaxsfs.inference.scan import require_grid
-from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.models.parameters import PARAMETERS, require_grid
 from jaxsfs.report.surface import PLOT_SUFFIXES, is_plot_path
 
 

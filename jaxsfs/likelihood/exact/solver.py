@@ -88,12 +88,14 @@ def _points(theta: ArrayLike, growth: ArrayLike, beta: ArrayLike) -> Points:
 def _routes(spectra: Spectra, scales: NDArray, points: Points) -> Iterator[_Route]:
     """Group the loci that have a route by sample size, folding and route."""
     rare = spectra.counts.sum(axis=1) <= 1
-    for loci in groups_of(4 * spectra.n + 2 * spectra.folded + rare):
+    if rare.any():
+        classes = np.einsum("ij,j->i", spectra.counts, np.arange(1, spectra.counts.shape[1] + 1, dtype=np.int32))
+        yield np.flatnonzero(rare), RareLoci(spectra.n[rare], spectra.folded[rare], classes[rare], scales[rare], points)
+    others = np.flatnonzero(~rare)
+    for alike in groups_of((2 * spectra.n + spectra.folded)[others]):
+        loci = others[alike]
         n, folded = int(spectra.n[loci[0]]), bool(spectra.folded[loci[0]])
-        if rare[loci[0]]:
-            classes = np.einsum("ij,j->i", spectra.counts[:, : n - 1], np.arange(1, n, dtype=np.int32))[loci]
-            yield loci, RareLoci(n, folded, classes, scales[loci], points)
-        elif n <= MAX_LEAVES:
+        if n <= MAX_LEAVES:
             counts = np.pad(spectra.counts[loci, : n - 1].astype(np.int64), ((0, 0), (1, 0)))
             yield from _lattice_routes(loci, lattices_of(counts, folded, scales[loci]), points)
 
