@@ -59,8 +59,11 @@ def _select(copies: Array, count: int, draw: Array) -> tuple[Array, Array]:
     quanta = jnp.ceil(copies * _UNIT)
     ends = running_total(quanta, np.int32)
     points = (draw * _UNIT).astype(np.int32) + _UNIT * jnp.arange(count, dtype=np.int32)
-    index = jnp.zeros(count, np.int32)
-    for power in reversed(range((len(ends) - 1).bit_length())):
-        probe = jnp.minimum(index + (1 << power), len(ends) - 1)
-        index = jnp.where(pick(ends, probe - 1) <= points, probe, index)
+    bits = (len(ends) - 1).bit_length()
+
+    def bisect(step: Array, index: Array) -> Array:
+        probe = jnp.minimum(index + (np.int32(1 << bits - 1) >> step), len(ends) - 1)
+        return jnp.where(pick(ends, probe - 1) <= points, probe, index)
+
+    index = lax.fori_loop(np.int32(0), np.int32(bits), bisect, jnp.zeros(count, np.int32))
     return index, jnp.where(points < ends[-1], -jnp.log(pick(quanta, index) / _UNIT), -jnp.inf)
