@@ -16,7 +16,7 @@ from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks
 from jaxsfs.likelihood.shapes import Layout, Shape
 from jaxsfs.models.parameters import Model
-from jaxsfs.models.splitting import split_law
+from jaxsfs.models.splitting import log_split_law
 
 Result = TypeVar("Result")
 _WORKING_BYTES = 2**32  # over all threads
@@ -54,11 +54,11 @@ class Sampling(NamedTuple):
         A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching.
         """
         batches = self._batches(banks, rng)
-        law_of = cache(lambda width: jax.device_put(split_law(anchor.beta, width - 1)))
+        log_law_of = cache(lambda width: jax.device_put(log_split_law(anchor.beta, width - 1)))
 
         def work(batch: Batch) -> tuple[Batch, Result]:
             with full_precision():
-                return batch, use(batch, self._bank(batch, anchor, law_of(batch.shape.width)))
+                return batch, use(batch, self._bank(batch, anchor, log_law_of(batch.shape.width)))
 
         most = _WORKING_BYTES // max(batch.shape.bytes * len(batch.loci) for batch in batches)
         return stream_jobs(work, batches, label=label, most=max(most, 1))
@@ -76,14 +76,14 @@ class Sampling(NamedTuple):
                 batches.append(Batch(loci[padded], words[padded], used, np.int32(n), shape, together))
         return batches
 
-    def _bank(self, batch: Batch, anchor: Model, law: jax.Array) -> Bank:
+    def _bank(self, batch: Batch, anchor: Model, log_law: jax.Array) -> Bank:
         width, columns, particles = batch.shape
         counts, folded = self.spectra.counts[batch.loci, : batch.n - 1], self.spectra.folded[batch.loci]
         common = (
             anchor.theta / 2 * self.scales[batch.loci],
             batch.n,
             np.float64(anchor.growth),
-            law,
+            log_law,
             particles,
         )
         if self.sampler == "paper":

@@ -47,7 +47,7 @@ def filter_banks(
     mu: Array,
     n: Array,
     growth: Array,
-    law: Array,
+    log_law: Array,
     particles: int,
     together: int,
 ) -> Bank:
@@ -56,22 +56,24 @@ def filter_banks(
 
     def lane(words: Array, classes: Classes, mu: Array) -> Bank:
         key = subkey(key_of(words), _DRAW)
-        return sample_filter(key, classes, mu, n, most_sites, growth, law, particles, together)
+        return sample_filter(key, classes, mu, n, most_sites, growth, log_law, particles, together)
 
     return _over_lanes(lane, words, classes, mu)
 
 
 @partial(_compiled, static_argnames="particles")
 def paper_banks(
-    words: Array, counts: Array, folded: Array, mu: Array, n: Array, growth: Array, law: Array, particles: int
+    words: Array, counts: Array, folded: Array, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
 ) -> Bank:
     """The banks of the paper's sampler. The first four arguments have a row for each lane."""
-    epochs = jnp.arange(len(law))
+    epochs = jnp.arange(len(log_law))
     present = (epochs >= 2) & (epochs <= n)
-    rates = find_mode(n, jnp.zeros(()), growth, jnp.zeros_like, len(law), steps_for(growth)).rates.astype(float)
+    rates = find_mode(n, jnp.zeros(()), growth, jnp.zeros_like, len(log_law), steps_for(growth)).rates.astype(float)
 
     def lane(words: Array, counts: Array, folded: Array, mu: Array) -> Bank:
-        drawn = sample_paper(subkey(key_of(words), _DRAW), counts, n, folded, mu, rates, law, RUNS * particles)
+        drawn = sample_paper(
+            subkey(key_of(words), _DRAW), counts, n, folded, mu, rates, jnp.exp(log_law), RUNS * particles
+        )
         # Take out the mean over exponential times; the bank's weights put in the history's own.
         log_rates, mutations = jnp.log(rates + mu * epochs), drawn.mutations.astype(float)
         log_times = mutations @ (jnp.log(mu) - log_rates) + present @ (jnp.log(rates) - log_rates)

@@ -28,8 +28,13 @@ def log_split_factors(beta: Any, size: int, xp: ModuleType = np) -> tuple[Array,
 
 def split_law(beta: Any, size: int, xp: ModuleType = np) -> Array:
     """Return ``law[m, x]``, shape (size + 1, size + 1): the chance that m splits into x and m - x, in order."""
+    return xp.exp(log_split_law(beta, size, xp))
+
+
+def log_split_law(beta: Any, size: int, xp: ModuleType = np) -> Array:
+    """The log of ``split_law``, which stays finite where a lopsided split is too rare for a float."""
     log_f, log_z = log_split_factors(beta, size, xp)
-    return xp.exp(_log_pairs(log_f, xp) - log_z[:, None])
+    return _log_pairs(log_f, xp) - log_z[:, None]
 
 
 def _log_pairs(log_f: Array, xp: ModuleType) -> Array:

@@ -18,6 +18,16 @@ _TINY = 1e-15
 _MODE_SHARE = 0.6
 
 
+class Level(NamedTuple):
+    """A ``Guide`` at one epoch. ``tables`` are its ``member``, ``means`` and ``variances``."""
+
+    tables: tuple[Array, Array, Array]
+    span: Array
+    life: Array
+    log_quiet: Array
+    shared: Array
+
+
 class Guide(NamedTuple):
     """Tables for one locus. Lengths are in expected mutations.
 
@@ -42,6 +52,10 @@ class Guide(NamedTuple):
     variances: Array
     lives: Array
     shared: Array
+
+    def at(self, epoch: Array) -> Level:
+        tables, (life, log_quiet) = (self.member, self.means[epoch], self.variances[epoch]), self.lives[epoch]
+        return Level(tables, self.spans[epoch], life, log_quiet, self.shared[epoch])
 
 
 def build_guide(n: Array, member: Array, sites: Array, law: Array, mode: Mode) -> Guide:

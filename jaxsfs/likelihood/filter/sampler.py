@@ -69,7 +69,7 @@ def sample_filter(
     n: Array,
     most_sites: Array,
     growth: Array,
-    law: Array,
+    log_law: Array,
     particles: int,
     together: int,
 ) -> Bank:
@@ -81,19 +81,19 @@ def sample_filter(
     width, columns = len(of_size), len(sites)
     epochs = jnp.arange(width, dtype=np.int32)
     present = (epochs >= 2) & (epochs <= n)
-    law = law.astype(np.float32)
+    log_law = log_law.astype(np.float32)
 
     def mode_of(edges: Array) -> Mode:
         return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps_for(growth))
 
     member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
-    guide = build_guide(n, member, sites, law, mode_of(timing))
+    guide = build_guide(n, member, sites, jnp.exp(log_law), mode_of(timing))
     shortlist, placed = _stage_sizes(width, particles)
 
     def run(index: Array) -> Bank:
         run_key = subkey(key, index)
         draws = uniform(run_key, (2,), np.float32, 1)
-        parents, daughters, log_weights = filter_splits(run_key, n, of_size, sites, law, guide, particles, shortlist)
+        parents, daughters, log_weights = filter_splits(run_key, n, sites, log_law, guide, particles, shortlist)
         edges = edge_counts(parents, daughters, of_size, columns)
         modes = jax.vmap(mode_of)(edges)
         log_fits = jax.vmap(log_laplace, (0, None, 0))(edges, sites, modes)
@@ -119,4 +119,6 @@ def _stage_sizes(width: int, particles: int) -> tuple[int, int]:
     if particles <= _SMALL_RUN:
         return 3 * particles, particles
     # In larger trees with many sites the shapes hold nearly all the variance, so they get more of the effort.
-    return (3 * particles, particles // 2) if width <= 16 else (6 * particles, particles // 4)
+    if width <= 16:
+        return 3 * particles, particles // 2
+    return (6 if width <= 64 else 10) * particles, particles // 4

@@ -13,10 +13,12 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.likelihood.filter.guide import Guide, log_fit
+from jaxsfs.likelihood.filter.guide import Guide, Level, log_fit
 from jaxsfs.likelihood.filter.resampling import LEAST_MASS, masses, thin
 from jaxsfs.likelihood.sums import pick, total
 
+_MOST_PULL = 4.0
+_LEAST_CHANCE = 1e-12  # only for scoring: the data can demand a split that float32 would round to 0
 _pick_rows = jax.vmap(pick)
 
 
@@ -38,94 +40,65 @@ class _Trees(NamedTuple):
     log_guide: Array
 
 
+class _Candidates(NamedTuple):
+    """Splits on the shortlist, each of block ``size`` in particle ``tree``."""
+
+    tree: Array
+    start: Array  # the block's first slot
+    size: Array
+    daughter: Array
+    other: Array
+    log_weights: Array
+
+
 def filter_splits(
-    key: Array,
-    n: Array,
-    classes: Array,
-    sites: Array,
-    law: Array,
-    guide: Guide,
-    particles: int,
-    shortlist: int,
+    key: Array, n: Array, sites: Array, log_law: Array, guide: Guide, particles: int, shortlist: int
 ) -> tuple[Array, Array, Array]:
     """Return ``parents`` and ``daughters``, [particle, epoch], and log weights that estimate the prior.
 
     Weighted sums over these trees are unbiased for any function that is 0 on trees that cannot carry the data.
     """
-    width, columns = len(classes), len(sites)
+    width, columns = guide.member.shape
     sizes = jnp.arange(width, dtype=np.int32)
-    member = guide.member
-    least_size = jnp.where(sites > 0, jnp.argmax(member, axis=0), 0).astype(np.int32)
-    either_order = law * jnp.clip(sizes[:, None] - 2 * sizes + 1, 0, 2) * (sizes[:, None] - 1)
+    # The chance of a split, times the splits still to come, by block size and smaller daughter.
+    orders = jnp.clip(sizes[:, None] - 2 * sizes + 1, 0, 2)
+    log_chances = (log_law + jnp.log((orders * jnp.maximum(sizes[:, None] - 1, 0)).astype(np.float32))).ravel()
+    chances = jnp.maximum(jnp.exp(log_chances), _LEAST_CHANCE)
     draws = uniform(key, (width, 2), np.float32)
-    slot_count = width // 2
 
     def split(epoch: Array, state: tuple[_Trees, Array]) -> tuple[_Trees, Array]:
         trees, record = state
-        slots, span, (life, log_quiet) = trees.slots, guide.spans[epoch], guide.lives[epoch]
-        tables = (member, guide.means[epoch], guide.variances[epoch])
-        ahead = [trees.blocks @ table for table in tables]
+        level = guide.at(epoch)
+        ahead = [trees.blocks @ table for table in level.tables]
+        rank, kind = trees.slots.rank, trees.slots.size * width + trees.slots.daughter
+        prior = rank * pick(chances, kind)
+        slot, log_factor = thin(_slot_masses(trees, prior, sites, level, ahead).ravel(), shortlist, draws[epoch, 0])
+        log_prior = pick(log_chances, pick(kind.ravel(), slot)) + jnp.log(pick(rank.ravel(), slot) / (n - epoch + 1))
+        candidates = _candidates(trees, slot, log_factor + log_prior)
+        crowd, log_past, log_guide = _look_ahead(trees, candidates, sites, level, ahead)
+        kept, log_factor = thin(masses(candidates.log_weights + log_guide), particles, draws[epoch, 1])
 
-        missing = (trees.past_mean == 0) & (sites > 0)
-        largest = jnp.where(missing, least_size, 0).max(axis=1, keepdims=True)
-        able = total(jnp.where(sizes > largest, trees.blocks, 0))[:, None]
-        larger = slots.size - slots.daughter
-        # A comb below any larger block has every missing class, so this test is exact: no particle dies.
-        feasible = (larger >= largest) | (able > 1) | (slots.size <= largest)
-        offered = feasible & (slots.rank == _pick_rows(trees.blocks, slots.size))
-        offered &= (slots.size > 0) & jnp.isfinite(trees.log_weights)[:, None]
-        prior = slots.rank * pick(either_order.ravel(), slots.size * width + slots.daughter)
-        need = jnp.where(missing, 1 / jnp.maximum(ahead[1], 0.01 * life[least_size]), 0)
-        appeal = jnp.exp(log_quiet) * (1 + need @ (member.T * life))
-        score = prior * _pick_rows(appeal, slots.daughter) * _pick_rows(appeal, jnp.maximum(larger, 0))
-        score = jnp.where(offered, score * pick(jnp.exp(-log_quiet), slots.size), 0)
-        share = masses(trees.log_weights + trees.log_guide) / jnp.maximum(total(score), LEAST_MASS)
-        mass = jnp.where(offered, jnp.maximum(score * share[:, None], LEAST_MASS), 0)
-        slot, log_factor = thin(mass.ravel(), shortlist, draws[epoch, 0])
-
-        tree = slot // slot_count
-        size, daughter = pick(slots.size.ravel(), slot), pick(slots.daughter.ravel(), slot)
-        other = jnp.maximum(size - daughter, 0)
-        log_prior = jnp.log(pick(prior.ravel(), slot) / (n - epoch + 1))
-        log_weights = pick(trees.log_weights, tree) + log_prior + log_factor
-        edges, mean, variance = (
-            pick(before, tree) + pick(table, daughter) + pick(table, other) - pick(table, size)
-            for before, table in zip(ahead, tables, strict=True)
-        )
-        silent = member[:, 0]
-        crowd = 1 + span * (
-            pick(ahead[0][:, 0], tree) + pick(silent, daughter) + pick(silent, other) - pick(silent, size)
-        )
-        gain = edges * (span / crowd)[:, None]
-        variance += pick(trees.past_variance, tree) + gain**2 + guide.shared[epoch] * mean**2
-        log_past = pick(trees.log_past, tree) - jnp.log(crowd)
-        fit = log_fit(sites, pick(trees.past_mean, tree) + gain + mean, variance)
-        log_guide = log_past + total(jnp.where(sites > 0, fit, mean))
-        kept, log_factor = thin(masses(log_weights + log_guide), particles, draws[epoch, 1])
-
-        slot, tree, size, daughter, other = (pick(a, kept) for a in (slot, tree, size, daughter, other))
+        tree, start, size, daughter, other, log_weights = (pick(field, kept) for field in candidates)
         blocks = pick(trees.blocks, tree)
         blocks += (sizes == daughter[:, None]) * np.float32(1) + (sizes == other[:, None])
         blocks -= sizes == size[:, None]
-        slots = _Slots(*(pick(field, tree) for field in slots))
-        slots = _hand_on(slots, slot % slot_count - daughter + 1, size, daughter, blocks)
-        log_weights = pick(log_weights, kept) + log_factor
-        gain = (blocks @ member) * (span / pick(crowd, kept))[:, None]
-        past = pick(trees.past_mean, tree) + gain, pick(trees.past_variance, tree) + gain**2
-        trees = _Trees(slots, blocks, *past, log_weights, pick(log_past, kept), pick(log_guide, kept))
+        gain = (blocks @ guide.member) * (level.span / pick(crowd, kept))[:, None]
+        trees = _Trees(
+            _hand_on(_Slots(*(pick(field, tree) for field in trees.slots)), start, size, daughter, blocks),
+            blocks,
+            pick(trees.past_mean, tree) + gain,
+            pick(trees.past_variance, tree) + gain**2,
+            log_weights + log_factor,
+            pick(log_past, kept),
+            pick(log_guide, kept),
+        )
         return trees, record.at[epoch].set(jnp.stack([tree, size, daughter]))
 
-    place = jnp.broadcast_to(sizes[:slot_count], (particles, slot_count))
+    place = jnp.broadcast_to(sizes[: width // 2], (particles, width // 2))
     zeros, no_length = jnp.zeros(particles, np.float32), jnp.zeros((particles, columns), np.float32)
-    roots = _Trees(
-        _Slots(jnp.where(place < n // 2, n, 0), place + 1, jnp.ones(place.shape, np.float32)),
-        zeros[:, None] + (sizes == n),
-        no_length,
-        no_length,
-        jnp.where(jnp.arange(particles) == 0, zeros, -np.inf),
-        zeros,
-        zeros,
-    )
+    slots = _Slots(jnp.where(place < n // 2, n, 0), place + 1, jnp.ones(place.shape, np.float32))
+    only_first = jnp.where(jnp.arange(particles) == 0, zeros, -np.inf)
+    roots = _Trees(slots, zeros[:, None] + (sizes == n), no_length, no_length, only_first, zeros, zeros)
     trees, record = lax.fori_loop(np.int32(2), n + 1, split, (roots, jnp.zeros((width, 3, particles), np.int32)))
 
     def trace_back(tree: Array, level: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -135,6 +108,57 @@ def filter_splits(
 
     _, path = lax.scan(trace_back, jnp.arange(particles, dtype=np.int32), (sizes, record), reverse=True)
     return path[..., 0].T, path[..., 1].T, trees.log_weights
+
+
+def _slot_masses(trees: _Trees, prior: Array, sites: Array, level: Level, ahead: list[Array]) -> Array:
+    """The cheap score: the prior times a factor for each daughter, shared out of each particle's mass."""
+    slots, (member, means, _) = trees.slots, level.tables
+    least_size = jnp.where(sites > 0, jnp.argmax(member, axis=0), 0).astype(np.int32)
+    missing = (trees.past_mean == 0) & (sites > 0)
+    largest = jnp.where(missing, least_size, 0).max(axis=1, keepdims=True)
+    able = total(jnp.where(jnp.arange(len(member), dtype=np.int32) > largest, trees.blocks, 0))[:, None]
+    larger = slots.size - slots.daughter
+    # A comb below any larger block has every missing class, so this test is exact: no particle dies.
+    feasible = (larger >= largest) | (able > 1) | (slots.size <= largest)
+    offered = feasible & (slots.rank == _pick_rows(trees.blocks, slots.size))
+    offered &= (slots.size > 0) & jnp.isfinite(trees.log_weights)[:, None]
+
+    # A class with no edge yet favours daughters of its size; the others pull by half the look-ahead's slope.
+    need = jnp.where(missing, 0.5 / jnp.maximum(ahead[1], 0.01 * level.life[least_size]), 0)
+    now = level.span * ahead[0]
+    expected, variance = trees.past_mean + now + ahead[1], trees.past_variance + now**2 + ahead[2]
+    slope = jnp.where((sites > 0) & ~missing, 0.5 * (sites - expected) / (expected + variance + 1e-6), 0)
+    pull = jnp.clip(slope @ (means + level.span * member).T, -_MOST_PULL, _MOST_PULL)
+    appeal = jnp.exp(level.log_quiet + pull) * (1 + need @ (member.T * level.life))
+    score = prior * _pick_rows(appeal, slots.daughter) * _pick_rows(appeal, jnp.maximum(larger, 0))
+    score = jnp.where(offered, score * pick(jnp.exp(-level.log_quiet), slots.size), 0)
+    share = masses(trees.log_weights + trees.log_guide) / jnp.maximum(total(score), LEAST_MASS)
+    return jnp.where(offered, jnp.maximum(score * share[:, None], LEAST_MASS), 0)
+
+
+def _candidates(trees: _Trees, slot: Array, log_factor: Array) -> _Candidates:
+    tree, place = jnp.divmod(slot, trees.slots.size.shape[1])
+    size, daughter = pick(trees.slots.size.ravel(), slot), pick(trees.slots.daughter.ravel(), slot)
+    other = jnp.maximum(size - daughter, 0)
+    return _Candidates(tree, place - daughter + 1, size, daughter, other, pick(trees.log_weights, tree) + log_factor)
+
+
+def _look_ahead(
+    trees: _Trees, splits: _Candidates, sites: Array, level: Level, ahead: list[Array]
+) -> tuple[Array, Array, Array]:
+    """For each candidate: the odds against class 0 staying quiet in this epoch plus 1, log_past and log_guide."""
+
+    def after_split(before: Array, table: Array) -> Array:
+        born = pick(table, splits.daughter) + pick(table, splits.other)
+        return pick(before, splits.tree) + born - pick(table, splits.size)
+
+    edges, mean, variance = map(after_split, ahead, level.tables)
+    crowd = 1 + level.span * after_split(ahead[0][:, 0], level.tables[0][:, 0])
+    gain = edges * (level.span / crowd)[:, None]
+    variance += pick(trees.past_variance, splits.tree) + gain**2 + level.shared * mean**2
+    fit = log_fit(sites, pick(trees.past_mean, splits.tree) + gain + mean, variance)
+    log_past = pick(trees.log_past, splits.tree) - jnp.log(crowd)
+    return crowd, log_past, log_past + total(jnp.where(sites > 0, fit, mean))
 
 
 def _hand_on(slots: _Slots, start: Array, size: Array, daughter: Array, blocks: Array) -> _Slots:
