@@ -23,6 +23,7 @@ from jaxsfs.likelihood.sums import pick, total
 from jaxsfs.models.arrays import Array as AnyArray
 
 _SMALL_RUN = 32  # runs this small serve loci with few sites, whose placing costs little
+_SITES_PER_STEP = 10  # sharing out many sites takes longer to settle
 
 
 class Classes(NamedTuple):
@@ -83,8 +84,10 @@ def sample_filter(
     present = (epochs >= 2) & (epochs <= n)
     log_law = log_law.astype(np.float32)
 
+    steps = steps_for(growth) + most_sites // _SITES_PER_STEP
+
     def mode_of(edges: Array) -> Mode:
-        return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps_for(growth))
+        return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps)
 
     member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
     guide = build_guide(n, member, sites, jnp.exp(log_law), mode_of(timing))
