@@ -52,11 +52,10 @@ def filter_banks(
     together: int,
 ) -> Bank:
     """The filter's banks. ``words``, ``classes`` and ``mu`` have a row for each lane."""
-    most_sites = classes.sites.sum(axis=1).max().astype(np.int32)
 
     def lane(words: Array, classes: Classes, mu: Array) -> Bank:
         key = subkey(key_of(words), _DRAW)
-        return sample_filter(key, classes, mu, n, most_sites, growth, log_law, particles, together)
+        return sample_filter(key, classes, mu, n, growth, log_law, particles, together)
 
     return _over_lanes(lane, words, classes, mu)
 

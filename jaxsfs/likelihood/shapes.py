@@ -33,7 +33,7 @@ class Shape(NamedTuple):
         """The CPU time of one bank of the filter, roughly."""
         guide = n * self.width**2 * (1e-9 + 5e-11 * self.columns)
         step = 5e-7 + 6e-10 * self.width * self.columns
-        return 1e-3 + guide + RUNS * self.particles * step * (n + sites / 10)
+        return 1e-3 + guide + RUNS * self.particles * step * (n + sites * np.log(sites + 2) / 30)
 
 
 class Layout(NamedTuple):

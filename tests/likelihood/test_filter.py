@@ -87,3 +87,9 @@ def test_no_mutation_in_a_larger_sample():
     result = loglik(Spectra.from_counts([0] * (n - 1)), theta=theta, sampler="filter")
     expected = special.gammaln(n) + special.gammaln(1 + theta) - special.gammaln(n + theta)
     assert abs(result.loglik - expected) < 4 * result.se < 0.05
+
+
+def test_thousands_of_mutations_keep_the_weights_even():
+    spectra = Spectra.from_counts([594, 2_549, 0, 827, 0, 0, 0])
+    results = [loglik(spectra, theta=2_000, sampler="filter", particles=1024, seed=seed) for seed in range(3)]
+    assert max(result.se for result in results) < 0.1 and np.ptp([result.loglik for result in results]) < 0.2

@@ -14,7 +14,6 @@ from jaxsfs._runtime.draws import uniform
 from jaxsfs.likelihood.epochs import Mode
 from jaxsfs.likelihood.sums import pick, running_total, total
 
-_REINFORCEMENT = 0.75
 _TINY = 1e-30
 _pick_rows = jax.vmap(pick)
 
@@ -41,37 +40,30 @@ def log_laplace(edges: Array, sites: Array, mode: Mode) -> Array:
     return mode.log_density + total(sites * jnp.log(lengths / jnp.maximum(sites, 1)) - jnp.log(1 + sites * focus) / 2)
 
 
-def place_mutations(
-    key: Array, edges: Array, spans: Array, sites: Array, units: Array, steps: Array
-) -> tuple[Array, Array]:
+def place_mutations(key: Array, edges: Array, spans: Array, sites: Array, units: Array) -> tuple[Array, Array]:
     """Return the mutations in each epoch and the log of an unbiased estimate of E[Π_j L_j^S_j].
 
-    L_j = Σ_k F[j, k] τ_k, and τ_k is exponential with mean ``units[particle, k]``. ``steps`` is at least Σ S_j.
+    L_j = Σ_k F[j, k] τ_k, and τ_k is exponential with mean ``units[particle, k]``. ``spans`` is τ's mode.
     """
     particles, _, width = edges.shape
-    epochs = jnp.arange(width, dtype=np.float32)
+    epochs, steps = jnp.arange(width, dtype=np.float32), total(sites).astype(np.int32)
 
     def place(step: Array, state: tuple) -> tuple:
         left, mutations, spans, log_weights = state
         # Classes take turns in proportion to their counts.
         column = jnp.argmax(jnp.where(left > 0, (left - 0.5) / sites, -1))
-        active = left[column] > 0
-        left = jnp.maximum(left - (jnp.arange(len(left)) == column), 0)
-        spans = units * (1 + mutations + jax.vmap(expected_mutations, (0, None, 0))(edges, left, spans))
-        own = lax.dynamic_index_in_dim(edges, column, 1, keepdims=False)
-        ends = running_total(own * spans)
-        length = ends[:, -1]
-        point = uniform(key, (particles,), np.float32, step) * length
+        left -= jnp.arange(len(left)) == column
+
+        def refresh(_: Array, spans: Array) -> Array:
+            return units * (1 + mutations + jax.vmap(expected_mutations, (0, None, 0))(edges, left, spans))
+
+        # The estimate follows a new mutation as slowly as those still to come outnumber those placed.
+        spans = lax.fori_loop(np.int32(0), 1 + steps // (2 * step + 2), refresh, spans)
+        ends = running_total(lax.dynamic_index_in_dim(edges, column, 1, keepdims=False) * spans)
+        point = uniform(key, (particles,), np.float32, step) * ends[:, -1]
         epoch = total((ends < point[:, None]).astype(np.float32))
-        index = jnp.minimum(epoch, width - 1).astype(np.int32)
-        span, count = _pick_rows(spans, index), _pick_rows(mutations, index) + 1
-        log_weights += jnp.where(active, jnp.log(length * _pick_rows(units, index) * count / span), 0)
-        # A lone refresh reacts too slowly to the new mutation, so shift the class's length towards it.
-        push = _REINFORCEMENT / count
-        level = 1 / (1 + push * _pick_rows(own, index) * span / length)
-        chosen = active & (epochs == epoch[:, None])
-        spans *= jnp.where(chosen, 1 + push[:, None], 1) * jnp.where(own > 0, level[:, None], 1)
-        return left, mutations + chosen, spans, log_weights
+        ratios = _pick_rows(units * (1 + mutations) / spans, epoch.astype(np.int32))
+        return left, mutations + (epochs == epoch[:, None]), spans, log_weights + jnp.log(ends[:, -1] * ratios)
 
     start = (sites, jnp.zeros_like(spans), spans, jnp.zeros(particles, np.float64))
     _, mutations, _, log_weights = lax.fori_loop(np.int32(0), steps, place, start)

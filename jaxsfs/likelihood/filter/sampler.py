@@ -64,27 +64,16 @@ def classes_of(counts: NDArray, n: int, folded: bool, beta: float, width: int, c
 
 
 def sample_filter(
-    key: Array,
-    classes: Classes,
-    mu: Array,
-    n: Array,
-    most_sites: Array,
-    growth: Array,
-    log_law: Array,
-    particles: int,
-    together: int,
+    key: Array, classes: Classes, mu: Array, n: Array, growth: Array, log_law: Array, particles: int, together: int
 ) -> Bank:
-    """Run the filter ``RUNS`` times with ``particles`` each, ``together`` runs at a time. Call it in float64 mode.
-
-    ``most_sites`` is at least the locus's total. It is an argument so that loci under ``vmap`` share one loop.
-    """
+    """Run the filter ``RUNS`` times with ``particles`` each, ``together`` runs at a time. Needs float64 mode."""
     of_size, sites, timing, log_orders = classes
     width, columns = len(of_size), len(sites)
     epochs = jnp.arange(width, dtype=np.int32)
     present = (epochs >= 2) & (epochs <= n)
     log_law = log_law.astype(np.float32)
 
-    steps = steps_for(growth) + most_sites // _SITES_PER_STEP
+    steps = steps_for(growth) + total(sites).astype(np.int32) // _SITES_PER_STEP
 
     def mode_of(edges: Array) -> Mode:
         return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps)
@@ -105,7 +94,7 @@ def sample_filter(
             pick(field, kept) for field in (parents, daughters, log_weights, edges, modes.rates, modes.durations)
         )
         units = jnp.where(present, 1 / rates, 0)
-        mutations, log_placed = place_mutations(subkey(run_key, 0), edges, spans, sites, units, most_sites)
+        mutations, log_placed = place_mutations(subkey(run_key, 0), edges, spans, sites, units)
         log_units = total(mutations * jnp.log(jnp.where(present, units, 1).astype(float)))
         log_weights = log_weights + log_factor + log_placed - log_units - log_orders
         live = jnp.isfinite(log_weights)
