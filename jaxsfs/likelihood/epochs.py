@@ -29,8 +29,8 @@ class Mode(NamedTuple):
 
 
 def steps_for(growth: Array) -> Array:
-    """How long ``find_mode`` iterates: stronger growth forces smaller steps."""
-    return (12 + 12 * jnp.log1p(growth)).astype(np.int32)
+    """How long ``find_mode`` iterates for fixed mutations: stronger growth forces smaller steps."""
+    return jnp.ceil(4 * jnp.minimum(growth, 1) + 14 * jnp.log1p(growth)).astype(np.int32)
 
 
 def find_mode(

@@ -58,7 +58,7 @@ def place_mutations(key: Array, edges: Array, spans: Array, sites: Array, units:
             return units * (1 + mutations + jax.vmap(expected_mutations, (0, None, 0))(edges, left, spans))
 
         # The estimate follows a new mutation as slowly as those still to come outnumber those placed.
-        spans = lax.fori_loop(np.int32(0), 1 + steps // (2 * step + 2), refresh, spans)
+        spans = lax.fori_loop(np.int32(0), 1 + steps // (3 * step + 3), refresh, spans)
         ends = running_total(lax.dynamic_index_in_dim(edges, column, 1, keepdims=False) * spans)
         point = uniform(key, (particles,), np.float32, step) * ends[:, -1]
         epoch = total((ends < point[:, None]).astype(np.float32))

@@ -23,7 +23,7 @@ from jaxsfs.likelihood.sums import pick, total
 from jaxsfs.models.arrays import Array as AnyArray
 
 _SMALL_RUN = 32  # runs this small serve loci with few sites, whose placing costs little
-_SITES_PER_STEP = 10  # sharing out many sites takes longer to settle
+_SHARING_STEPS, _SITES_PER_STEP = 4, 10  # sharing out many sites takes longer to settle
 
 
 class Classes(NamedTuple):
@@ -73,7 +73,7 @@ def sample_filter(
     present = (epochs >= 2) & (epochs <= n)
     log_law = log_law.astype(np.float32)
 
-    steps = steps_for(growth) + total(sites).astype(np.int32) // _SITES_PER_STEP
+    steps = steps_for(growth) + _SHARING_STEPS + total(sites).astype(np.int32) // _SITES_PER_STEP
 
     def mode_of(edges: Array) -> Mode:
         return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps)

@@ -37,7 +37,7 @@ class _Trees(NamedTuple):
     past_variance: Array
     log_weights: Array  # prior over chance of being kept
     log_past: Array  # log chance that no unobserved class has mutated so far
-    log_guide: Array
+    mass: Array  # its share of the next shortlist
 
 
 class _Candidates(NamedTuple):
@@ -76,7 +76,8 @@ def filter_splits(
         log_prior = pick(log_chances, pick(kind.ravel(), slot)) + jnp.log(pick(rank.ravel(), slot) / (n - epoch + 1))
         candidates = _candidates(trees, slot, log_factor + log_prior)
         crowd, log_past, log_guide = _look_ahead(trees, candidates, sites, level, ahead)
-        kept, log_factor = thin(masses(candidates.log_weights + log_guide), particles, draws[epoch, 1])
+        mass = masses(candidates.log_weights + log_guide)
+        kept, log_factor = thin(mass, particles, draws[epoch, 1])
 
         tree, start, size, daughter, other, log_weights = (pick(field, kept) for field in candidates)
         blocks = pick(trees.blocks, tree)
@@ -90,7 +91,7 @@ def filter_splits(
             pick(trees.past_variance, tree) + gain**2,
             log_weights + log_factor,
             pick(log_past, kept),
-            pick(log_guide, kept),
+            pick(mass, kept) * jnp.exp(log_factor),
         )
         return trees, record.at[epoch].set(jnp.stack([tree, size, daughter]))
 
@@ -98,7 +99,7 @@ def filter_splits(
     zeros, no_length = jnp.zeros(particles, np.float32), jnp.zeros((particles, columns), np.float32)
     slots = _Slots(jnp.where(place < n // 2, n, 0), place + 1, jnp.ones(place.shape, np.float32))
     only_first = jnp.where(jnp.arange(particles) == 0, zeros, -np.inf)
-    roots = _Trees(slots, zeros[:, None] + (sizes == n), no_length, no_length, only_first, zeros, zeros)
+    roots = _Trees(slots, zeros[:, None] + (sizes == n), no_length, no_length, only_first, zeros, jnp.exp(only_first))
     trees, record = lax.fori_loop(np.int32(2), n + 1, split, (roots, jnp.zeros((width, 3, particles), np.int32)))
 
     def trace_back(tree: Array, level: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -132,7 +133,7 @@ def _slot_masses(trees: _Trees, prior: Array, sites: Array, level: Level, ahead:
     appeal = jnp.exp(level.log_quiet + pull) * (1 + need @ (member.T * level.life))
     score = prior * _pick_rows(appeal, slots.daughter) * _pick_rows(appeal, jnp.maximum(larger, 0))
     score = jnp.where(offered, score * pick(jnp.exp(-level.log_quiet), slots.size), 0)
-    share = masses(trees.log_weights + trees.log_guide) / jnp.maximum(total(score), LEAST_MASS)
+    share = trees.mass / jnp.maximum(total(score), LEAST_MASS)
     return jnp.where(offered, jnp.maximum(score * share[:, None], LEAST_MASS), 0)
 
 
