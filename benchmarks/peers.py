@@ -5,7 +5,7 @@ import numpy as np
 import jaxsfs
 from benchmarks.measure import HERE, calls, command, reference, run, show, squared_error, warm
 
-SETS = {"n15-theta20": (20, 12), "n30-theta40": (40, 20), "n100-theta40": (40, 20)}  # θ and runs
+SETS = {"n15-theta20": (20, 12), "n30-theta40": (40, 20), "n100-theta40": (40, 12)}  # θ and runs
 PARTICLES = 1_000
 
 
