@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.inference.patch import DROP, Patch
+from jaxsfs.inference.patch import Patch
+from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
 from jaxsfs.likelihood.grid import highest
 from jaxsfs.models.parameters import PARAMETERS

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs.inference.results import DROP
 from jaxsfs.likelihood.grid import RUNS, highest
 from jaxsfs.search import chebyshev
 
-DROP = 1.920729  # half the 95% point of χ² with one degree of freedom
 _AIMED_DROP = 5.0  # a new box reaches this far down, so that the intervals stay inside when the surface shifts
 _MOST_SLACK = 4.0  # a box that is wider than this many times its aim wastes its particles' reach
 _FINE = 65

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from jaxsfs.models.parameters import Model
 
+DROP = 1.920729  # from the peak to a 95% interval's end: half the 95% point of χ² with one degree of freedom
+
 
 @dataclass(frozen=True, eq=False)
 class Loglik:

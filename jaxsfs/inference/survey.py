@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from jaxsfs.inference.patch import DROP, Patch, box_nodes
+from jaxsfs.inference.patch import Patch, box_nodes
+from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.estimator import Estimator

@@ -33,11 +33,11 @@ def full_precision() -> Iterator[None]:
         yield
 
 
-def batching(shape: Shape, banks: int) -> tuple[int, int]:
-    """The lanes in a batch, and the runs of a lane that advance together, to make about ``banks`` banks."""
+def batching(shape: Shape, loci: int) -> tuple[int, int]:
+    """The lanes in a batch, and the runs of a lane that advance together. Few loci need few lanes."""
     if jax.default_backend() == "cpu":
         return 1, _power_of_two(_CACHE_ENTRIES // (shape.width * shape.particles), RUNS)
-    return _power_of_two(_DEVICE_BYTES // shape.bytes, min(8 * banks, _MOST_LANES)), RUNS
+    return _power_of_two(_DEVICE_BYTES // shape.bytes, min(8 * loci, _MOST_LANES)), RUNS
 
 
 @partial(_compiled, static_argnames=("particles", "together"))

@@ -10,12 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from jaxsfs.inference.results import Scan
+from jaxsfs.inference.results import DROP, Scan
 from jaxsfs.models.parameters import PARAMETERS
 
 _LABELS = ("θ", "growth g", "tree balance β")
-# Half the 95% points of χ² with one and with two degrees of freedom.
-_INTERVAL_DROP, _REGION_DROP = 1.920729, 2.995732
+_REGION_DROP = 2.995732  # as DROP, with two degrees of freedom
 _SHADES = (-1000, -300, -100, -30, -10, -3, -1, 0)
 _DEPTH_SHOWN = 15
 _CURVE, _LIMIT = "#1f5f99", "#d1451b"
@@ -73,13 +72,13 @@ def _draw_profile(panel: Axes, grid: NDArray, heights: NDArray, errors: NDArray)
     profile, margin = np.ma.masked_invalid(heights[ridge]), 2 * np.ma.masked_invalid(errors[ridge])
     # Far tails would flatten the peak, yet a coarse grid must still show the best point's neighbours.
     drops = np.sort(-profile.compressed())
-    depth = max(min(drops[-1], _DEPTH_SHOWN), drops[:3][-1], 1.5 * _INTERVAL_DROP)
+    depth = max(min(drops[-1], _DEPTH_SHOWN), drops[:3][-1], 1.5 * DROP)
     visible = np.flatnonzero(heights[ridge] >= -depth)
     shown = slice(max(visible[0] - 1, 0), visible[-1] + 2)
     grid, profile, margin = grid[shown], profile[shown], margin[shown]
     panel.plot(grid, profile, ".-", color=_CURVE)
     panel.fill_between(grid, profile - margin, profile + margin, color=_CURVE, alpha=0.25, linewidth=0)
-    panel.axhline(-_INTERVAL_DROP, color=_LIMIT, linestyle="--", linewidth=1)
+    panel.axhline(-DROP, color=_LIMIT, linestyle="--", linewidth=1)
     panel.set(xscale=_scale(grid), ylim=(-1.05 * depth, 0.1 * depth))
 
 

@@ -1,0 +1,29 @@
+"""The Python in the manual and the notebook runs as written."""
+
+import json
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def code_of(path):
+    text = path.read_text(encoding="utf-8")
+    if path.suffix == ".ipynb":
+        return "\n".join("".join(cell["source"]) for cell in json.loads(text)["cells"] if cell["cell_type"] == "code")
+    return "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+
+
+@pytest.mark.parametrize(
+    ("page", "theta", "growth"), [("README.md", 20, 2), ("docs/python.md", 5, 1), ("notebooks/quickstart.ipynb", 15, 2)]
+)
+def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    Path("example.py").write_text(code_of(ROOT / page), encoding="utf-8")
+    intervals = runpy.run_path("example.py")["result"].intervals
+    assert intervals["theta"][0] < theta < intervals["theta"][1]
+    assert intervals["growth"][0] < growth < intervals["growth"][1]
