@@ -23,16 +23,17 @@ class Finished(NamedTuple):
 
 def run(*command, cores=None, cache=None):
     """Run a command that prints JSON. It compiles from nothing unless it is given a ``cache`` folder."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    allowed = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as output:
+        os.sched_setaffinity(0, allowed[:cores])  # which the child inherits
         start = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)),
             stdout=output,
             cwd=HERE.parent,
             env={**os.environ, "JAX_COMPILATION_CACHE_DIR": str(cache or empty)},
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
         )
+        os.sched_setaffinity(0, allowed)
         _, status, usage = os.wait4(process.pid, 0)
         wall, process.returncode = time.perf_counter() - start, status
         if status:
