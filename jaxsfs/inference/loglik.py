@@ -32,7 +32,7 @@ def loglik(
     theta, growth, beta
         The point; see ``Model``.
     sampler
-        "filter", "paper" or "exact". By default a locus is solved exactly where that is cheaper, and filtered
+        "filter", "paper" or "exact". By default a locus is solved exactly where that is cheaper, and sampled
         elsewhere.
     particles
         A fixed number for each sampled locus, rounded up to fill whole runs.

@@ -26,7 +26,7 @@ class Bank(NamedTuple):
     Attributes
     ----------
     parents, daughters
-        The size of the block whose split starts the epoch, and of its smaller daughter.
+        The size of the block whose split starts the epoch, and of its smaller daughter; 0 if integrated out.
     mutations
         m_k.
     log_weights
@@ -96,19 +96,22 @@ def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws
     return units, rates, log_density + (linear + log_weights + jnp.asarray(log_pairs)[n])[:, None]
 
 
-def weigh_grid(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, nodes: Array, roots: Array) -> GridSums:
+def weigh_grid(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, log_f: Array, log_z: Array) -> GridSums:
     """Sum the weights at the pairs of ``draw_times``, crossed with each β.
 
-    ``nodes`` and ``roots`` are [size, β]: the change, from the bank's β, in log f - log Z and in log f.
+    ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the bank's β.
     """
     runs, particles, width = bank.parents.shape
     *_, log_weights = draw_times(key, bank, n, mu, growth, _TIME_DRAWS)
     pair_scale = log_weights.max(axis=(1, 2))
     by_pair = jnp.exp(log_weights - pair_scale[:, None, None]).mean(axis=1)
 
-    parents = bank.parents.reshape(-1, width).T
-    start = jnp.broadcast_to(-roots[n], (runs * particles, roots.shape[1]))
-    log_shapes = lax.fori_loop(np.int32(2), n + 1, lambda k, so_far: so_far + pick(nodes, parents[k]), start)
+    parents, daughters = bank.parents.reshape(-1, width).T, bank.daughters.reshape(-1, width).T
+
+    def add_split(k: Array, so_far: Array) -> Array:
+        return so_far + pick(log_f, daughters[k]) + pick(log_f, parents[k] - daughters[k]) - pick(log_z, parents[k])
+
+    log_shapes = lax.fori_loop(np.int32(2), n + 1, add_split, jnp.zeros((runs * particles, log_f.shape[1])))
     log_shapes = jnp.where(jnp.isfinite(bank.log_weights).reshape(-1, 1), log_shapes, -np.inf)
     beta_scale = log_shapes.max(axis=0)
     by_beta = jnp.exp(log_shapes - beta_scale)

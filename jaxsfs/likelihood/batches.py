@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.workers import stream_jobs
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.filter.sampler import Classes, classes_of
+from jaxsfs.likelihood.classes import Classes, classes_of
 from jaxsfs.likelihood.groups import groups_of
-from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks
+from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks, path_banks
 from jaxsfs.likelihood.shapes import Layout, Shape
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
@@ -67,7 +67,7 @@ class Sampling(NamedTuple):
         loci = np.repeat(np.arange(len(banks)), banks)
         words = rng.integers(2**32, size=(len(loci), 2), dtype=np.uint32)
         batches = []
-        for alike in reversed(groups_of(self.spectra.n[loci])):
+        for alike in reversed(groups_of(self.spectra.n[loci] * len(self.layout.shapes) + self.layout.labels[loci])):
             n, shape = self.spectra.n[loci[alike[0]]], self.layout.shapes[self.layout.labels[loci[alike[0]]]]
             lanes, together = batching(shape, len(banks))
             for start in range(0, len(alike), lanes):
@@ -77,7 +77,7 @@ class Sampling(NamedTuple):
         return batches
 
     def _bank(self, batch: Batch, anchor: Model, log_law: jax.Array) -> Bank:
-        width, columns, particles = batch.shape
+        width, columns, particles, paths = batch.shape
         counts, folded = self.spectra.counts[batch.loci, : batch.n - 1], self.spectra.folded[batch.loci]
         common = (
             anchor.theta / 2 * self.scales[batch.loci],
@@ -92,6 +92,7 @@ class Sampling(NamedTuple):
             classes_of(row, int(batch.n), bool(fold), anchor.beta, width, columns)
             for row, fold in zip(counts, folded, strict=True)
         ]
-        return filter_banks(
-            batch.words, Classes._make(map(np.array, zip(*lanes, strict=True))), *common, batch.together
-        )
+        classes = Classes._make(map(np.array, zip(*lanes, strict=True)))
+        if paths:
+            return path_banks(batch.words, classes, *common)
+        return filter_banks(batch.words, classes, *common, batch.together)

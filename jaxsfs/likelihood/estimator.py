@@ -123,7 +123,8 @@ class Estimator:
         return sample_grid(sampling, self.weights, banks, grid, rng, lone=not self.passes, label=label)
 
     def _lay_out(self, wanted: NDArray) -> Layout:
-        return lay_out(self.spectra, wanted, self.precision.particles, max(_BANKS_PER_PASS * self.passes, 1))
+        banks, paths = max(_BANKS_PER_PASS * self.passes, 1), self.precision.sampler is None
+        return lay_out(self.spectra, wanted, self.precision.particles, banks, paths=paths)
 
     def _cheaper_to_sample(self, grid: Grid) -> NDArray:
         solving = exact_grid_seconds(self.spectra, self.scales, *grid.pairs, grid.beta)

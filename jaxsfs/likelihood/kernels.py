@@ -13,10 +13,12 @@ from jax import Array
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.likelihood.bank import Bank, GridSums, draw_times, weigh_grid
+from jaxsfs.likelihood.classes import Classes
 from jaxsfs.likelihood.epochs import find_mode, steps_for
-from jaxsfs.likelihood.filter.sampler import Classes, sample_filter
+from jaxsfs.likelihood.filter.sampler import sample_filter
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.paper import sample_paper
+from jaxsfs.likelihood.paths import sample_paths
 from jaxsfs.likelihood.shapes import Shape
 
 _DRAW, _WEIGH = 0, 1
@@ -61,6 +63,18 @@ def filter_banks(
 
 
 @partial(_compiled, static_argnames="particles")
+def path_banks(
+    words: Array, classes: Classes, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
+) -> Bank:
+    """As ``filter_banks``, for loci with a few sites."""
+
+    def lane(words: Array, classes: Classes, mu: Array) -> Bank:
+        return sample_paths(subkey(key_of(words), _DRAW), classes, mu, n, growth, log_law, particles)
+
+    return _over_lanes(lane, words, classes, mu)
+
+
+@partial(_compiled, static_argnames="particles")
 def paper_banks(
     words: Array, counts: Array, folded: Array, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
 ) -> Bank:
@@ -84,11 +98,11 @@ def paper_banks(
 
 
 @_compiled
-def grid_sums(words: Array, banks: Bank, mu: Array, n: Array, growth: Array, nodes: Array, roots: Array) -> GridSums:
+def grid_sums(words: Array, banks: Bank, mu: Array, n: Array, growth: Array, log_f: Array, log_z: Array) -> GridSums:
     """``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
 
     def lane(words: Array, bank: Bank, mu: Array) -> GridSums:
-        return weigh_grid(subkey(key_of(words), _WEIGH), bank, n, mu, growth, nodes, roots)
+        return weigh_grid(subkey(key_of(words), _WEIGH), bank, n, mu, growth, log_f, log_z)
 
     return _over_lanes(lane, words, banks, mu)
 

@@ -82,7 +82,7 @@ def _bank_sums(
         factors = np.array([log_split_factors(beta, width - 1) for beta in grid.beta])
         log_f, log_z = (factors - log_split_factors(anchor.beta, width - 1)).transpose(1, 2, 0)
         chunks = _chunks(np.arange(len(grid.beta)), 1 if lone else _BETAS)
-        return [((log_f - log_z)[:, chunk], log_f[:, chunk]) for chunk in chunks]
+        return [(log_f[:, chunk], log_z[:, chunk]) for chunk in chunks]
 
     def weigh(batch: Batch, bank: Bank) -> GridSums:
         scales, tables = sampling.scales[batch.loci, None], beta_tables(batch.shape.width)

@@ -12,25 +12,38 @@ from jaxsfs.likelihood.groups import groups_of
 
 COMPILE_SECONDS = 6.0
 MAX_GUIDE_ENTRIES = 2**27  # (n + 1)² × observed classes, each rounded up: 1 GB of tables
+PATH_SITES = 4  # the most that the path sampler follows
+_PATHS_FROM = 32  # sequences; the exact solver takes smaller loci with so few sites
+_PATH_RUN = 32
 _LARGEST_RUN = 512
 _USUAL_RUN = 128
 _LEAST_RUN = 16
 
 
 class Shape(NamedTuple):
-    """``width`` exceeds n, ``columns`` exceeds the observed classes, and a run has ``particles``."""
+    """``width`` exceeds n, ``columns`` exceeds the observed classes, and a run has ``particles``.
+
+    ``paths`` says that the path sampler draws them.
+    """
 
     width: int
     columns: int
     particles: int
+    paths: bool
 
     @property
     def bytes(self) -> int:
         """The working memory of one bank, roughly."""
         return self.width * (8 * self.width * self.columns + 16 * RUNS * self.particles * (self.columns + 8))
 
+    def holds(self, other: "Shape") -> bool:
+        """Whether this shape can serve the other's loci as well."""
+        return self.paths == other.paths and all(mine >= theirs for mine, theirs in zip(self, other, strict=True))
+
     def seconds(self, n: NDArray, sites: NDArray) -> NDArray:
-        """The CPU time of one bank of the filter, roughly."""
+        """The CPU time of one bank, roughly."""
+        if self.paths:
+            return 1e-3 + n * self.width * (3e-10 * self.width + 4e-9 * RUNS * self.particles)
         guide = n * self.width**2 * (1e-9 + 5e-11 * self.columns)
         step = 5e-7 + 6e-10 * self.width * self.columns
         return 1e-3 + guide + RUNS * self.particles * step * (n + sites * np.log(sites + 2) / 30)
@@ -50,31 +63,39 @@ def split_particles(particles: int) -> tuple[int, int]:
     return banks, _round_up(-(-particles // (RUNS * banks)), _LEAST_RUN)
 
 
-def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int) -> Layout:
+def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int, *, paths: bool = False) -> Layout:
     """Give one shape to each doubling of n among the ``wanted`` loci, and fewer where padding beats compiling.
 
-    ``banks`` is about how many a locus will get.
+    ``banks`` is about how many a locus will get. With ``paths``, loci that suit that sampler get shapes for it.
     """
     sites, classes = spectra.counts.sum(axis=1), np.count_nonzero(spectra.counts, axis=1)
+    by_paths = paths & (sites <= PATH_SITES) & (spectra.n >= _PATHS_FROM)
+    bands = np.log2(np.maximum(spectra.n, 15)).astype(int) - 16 * by_paths
     shapes: list[Shape] = []
     labels, seconds = np.full(len(spectra), -1), np.zeros(len(spectra))
-    for band in reversed(groups_of(np.log2(np.maximum(spectra.n[wanted], 15)).astype(int))):
+    for band in reversed(groups_of(bands[wanted])):
         loci = np.flatnonzero(wanted)[band]
-        n = spectra.n[loci]
-        shape = Shape(_round_up(n.max() + 1, 16), _round_up(classes[loci].max() + 1, 8), _USUAL_RUN)
-        if particles is not None:
-            shape = shape._replace(particles=split_particles(particles)[1])
-        else:
-            # Loci with few sites have even weights, so many of them are served sooner by smaller runs.
-            enough = max(2 * sites[loci].mean(), _LEAST_RUN)
-            while shape.particles / 2 >= enough and banks * shape.seconds(n, sites[loci]).sum() > 1:
-                shape = shape._replace(particles=shape.particles // 2)
-        own = shape.seconds(n, sites[loci]).sum()
-        fits = shapes and shapes[-1].columns >= shape.columns and shapes[-1].particles >= shape.particles
-        if not fits or shapes[-1].seconds(n, sites[loci]).sum() > own + COMPILE_SECONDS / banks:
+        n, own_sites = spectra.n[loci], sites[loci]
+        shape = Shape(
+            _round_up(n.max() + 1, 16), _round_up(classes[loci].max() + 1, 8), _USUAL_RUN, bool(by_paths[loci[0]])
+        )
+        shape = shape._replace(
+            particles=split_particles(particles)[1] if particles else _run_size(shape, n, own_sites, banks)
+        )
+        affordable = shape.seconds(n, own_sites).sum() + COMPILE_SECONDS / banks
+        if not (shapes and shapes[-1].holds(shape) and shapes[-1].seconds(n, own_sites).sum() <= affordable):
             shapes.append(shape)
-        labels[loci], seconds[loci] = len(shapes) - 1, shapes[-1].seconds(n, sites[loci])
+        labels[loci], seconds[loci] = len(shapes) - 1, shapes[-1].seconds(n, own_sites)
     return Layout(shapes, labels, seconds)
+
+
+def _run_size(shape: Shape, n: NDArray, sites: NDArray, banks: int) -> int:
+    """Loci with few sites have even weights, so many of them are served sooner by smaller runs."""
+    if shape.paths:
+        return _PATH_RUN
+    while shape.particles / 2 >= max(2 * sites.mean(), _LEAST_RUN) and banks * shape.seconds(n, sites).sum() > 1:
+        shape = shape._replace(particles=shape.particles // 2)
+    return shape.particles
 
 
 def require_filterable(spectra: Spectra, layout: Layout) -> None:

@@ -40,7 +40,7 @@ def test_every_sample_size_fits_in_a_few_shapes():
     spectra = Spectra.from_counts([[1] * min(n - 1, 20) + [0] * max(n - 21, 0) for n in range(2, 1025)])
     layout = lay_out(spectra, spectra.n > 0, None, 1)
     assert len(layout.shapes) <= 8
-    widths, columns, _ = np.array(layout.shapes)[layout.labels].T
+    widths, columns, *_ = np.array(layout.shapes)[layout.labels].T
     assert np.all(widths > spectra.n) and np.all(columns > np.count_nonzero(spectra.counts, axis=1))
 
 

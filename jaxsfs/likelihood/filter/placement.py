@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
+from jaxsfs.likelihood.classes import expected_mutations
 from jaxsfs.likelihood.epochs import Mode
 from jaxsfs.likelihood.sums import pick, running_total, total
 
@@ -26,11 +27,6 @@ def edge_counts(parents: Array, daughters: Array, classes: Array, columns: int) 
         return (pick(classes, sizes)[:, None, :] == column).astype(np.float32)
 
     return running_total(is_class(daughters) + is_class(jnp.maximum(parents - daughters, 0)) - is_class(parents))
-
-
-def expected_mutations(edges: Array, sites: Array, durations: Array) -> Array:
-    """Share one tree's sites among the epochs in proportion to length. ``edges`` is [class, epoch]."""
-    return durations * ((sites / jnp.maximum(edges @ durations, _TINY)) @ edges)
 
 
 def log_laplace(edges: Array, sites: Array, mode: Mode) -> Array:

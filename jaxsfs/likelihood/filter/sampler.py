@@ -1,66 +1,23 @@
 """The filter from end to end: one locus in, a bank of particles out."""
 
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.edges import lifted_edges
-from jaxsfs.likelihood.epochs import Mode, find_mode, steps_for
+from jaxsfs.likelihood.classes import Classes, tree_mode
 from jaxsfs.likelihood.filter.guide import build_guide
-from jaxsfs.likelihood.filter.placement import edge_counts, expected_mutations, log_laplace, place_mutations
+from jaxsfs.likelihood.filter.placement import edge_counts, log_laplace, place_mutations
 from jaxsfs.likelihood.filter.resampling import masses, resample
 from jaxsfs.likelihood.filter.splits import filter_splits
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.sums import pick, total
-from jaxsfs.models.arrays import Array as AnyArray
 
 _SMALL_RUN = 32  # runs this small serve loci with few sites, whose placing costs little
-_SHARING_STEPS, _SITES_PER_STEP = 4, 10  # sharing out many sites takes longer to settle
-
-
-class Classes(NamedTuple):
-    """A spectrum as the filter reads it: class 0 pools the sizes without a site, and 1.. are the others.
-
-    Attributes
-    ----------
-    of_size
-        [size]: the class of an edge with that many leaves; -1 where there is none.
-    sites
-        [class], 0 in the padding.
-    timing
-        [class, epoch]: in proportion to the class's expected edges.
-    log_orders
-        Σ log S_j!.
-    """
-
-    of_size: AnyArray
-    sites: AnyArray
-    timing: AnyArray
-    log_orders: AnyArray
-
-
-def classes_of(counts: NDArray, n: int, folded: bool, beta: float, width: int, columns: int) -> Classes:
-    """``counts[j - 1]`` is S_j. ``width`` exceeds n, and ``columns`` the number of observed classes."""
-    sizes = np.flatnonzero(counts) + 1
-    column = np.arange(1, len(sizes) + 1)
-    of_size = np.full(width, -1, np.int32)
-    of_size[1:n] = 0
-    of_size[sizes] = column
-    if folded:
-        of_size[n - sizes] = column
-    sites, timing = np.zeros(columns, np.float32), np.zeros((columns, width), np.float32)
-    sites[column] = counts[sizes - 1]
-    edges = lifted_edges(n, folded, beta)[:, sizes].T + np.finfo(float).tiny
-    timing[column, 2 : n + 1] = edges / edges.max(axis=1, keepdims=True)
-    return Classes(of_size, sites, timing, gammaln(counts[sizes - 1] + 1.0).sum())
 
 
 def sample_filter(
@@ -73,11 +30,7 @@ def sample_filter(
     present = (epochs >= 2) & (epochs <= n)
     log_law = log_law.astype(np.float32)
 
-    steps = steps_for(growth) + _SHARING_STEPS + total(sites).astype(np.int32) // _SITES_PER_STEP
-
-    def mode_of(edges: Array) -> Mode:
-        return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), width, steps)
-
+    mode_of = partial(tree_mode, sites=sites, n=n, mu=mu, growth=growth)
     member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
     guide = build_guide(n, member, sites, jnp.exp(log_law), mode_of(timing))
     shortlist, placed = _stage_sizes(width, particles)
