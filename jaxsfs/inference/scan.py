@@ -52,7 +52,9 @@ def scan(
 
     def refine(tile: Tile, rng: Generator, label: str | None) -> Estimate:
         pilot = estimator.sample(grid.take(*tile), rng, _NEAR_BANKS, label)
-        return estimator.refine(grid.take(*tile), rng, pilot, estimator.error, label)
+        # Effort goes by the error at the highest point, but the target holds for all the near ones.
+        leeway = (pilot.variance[highest(pilot.loglik)] + 1e-12) / (pilot.variance[near[tile]].max() + 1e-12)
+        return estimator.refine(grid.take(*tile), rng, pilot, estimator.error * leeway**0.5, label)
 
     def fill(work: Callable[..., Estimate], wanted: NDArray | None, label: str) -> None:
         tiles = cut(estimator, grid, wanted)
@@ -60,8 +62,9 @@ def scan(
             loglik[tile], se[tile] = known[tile] + estimate.loglik, np.sqrt(estimate.variance)
 
     fill(sketch, None, "scanning")
+    near = loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR
     if particles is None:
-        fill(refine, loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR, "refining")
+        fill(refine, near, "refining")
     best = highest(loglik)
     warnings = [*data_doubts(spectra), *error_doubts(estimator, se[best]), *_edge_doubts(grid, best)]
     given = np.ix_(*places)
