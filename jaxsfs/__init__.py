@@ -1,4 +1,4 @@
-"""Population history from the full likelihood of each locus's site frequency spectrum."""
+"""Population history from the full likelihood of each locus's site frequency spectrum, and from simulations."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -26,6 +26,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from jaxsfs import abc as abc
     from jaxsfs._runtime.errors import InputError as InputError
     from jaxsfs.data.spectra import Spectra as Spectra
     from jaxsfs.inference.fit import fit as fit
@@ -43,12 +44,14 @@ if TYPE_CHECKING:
     from jaxsfs.report.surface import write_scan as write_scan
     from jaxsfs.simulation.spectra import simulate as simulate
 else:
-    __all__ = [*_HOMES, "__version__"]
+    __all__ = [*_HOMES, "__version__", "abc"]
 
     def __getattr__(name: str) -> object:
+        if name == "abc":
+            return import_module("jaxsfs.abc")
         if name not in _HOMES:
             raise AttributeError(f"module 'jaxsfs' has no attribute {name!r}")
         return getattr(import_module(f"jaxsfs.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_HOMES})
+        return sorted({*globals(), *__all__})

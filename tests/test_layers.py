@@ -14,7 +14,9 @@ LAYERS = {
     "likelihood": 2,
     "search": 2,
     "simulation": 2,
+    "stats": 2,
     "inference": 3,
+    "abc": 3,
     "report": 4,
     "__init__": 5,  # the public names
     "cli": 7,

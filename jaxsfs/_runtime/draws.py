@@ -19,6 +19,11 @@ _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
 _PARITY = np.uint32(0x1BD11BDA)
 _SUBKEY_STREAM = np.uint32(0xFFFFFFFF)  # draws count their streams up from 0
 _INVERT_BELOW = 10  # Hörmann's hat holds from this mean up
+_LOG_RATIO = (  # the coefficients of log(1 + x) / x for 1 + x from √½ to √2
+    np.polynomial.Chebyshev.interpolate(lambda x: np.log1p(x) / x, 7, (0.5**0.5 - 1, 2**0.5 - 1))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef.astype(np.float32)
+)
 _Proposal = Callable[[Callable[[int], Array]], tuple[Array, Array]]
 
 
@@ -61,7 +66,25 @@ def uniform(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = float, str
     if jax.dtypes.canonicalize_dtype(dtype) == np.float64:
         mantissa = (high.astype(np.uint64) << 20) | (low >> 12).astype(np.uint64)
         return lax.bitcast_convert_type(mantissa | np.uint64(0x3FF << 52), np.float64) - (1 - 2.0**-53)
-    return lax.bitcast_convert_type((high >> 9) | np.uint32(0x7F << 23), np.float32) - (1 - 2.0**-24)
+    return to_uniform(high)
+
+
+def to_uniform(word: Array) -> Array:
+    """The float32 in (0, 1) that a random uint32 stands for."""
+    bits = lax.bitwise_or(lax.shift_right_logical(word, np.uint32(9)), np.uint32(0x7F << 23))
+    return lax.sub(lax.bitcast_convert_type(bits, np.float32), np.float32(1 - 2.0**-24))
+
+
+def to_exponential(share: Array) -> Array:
+    """Minus the log of a float32 in (0, 1), to 3e-7 of itself. XLA's log spends as much again on other inputs."""
+    bits = lax.bitcast_convert_type(share, np.int32)
+    exponent = lax.shift_right_arithmetic(lax.sub(bits, np.float32(0.5**0.5).view(np.int32)), np.int32(23))
+    mantissa = lax.bitcast_convert_type(lax.sub(bits, lax.shift_left(exponent, np.int32(23))), np.float32)
+    offset = lax.sub(mantissa, np.float32(1))
+    total = lax.mul(offset, _LOG_RATIO[-1])
+    for coefficient in _LOG_RATIO[-2::-1]:
+        total = lax.mul(lax.add(total, coefficient), offset)
+    return lax.sub(lax.mul(exponent.astype(np.float32), np.float32(-math.log(2))), total)
 
 
 def gamma(key: Array, shape_parameter: ArrayLike) -> Array:

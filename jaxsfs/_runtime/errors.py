@@ -1,5 +1,7 @@
 """The one exception that means "the user can fix this"."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -12,3 +14,12 @@ def require_count(name: str, value: int, least: int, most: int) -> int:
     if not isinstance(value, Integral) or not least <= value <= most:
         raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value}")
     return int(value)
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Put ``where``, such as a file and a line, before the message of an ``InputError``."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}" if where else str(error)) from error

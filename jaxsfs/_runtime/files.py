@@ -30,6 +30,8 @@ def atomic_path(path: PathLike, *, overwrite: bool) -> Iterator[Path]:
     temporary = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
     try:
         yield temporary
+        with temporary.open("r+b") as file:  # or a power cut could leave the new name on an empty file
+            os.fsync(file.fileno())
         require_writable(target, overwrite=overwrite)
         temporary.replace(target)
     except OSError as error:

@@ -8,11 +8,11 @@ from types import ModuleType
 from jaxsfs import __version__
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.cache import enable_compile_cache
-from jaxsfs.cli.commands import fit, loglik, scan, simulate, spectra
+from jaxsfs.cli.commands import abc, fit, loglik, scan, simulate, spectra
 from jaxsfs.cli.output import print_lines, print_outcome
 from jaxsfs.cli.parsing import Parser, attach_negative_values
 
-COMMANDS = {"spectra": spectra, "simulate": simulate, "loglik": loglik, "scan": scan, "fit": fit}
+COMMANDS = {"spectra": spectra, "simulate": simulate, "loglik": loglik, "scan": scan, "fit": fit, "abc": abc}
 
 _FAILED, _BAD_INPUT = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # 128 + the signal's number, as shells report them
@@ -44,7 +44,7 @@ def build_parser() -> Parser:
     """Return the parser of the whole command. The arguments it gives hold their subcommand as ``run``."""
     parser = Parser(
         prog="jaxsfs",
-        description="Estimate theta, growth and tree balance from the site frequency spectra of many loci.",
+        description="Infer population history, by the likelihood of loci's frequency spectra or by simulation.",
     )
     parser.add_argument("--version", action="version", version=f"jaxsfs {__version__}")
     add_commands(parser, COMMANDS)
@@ -56,6 +56,9 @@ def add_commands(parser: Parser, commands: Mapping[str, ModuleType]) -> None:
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, module in commands.items():
         command = choices.add_parser(name, help=module.__doc__, description=module.__doc__)
+        if hasattr(module, "COMMANDS"):
+            add_commands(command, module.COMMANDS)
+            continue
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print one JSON object instead of text")
         command.add_argument("--quiet", dest="progress", action="store_false", help="show no progress")

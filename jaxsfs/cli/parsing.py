@@ -97,6 +97,14 @@ def bound(text: str) -> tuple[str, tuple[float, float]]:
     return name.strip(), (low, high)
 
 
+def assignments(text: str) -> list[tuple[str, float]]:
+    """Parse ``a=1,b=2``."""
+    pairs = [item.partition("=") for item in names(text)]
+    if not all(sign for _, sign, _ in pairs):
+        raise argparse.ArgumentTypeError(f"{text!r} is not name=value, such as N1=5000,t1=200")
+    return [(name.strip(), number(value)) for name, _, value in pairs]
+
+
 def names(text: str) -> list[str]:
     """Parse ``a,b,c``."""
     return [name.strip() for name in text.split(",")]

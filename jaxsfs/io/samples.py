@@ -1,4 +1,4 @@
-"""Which samples of a file form the population, and which the outgroup."""
+"""Which samples of a file form which population, and which the outgroup."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -57,37 +57,65 @@ class _Lookup:
         return next((table[key] for table, key in zip(self.tables, keys, strict=True) if key in table), [])
 
 
-def _label_key(label: str) -> str:
+def label_key(label: str) -> str:
     return unicodedata.normalize("NFKC", label).strip(" .").casefold()
 
 
-def _population(popmap: Path, pop: str, lookup: _Lookup, path: Path, outgroup: list[int]) -> tuple[set[int], list[str]]:
-    """Lines that name no sample of the file, as titles and headers do, assign nothing."""
-    assigned: dict[int, str] = {}
-    strangers = []
-    wanted = _label_key(pop)
+class PopulationMap(NamedTuple):
+    """By position among a file's samples: the population, and the field after it. Both follow the map's order.
+
+    ``strangers`` are the first two fields of the lines that name no such sample, under each separator.
+    """
+
+    labels: dict[int, str]
+    extras: dict[int, str]
+    strangers: list[list[list[str]]]
+
+
+def read_popmap(popmap: Path, names: Sequence[str], path: Path) -> PopulationMap:
+    """Lines that name no sample of the file at ``path``, as titles and headers do, assign nothing."""
+    lookup, found = _Lookup(names), PopulationMap({}, {}, [])
     with open_text(popmap) as text:
         for number, line in enumerate(text, 1):
             if not line.strip() or line.lstrip().startswith("#"):
                 continue
             # Names may hold any of the separators, so take the one that yields a known sample.
-            splits = [[*filter(None, split_fields(line, separator)), "", ""] for separator in SEPARATORS]
+            splits = [[*filter(None, split_fields(line, separator)), "", "", ""] for separator in SEPARATORS]
             known = [fields for fields in splits if fields[0] and lookup.find(fields[0])]
             if not known:
-                strangers += [fields[0] for fields in splits if _label_key(fields[1]) == wanted][:1]
+                found.strangers.append([fields[:2] for fields in splits])
                 continue
-            sample, label = next((fields for fields in known if fields[1]), known[0])[:2]
+            sample, label, extra = next((fields for fields in known if fields[1]), known[0])[:3]
             if not label:
                 raise fault(popmap, number, f"sample {sample} has no population")
             for i in lookup.find(sample):
-                if _label_key(assigned.setdefault(i, label)) != _label_key(label):
-                    raise fault(popmap, number, f"sample {sample} is in both {assigned[i]} and {label}")
-    if not assigned:
+                found.extras[i] = extra
+                if label_key(found.labels.setdefault(i, label)) != label_key(label):
+                    raise fault(popmap, number, f"sample {sample} is in both {found.labels[i]} and {label}")
+    if not found.labels:
         raise InputError(
             f"no line of {popmap} starts with a sample of {path} ({some(lookup.names)});"
             " each line holds a sample, then its population"
         )
-    members = {i for i, label in assigned.items() if _label_key(label) == wanted}
+    return found
+
+
+def strangers_of(popmap: PopulationMap, labels: Sequence[str]) -> list[str]:
+    """The map's members of these populations that the file lacks."""
+    wanted = set(map(label_key, labels))
+    matches = ([name for name, label in splits if label_key(label) in wanted] for splits in popmap.strangers)
+    return [names[0] for names in matches if names]
+
+
+def sex_code(text: str) -> str:
+    """M, F, or 9 for anything else."""
+    return {"m": "M", "male": "M", "f": "F", "female": "F"}.get(text.strip().casefold(), "9")
+
+
+def _population(popmap: Path, pop: str, lookup: _Lookup, path: Path, outgroup: list[int]) -> tuple[set[int], list[str]]:
+    found = read_popmap(popmap, lookup.names, path)
+    assigned, strangers, wanted = found.labels, strangers_of(found, [pop]), label_key(pop)
+    members = {i for i, label in assigned.items() if label_key(label) == wanted}
     if not members:
         labels = some(sorted(set(assigned.values())), 20)
         raise InputError(f"unknown population {pop!r}: {popmap} puts the samples of {path} in {labels}")

@@ -74,3 +74,13 @@ def some(names: list[str], most: int = 5) -> str:
 def stem(path: Path) -> str:
     """A file's name without its extension, or its two if it is gzipped."""
     return Path(path.name.removesuffix(".gz")).stem
+
+
+def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that holds more than blanks and separators, with its number and without those at its end."""
+    with open_text(path, errors="replace") as text:
+        for number, line in enumerate(text, 1):
+            if "\0" in line:
+                raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
+            if kept := line.rstrip(SEPARATORS + "\n\x1a\xa0").lstrip():
+                yield number, kept

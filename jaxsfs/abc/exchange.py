@@ -1,0 +1,122 @@
+"""Reference tables to and from DIYABC's files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.files import PathLike, atomic_path, require_writable
+from jaxsfs.abc.manifest import IMPORTED, new_manifest, require_match
+from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project, observe
+from jaxsfs.abc.store import Chunk, Store
+from jaxsfs.abc.table import Table, open_table
+from jaxsfs.io.diyabc import header, results
+from jaxsfs.models.scenarios.model import Draws, ScenarioModel
+
+_EXPORTED_DATA_NAME = "data.snp"
+
+
+def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *, overwrite: bool = False) -> Table:
+    """Write a table, or a run's, as the three files that abcranger reads, into the folder ``to``."""
+    project, folder = load_project(project), Path(to)
+    if isinstance(table, Table):
+        require_match(table.manifest, project, "memory")
+    else:
+        table = open_table(table, project)
+    if table.observed is None or not len(table):
+        raise InputError("the table has no records yet" if not len(table) else "the table has no observed statistics")
+    if project.folder is not None and folder.resolve() == project.folder.resolve():
+        raise InputError(f"{folder} is the project's own folder, which is only read; export into another")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
+    model, names = project.model, table.statistic_names
+    kinds = project.design.kinds.tolist() if project.has_design else ["A"]
+    texts = {
+        header.NAMES[0]: header.format_header(model, kinds, _EXPORTED_DATA_NAME, names),
+        results.OBSERVED: results.format_observed(dict(zip(names, table.observed, strict=True))),
+    }
+    for name in (*texts, results.TABLE):
+        require_writable(folder / name, overwrite=overwrite)
+    with atomic_path(folder / results.TABLE, overwrite=overwrite) as temporary, temporary.open("wb") as file:
+        counts = np.zeros(len(model.scenarios), int)
+        file.write(results.table_head(model, counts.tolist(), len(names)))
+        for chunk in table.chunks():
+            file.write(results.table_records(model, Draws(*chunk[:2]), chunk.statistics))
+            counts += np.bincount(chunk.scenarios - 1, minlength=len(counts))
+        file.seek(0)
+        file.write(results.table_head(model, counts.tolist(), len(names)))
+    for name, text in texts.items():
+        with atomic_path(folder / name, overwrite=overwrite) as temporary:
+            temporary.write_text(text, encoding="utf-8")
+    return table
+
+
+def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None = None) -> Table:
+    """Copy DIYABC's ``reftableRF.bin`` into the run's folder ``out``.
+
+    ``source`` is that file or its folder, by default the project's. The ``statobsRF.txt`` beside it names the columns,
+    and is kept as the observed statistics, since it follows the same definitions as the records.
+    """
+    project = load_project(project)
+    if (place := project.folder if source is None else Path(source)) is None:
+        raise InputError(f"name the {results.TABLE} to import")
+    if Store.open(out) is not None:
+        raise InputError(f"{out} holds a table already; import into another folder")
+    folder = place if place.is_dir() else place.parent
+    binary = results.BinaryTable(
+        find_file(folder, results.TABLE) or folder / results.TABLE if place.is_dir() else place, project.model
+    )
+    observed_file = find_file(folder, results.OBSERVED) or folder / results.OBSERVED
+    observed = results.read_observed(observed_file)
+    if len(observed) != binary.statistics:
+        raise InputError(
+            f"{binary.path} has {binary.statistics:,} statistics, but {observed_file} has {len(observed):,}"
+        )
+    _require_same_model(project, folder)
+    if project.has_snps:
+        _require_same_data(project, observed, observed_file)
+    manifest, count = new_manifest(project, IMPORTED, None, observed), 0
+    with Store.staged(out, manifest) as store:
+        for draws, statistics in binary.chunks(manifest["chunk"]):
+            _require_within_priors(project.model, draws, binary.path)
+            store.write(count, Chunk(*draws, statistics))
+            count += len(statistics)
+        if not count:
+            raise InputError(f"{binary.path} holds no whole record")
+    table = open_table(out, project)
+    if table.manifest != store.manifest:
+        raise InputError(f"another run has just put a table in {out}; import into another folder")
+    notes = [f"{binary.path} stops after {count:,} of its {binary.records:,} records."] * (count < binary.records)
+    return Table(table.manifest, table.records, table.source, notes)
+
+
+def _require_same_model(project: Project, folder: Path) -> None:
+    if folder != project.folder and (path := find_file(folder, header.NAMES[0])):
+        theirs, ours = header.read_header(path).model.describe(), project.model.describe()
+        if any(theirs[key] != ours[key] for key in ("scenarios", "conditions")):
+            raise InputError(f"{path} has other scenarios or conditions than the project")
+
+
+def _require_same_data(project: Project, observed: Mapping[str, float], path: Path) -> None:
+    """Compare the mean heterozygosities, as far as DIYABC's treatment of tiny samples and of MAF 0 can move them."""
+    design, ours = project.design, observe(project)
+    slack = (design.observations < 2).mean(1) + (0.01 if design.maf == 0 and design.depths is None else 1e-6)
+    for sample, allowed in enumerate(slack, 1):
+        if abs(observed.get(name := f"HWm_{sample}", np.nan) - ours[name]) > allowed:
+            raise InputError(
+                f"{path} was not computed from the project's data as they are now: its {name} is {observed[name]:.6g},"
+                f" not {ours[name]:.6g}"
+            )
+
+
+def _require_within_priors(model: ScenarioModel, draws: Draws, path: Path) -> None:
+    for name, values in zip(model.parameters, draws.parameters.T, strict=True):
+        prior = model.priors[name]
+        slack = np.where(values == np.round(values), 0.5, 0) + 1e-6 * np.abs(values)
+        if (outside := (values < prior.low - slack) | (values > prior.high + slack)).any():
+            raise InputError(
+                f"{path} was made under another header: it has {name} = {values[outside][0]:g}, outside {prior}"
+            )

@@ -1,0 +1,124 @@
+"""A table's files: ``table/table.json``, and one NumPy archive for each chunk of records.
+
+No lock is needed. The folder appears by one rename with its manifest inside, so only one manifest can win. A chunk
+appears by one rename too, and its name fixes its contents, so whoever else writes it writes the same.
+"""
+
+import json
+import re
+import secrets
+import shutil
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.files import PathLike, atomic_path
+
+FORMAT = 1
+MAX_RECORDS = 100_000_000
+
+_FOLDER, _MANIFEST = "table", "table.json"
+_CHUNK_NAME = re.compile(r"(\d{9})-(\d{9})\.npz")
+_KEYS = {"simulation", "seed", "chunk", "model", "data", "parameters", "statistics", "observed"}
+
+
+class Chunk(NamedTuple):
+    scenarios: NDArray[np.int32]
+    parameters: NDArray[np.float64]
+    statistics: NDArray[np.float32]
+
+
+class Store:
+    """Chunks start at multiples of the manifest's ``chunk``. A short one gives way to a longer one as the table grows."""
+
+    def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
+        self.folder, self.manifest = folder, manifest
+
+    @classmethod
+    def open(cls, run: PathLike) -> "Store | None":
+        path = Path(run) / _FOLDER / _MANIFEST
+        try:
+            manifest = json.loads(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {path}: {error}") from error
+        if not isinstance(manifest, dict) or manifest.get("format") != FORMAT or not set(manifest) >= _KEYS:
+            raise InputError(f"{path} is damaged, or is not in table format {FORMAT}; a later jaxsfs may read it")
+        return cls(path.parent, manifest)
+
+    @classmethod
+    @contextmanager
+    def staged(cls, run: PathLike, manifest: Mapping[str, Any]) -> Iterator["Store"]:
+        """Yield a hidden store that becomes the run's if the block succeeds, unless the run has one by then."""
+        folder, hidden = Path(run) / _FOLDER, Path(run) / f".{secrets.token_hex(8)}"
+        manifest = {"format": FORMAT, **manifest}
+        try:
+            hidden.mkdir(parents=True)
+            with atomic_path(hidden / _MANIFEST, overwrite=False) as temporary:
+                temporary.write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
+            yield cls(hidden, manifest)
+            hidden.rename(folder)
+        except OSError as error:
+            if not (folder / _MANIFEST).exists():
+                raise InputError(f"cannot write {folder}: {error.strerror}") from error
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+
+    def extents(self) -> dict[int, int]:
+        """The start of each stored chunk, and its end."""
+        names = (_CHUNK_NAME.fullmatch(path.name) for path in self.folder.iterdir())
+        return dict(sorted((int(name[1]), int(name[2])) for name in names if name))
+
+    def records(self) -> int:
+        """How many there are before the first gap."""
+        extents, count = self.extents(), 0
+        while extents.get(count, 0) > count:
+            count = extents[count]
+        return count
+
+    def chunks(self, records: int) -> Iterator[Chunk]:
+        size, extents = self.manifest["chunk"], self.extents()
+        for start in range(0, records, size):
+            chunk = self.read(start, extents.get(start, start + size))
+            if chunk is None:
+                remedy = "import the table again" if self.manifest["seed"] is None else "'abc simulate' replaces it"
+                raise InputError(f"{self._path(start, extents.get(start, start + size))} is damaged or gone; {remedy}")
+            yield Chunk(*(column[: records - start] for column in chunk))  # type: ignore[arg-type]
+
+    def read(self, start: int, stop: int) -> Chunk | None:
+        """The chunk or the longer one that has just replaced it; None if it is damaged or gone."""
+        try:
+            with self._path(start, stop).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+                chunk = Chunk(*(archive[name] for name in Chunk._fields))
+        except FileNotFoundError:
+            longer = self.extents().get(start, 0)
+            return self.read(start, longer) if longer > stop else None
+        except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
+            return None
+        widths = [(), (len(self.manifest["parameters"]),), (len(self.manifest["statistics"]),)]
+        return chunk if [column.shape for column in chunk] == [(stop - start, *width) for width in widths] else None
+
+    def write(self, start: int, chunk: Chunk) -> None:
+        stop = start + len(chunk.scenarios)
+        with atomic_path(self._path(start, stop), overwrite=True) as temporary:
+            np.savez(temporary, **chunk._asdict())
+
+    def discard(self, start: int, stop: int) -> None:
+        self._path(start, stop).unlink(missing_ok=True)
+
+    def tidy(self) -> None:
+        """Delete the chunks that longer ones have replaced."""
+        extents = self.extents()
+        for path in self.folder.iterdir():
+            if (name := _CHUNK_NAME.fullmatch(path.name)) and int(name[2]) < extents.get(int(name[1]), 0):
+                path.unlink(missing_ok=True)
+
+    def _path(self, start: int, stop: int) -> Path:
+        return self.folder / f"{start:09}-{stop:09}.npz"

@@ -1,0 +1,50 @@
+"""What the abc subcommands have in common."""
+
+from argparse import ArgumentParser
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from jaxsfs.cli.output import Outcome, counted
+
+if TYPE_CHECKING:
+    from jaxsfs.abc import Snps, Table
+
+
+def add_project(parser: ArgumentParser) -> None:
+    parser.add_argument("project", metavar="PROJECT", help="a DIYABC project's folder, or a project file in TOML")
+
+
+def add_run(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="RUN", help="the folder of the reference table")
+
+
+def add_classic(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--classic", action="store_true", help="DIYABC's one mutation per genealogy, not length-weighted SNPs"
+    )
+
+
+def describe_snps(snps: "Snps") -> Outcome:
+    """What was read, and what was left out."""
+    design = snps.design
+    kinds = dict(Counter(design.kinds.tolist()))
+    pools = design.depths is not None
+    sizes = zip(design.labels, design.copies.max(1).tolist(), strict=True)
+    lines = [
+        f"{counted(len(design.kinds), 'SNP')} ({', '.join(f'{n:,} {kind}' for kind, n in kinds.items())}),"
+        + (f" MRC {design.mrc}" if pools else f" MAF {design.maf:g}")
+        + f", males per female {design.males_per_female:g}",
+        f"{'Pools' if pools else 'Samples'}, with their most gene copies: "
+        + ", ".join(f"{i} = {label} ({size:,})" for i, (label, size) in enumerate(sizes, 1)),
+    ]
+    if snps.dropped:
+        lines.append("Loci left out: " + ", ".join(f"{count:,} {reason}" for reason, count in snps.dropped.items()))
+    fields = {"loci": len(design.kinds), "samples": design.labels, "dropped": snps.dropped, "notes": snps.notes}
+    return Outcome(fields, [*lines, *snps.notes])
+
+
+def describe_table(table: "Table", run: str) -> Outcome:
+    simulation, seed = table.manifest["simulation"], table.manifest["seed"]
+    origin = "imported from DIYABC" if seed is None else f"{simulation} SNPs, seed {seed}"
+    line = f"{run} holds {counted(len(table), 'record')} of {len(table.statistic_names):,} statistics ({origin})"
+    return Outcome({"records": len(table), "simulation": simulation, "seed": seed, "out": run}, [line], table.notes)

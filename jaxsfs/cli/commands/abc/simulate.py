@@ -1,0 +1,26 @@
+"""Make, resume or grow a reference table."""
+
+from argparse import ArgumentParser, Namespace
+
+import jaxsfs
+from jaxsfs.cli.commands.abc.shared import add_classic, add_project, add_run, describe_snps, describe_table
+from jaxsfs.cli.output import Outcome
+from jaxsfs.cli.parsing import whole_number
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_project(parser)
+    parser.add_argument("--records", type=whole_number, required=True, metavar="N", help="the table's size in the end")
+    add_run(parser)
+    add_classic(parser)
+    parser.add_argument("--seed", type=whole_number, metavar="N", help="random seed (default: the table's, or 0)")
+
+
+def run(args: Namespace) -> Outcome:
+    project = jaxsfs.abc.load_project(args.project)
+    data = describe_snps(project.snps)
+    table = jaxsfs.abc.simulate(
+        project, args.records, args.out, classic=args.classic, seed=args.seed, progress=args.progress
+    )
+    made = describe_table(table, args.out)
+    return data.then(made.fields, made.lines, made.warnings)

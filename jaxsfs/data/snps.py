@@ -1,0 +1,215 @@
+"""SNPs in several samples, from individuals or pools, and the design that simulations copy from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxsfs._runtime.errors import InputError, require_count
+
+KINDS = "AHXYM"  # autosomal, haploid, X-linked, Y-linked, mitochondrial
+LINKED_KINDS = "YM"
+UNCALLED = -1
+
+MAX_SAMPLES = 24
+MAX_LOCI = 2_000_000
+MAX_COPIES = 100_000
+MAX_GENOTYPES = 500_000_000
+MAX_DEPTH = 100_000
+
+_PLOIDY = {"A": (2, 2), "H": (1, 1), "X": (1, 2), "Y": (1, 0), "M": (1, 1)}  # of a male or unknown, and of a female
+
+
+@dataclass(frozen=True, eq=False)
+class Individuals:
+    """Who was genotyped: each one's name, sex (M, F, or 9 for unknown) and sample, numbered from 0."""
+
+    names: tuple[str, ...]
+    sexes: NDArray[np.str_]
+    samples: NDArray[np.intp]
+
+    def ploidy(self, kinds: NDArray[np.str_]) -> NDArray[np.int8]:
+        """Gene copies, of shape (individuals, loci)."""
+        table = np.zeros((2, len(kinds)), np.int8)
+        for kind, copies in _PLOIDY.items():
+            table[:, kinds == kind] = np.array(copies)[:, None]
+        return table[(self.sexes == "F").astype(np.intp)]
+
+    def totals(self, table: NDArray[np.int8]) -> NDArray[np.int32]:
+        """Sum the rows of each sample."""
+        return np.stack([table[self.samples == i].sum(0, dtype=np.int32) for i in range(self.samples.max() + 1)])
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What was sampled and how SNPs were chosen. Make one with ``of_individuals`` or ``of_pools``.
+
+    Attributes
+    ----------
+    labels
+        The samples' names.
+    kinds
+        One letter of ``KINDS`` for each locus.
+    copies
+        Gene copies that are not missing, of shape (samples, loci).
+    depths
+        Reads, of the same shape, for pools alone.
+    individuals, called
+        For genotypes alone: who they are, and the gene copies called in each at each locus.
+    maf, mrc
+        The least minor-allele frequency (individuals) or read count (pools), over all samples together.
+    """
+
+    labels: tuple[str, ...]
+    kinds: NDArray[np.str_]
+    copies: NDArray[np.int32]
+    depths: NDArray[np.int32] | None = None
+    individuals: Individuals | None = None
+    called: NDArray[np.int8] | None = None
+    maf: float = 0.0
+    mrc: int = 1
+    males_per_female: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_count("the number of samples", len(self.labels), 1, MAX_SAMPLES)
+        require_count("the number of gene copies at a locus", int(self.copies.sum(0).max(initial=0)), 0, MAX_COPIES)
+        require_count("the depth of a pool", int(self.observations.max(initial=0)), 0, MAX_DEPTH)
+        require_count("MRC", self.mrc, 0, MAX_DEPTH)
+        if not 0 <= self.maf <= 0.5:
+            raise InputError(f"MAF must be from 0 to 0.5, not {self.maf}")
+        if not 1e-6 <= self.males_per_female <= 1e6:
+            raise InputError(f"the number of males per female must be from 1e-6 to 1e6, not {self.males_per_female}")
+
+    @classmethod
+    def of_individuals(
+        cls,
+        individuals: Sequence[int] | Mapping[str, int],
+        loci: int | Mapping[str, int],
+        *,
+        maf: float = 0.0,
+        males_per_female: float = 1.0,
+    ) -> "Design":
+        """Complete genotypes of so many ``individuals`` in each sample, at so many ``loci``, autosomal or by kind.
+
+        Each sample has males and females in the population's ratio.
+        """
+        labels, sizes = _sized(individuals, "a sample's individuals")
+        by_kind = loci if isinstance(loci, Mapping) else {"A": loci}
+        counts = [require_count(f"the loci of type {require_kind(k)}", n, 0, MAX_LOCI) for k, n in by_kind.items()]
+        require_size(sum(sizes), require_count("the number of loci", sum(counts), 1, MAX_LOCI))
+        kinds = np.repeat([kind.upper() for kind in by_kind], counts)
+        names = tuple(f"{label}_{i + 1}" for label, size in zip(labels, sizes, strict=True) for i in range(size))
+        female = np.concatenate([np.arange(size) + 0.5 < size / (1 + abs(males_per_female)) for size in sizes])
+        people = Individuals(names, np.where(female, "F", "M"), np.repeat(np.arange(len(sizes)), sizes))
+        called = people.ploidy(kinds)
+        return cls(labels, kinds, people.totals(called), None, people, called, maf, 1, males_per_female)
+
+    @classmethod
+    def of_pools(
+        cls,
+        copies: Sequence[int] | Mapping[str, int],
+        loci: int,
+        *,
+        depth: ArrayLike,
+        mrc: int = 1,
+        males_per_female: float = 1.0,
+    ) -> "Design":
+        """Pools of so many gene ``copies``, read at a ``depth`` that broadcasts to (pools, loci)."""
+        labels, sizes = _sized(copies, "a pool's gene copies")
+        shape = len(sizes), require_count("the number of loci", loci, 1, MAX_LOCI)
+        if np.min(depth) < 0:
+            raise InputError("a depth cannot be negative")
+        depths = np.broadcast_to(np.minimum(depth, 2**31 - 1), shape).astype(np.int32)
+        pooled = np.broadcast_to(np.array(sizes, np.int32)[:, None], shape)
+        return cls(labels, np.full(loci, "A"), pooled, depths, mrc=mrc, males_per_female=males_per_female)
+
+    @property
+    def observations(self) -> NDArray[np.int32]:
+        """What allele counts are out of: reads in pools, gene copies otherwise."""
+        return self.copies if self.depths is None else self.depths
+
+    @cached_property
+    def least_minor(self) -> NDArray[np.int64]:
+        """The smallest count of its rarer allele at which each locus passes the filter."""
+        total = self.observations.sum(0)
+        if self.depths is not None:
+            return np.full(len(total), self.mrc)
+        least = np.floor(self.maf * total)
+        return np.maximum(least + (least / np.maximum(total, 1) < self.maf), 1).astype(np.int64)
+
+    def copies_per_individual(self, kind: str) -> float:
+        """G/N: a pair of lineages coalesces at rate 1/G in a population of N individuals of both sexes."""
+        males = self.males_per_female / (1 + self.males_per_female)
+        pairs = males * (1 - males)
+        return {"A": 8 * pairs, "H": 1.0, "X": 9 * pairs / (1 + males), "Y": males, "M": 1 - males}[kind]
+
+    def take(self, loci: NDArray[np.intp]) -> "Design":
+        depths, called = (None if table is None else table[:, loci] for table in (self.depths, self.called))
+        return replace(self, kinds=self.kinds[loci], copies=self.copies[:, loci], depths=depths, called=called)
+
+    def digest(self, *tables: NDArray[np.int32]) -> str:
+        """A checksum of the loci's kinds and sizes, and of further ``tables``."""
+        numbers = (table.astype("<i4").tobytes() for table in (self.copies, self.observations, *tables))
+        return sha256(b"".join(["".join(self.kinds.tolist()).encode(), *numbers])).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class Snps:
+    """Observed or simulated SNPs.
+
+    Attributes
+    ----------
+    counts
+        Observations of one allele, of shape (samples, loci).
+    genotypes
+        Its copies in each individual, or ``UNCALLED``; None for pools.
+    dropped
+        Reason to the number of the file's loci left out.
+    """
+
+    design: Design
+    counts: NDArray[np.int32]
+    genotypes: NDArray[np.int8] | None = None
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of_genotypes(
+        cls, labels: Sequence[str], individuals: Individuals, kinds: NDArray[np.str_], genotypes: NDArray[np.int8]
+    ) -> "Snps":
+        called = individuals.ploidy(kinds) * (genotypes != UNCALLED)
+        design = Design(tuple(labels), kinds, individuals.totals(called), None, individuals, called)
+        genotypes = np.where(called, genotypes, np.int8(UNCALLED))
+        return cls(design, individuals.totals(np.maximum(genotypes, 0)), genotypes)
+
+    def failures(self) -> dict[str, NDArray[np.bool_]]:
+        """The loci that the filter drops, by reason."""
+        carrying = self.counts.sum(0)
+        minor = np.minimum(carrying, self.design.observations.sum(0) - carrying)
+        fails = minor < self.design.least_minor
+        rare = "below MAF" if self.design.depths is None else "below MRC"
+        return {"monomorphic": fails & (minor == 0), rare: fails & (minor > 0)}
+
+    def take(self, loci: NDArray[np.intp]) -> "Snps":
+        genotypes = None if self.genotypes is None else self.genotypes[:, loci]
+        return replace(self, design=self.design.take(loci), counts=self.counts[:, loci], genotypes=genotypes)
+
+
+def require_kind(letter: str) -> str:
+    if len(letter) != 1 or letter.upper() not in KINDS:
+        raise InputError(f"unknown locus type {letter[:20]!r}; the types are {', '.join(KINDS)}")
+    return letter.upper()
+
+
+def require_size(individuals: int, loci: int) -> None:
+    if loci > MAX_LOCI or individuals * loci > MAX_GENOTYPES:
+        raise InputError(f"the data are past the limit of {MAX_LOCI:,} loci or {MAX_GENOTYPES:,} genotypes")
+
+
+def _sized(sizes: Sequence[int] | Mapping[str, int], what: str) -> tuple[tuple[str, ...], list[int]]:
+    named = sizes if isinstance(sizes, Mapping) else {f"P{i}": size for i, size in enumerate(sizes, 1)}
+    require_count("the number of samples", len(named), 1, MAX_SAMPLES)
+    return tuple(named), [require_count(what, size, 1, MAX_COPIES) for size in named.values()]

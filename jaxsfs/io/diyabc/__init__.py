@@ -1,0 +1,1 @@
+"""DIYABC-RF's files."""

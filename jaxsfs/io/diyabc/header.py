@@ -1,0 +1,196 @@
+"""DIYABC's header: the data file's name, the scenarios, their priors and the loci to use."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxsfs._runtime.errors import InputError, located
+from jaxsfs.data.snps import require_kind
+from jaxsfs.io.selection import LocusChoice
+from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.models.scenarios.expressions import Condition
+from jaxsfs.models.scenarios.model import ScenarioModel
+from jaxsfs.models.scenarios.priors import Prior
+from jaxsfs.models.scenarios.scenario import Scenario
+
+NAMES = ("headerRF.txt", "header.txt")  # by preference
+
+_MAX_LINES = 200_000
+_COUNT = r"(\d{1,9})"
+_SUMMARY = rf"{_COUNT} parameters? and .*"
+_SCENARIOS = rf"{_COUNT} scenarios? ?:([\d ]*)"
+_SCENARIO = rf"scenario {_COUNT} ?(?:\[([^\]]*)\])? ?(?:\(.*\))?"
+_PRIORS = rf"historical parameters priors ?\( ?{_COUNT} ?(?:, ?{_COUNT} ?)?\)"
+_LOCI = rf"loci description ?\( ?{_COUNT} ?\)"
+_SNPS = rf"((?:{_COUNT} ?< ?\w ?> ?)+)(?:\[P\] ?)?(?:G\d+)? ?(?:from (?P<start>\d{{1,9}}))?"
+
+
+class Header(NamedTuple):
+    """``data_origin`` is where the data file is named."""
+
+    data_file: str
+    data_origin: str
+    model: ScenarioModel
+    loci: LocusChoice
+
+
+class _Lines:
+    """The lines that are not blank, read from the front."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.next = path, 0
+        self.lines = [(number, " ".join(line.split())) for number, line in islice(filled_lines(path), _MAX_LINES)]
+        if len(self.lines) in (0, _MAX_LINES):
+            raise InputError(f"{path} is " + (f"past the limit of {_MAX_LINES:,} lines" if self.lines else "empty"))
+
+    @property
+    def number(self) -> int:
+        return self.lines[min(self.next, len(self.lines) - 1)][0]
+
+    def peek(self, pattern: str) -> re.Match[str] | None:
+        return re.fullmatch(pattern, self.lines[self.next][1], re.IGNORECASE) if self.next < len(self.lines) else None
+
+    def take(self, pattern: str, example: str) -> tuple[int, re.Match[str]]:
+        if not (match := self.peek(pattern)):
+            found = repr(self.lines[self.next][1][:60]) if self.next < len(self.lines) else "the end of the file"
+            raise fault(self.path, self.number, f"expected a line such as '{example}', but found {found}")
+        self.next += 1
+        return self.lines[self.next - 1][0], match
+
+    def until(self, pattern: str) -> list[tuple[int, str]]:
+        start = self.next
+        while self.next < len(self.lines) and not self.peek(pattern):
+            self.next += 1
+        return self.lines[start : self.next]
+
+    def place(self, number: int) -> str:
+        return f"{self.path}, line {number}"
+
+    @contextmanager
+    def at(self, number: int) -> Iterator[None]:
+        with located(self.place(number)):
+            yield
+
+    def require_count(self, number: int, stated: str | int, found: int, what: str) -> None:
+        if int(stated) != found:
+            raise fault(self.path, number, f"the count of {what} is {stated} here, but the file has {found}")
+
+
+def read_header(path: Path) -> Header:
+    """Read a header of DIYABC-RF or v2.1. Its statistics section and the counts that DIYABC ignores are ignored."""
+    lines = _Lines(path)
+    opening = [
+        line for line in lines.until(r"\S+ scenarios? ?:.*|scenario \d.*") if not re.fullmatch(_SUMMARY, line[1], re.I)
+    ]
+    if not opening or lines.next == len(lines.lines):
+        cause = "a DIYABC header starts with the data file's name, and then has a line such as '2 scenarios: 5 6'"
+        raise fault(path, 1, cause)
+    scenarios = _read_scenarios(lines)
+    priors, conditions, draw_until = _read_priors(lines)
+    loci = _read_loci(lines)
+    model = ScenarioModel(scenarios, priors, conditions, draw_until=draw_until)
+    with_blanks = dict(islice(filled_lines(path), len(opening) + 1))  # a file's name may hold several in a row
+    number = opening[-1][0]
+    return Header(with_blanks[number].strip('"'), lines.place(number), model, loci)
+
+
+def _read_scenarios(lines: _Lines) -> list[Scenario]:
+    count_line, counts = lines.take(_SCENARIOS, "2 scenarios: 5 6")
+    titles, bodies = [], []
+    while not titles or lines.peek(r"scenario\b.*"):
+        titles.append(lines.take(_SCENARIO, "scenario 1 [0.5] (4)"))
+        bodies.append(lines.until(r"scenario\b.*|historical\b.*|loci\b.*"))
+        if int(titles[-1][1][1]) != len(titles) or not bodies[-1]:
+            raise fault(lines.path, titles[-1][0], f"expected scenario {len(titles)}, then its sizes and events")
+    weights = _probabilities(lines, titles)
+    scenarios = []
+    for index, (body, weight) in enumerate(zip(bodies, weights, strict=True), 1):
+        origins = [f"{lines.place(number)} (scenario {index})" for number, _ in body]
+        scenarios.append(Scenario(body[0][1], [text for _, text in body[1:]], weight=weight, origins=origins))
+    lengths = counts[2].split()
+    lines.require_count(count_line, counts[1], len(bodies), "scenarios")
+    lines.require_count(count_line, min(len(lengths), len(bodies)), len(bodies), "scenario lengths")
+    for index, (length, body) in enumerate(zip(lengths, bodies, strict=False), 1):
+        lines.require_count(count_line, length[:9], len(body), f"lines in scenario {index}")
+    return scenarios
+
+
+def _probabilities(lines: _Lines, titles: list[tuple[int, re.Match[str]]]) -> list[float]:
+    """The last scenario takes what the others leave."""
+    shares: list[float] = []
+    for number, title in titles[:-1]:
+        try:
+            shares.append(float(title[2].replace(",", ".")) if title[2] else 1 / len(titles))
+        except ValueError:
+            shares.append(math.nan)
+        if not (shares[-1] >= 0 and sum(shares) <= 1 + 1e-9):
+            raise fault(lines.path, number, "scenarios' probabilities must be numbers from 0 up that add up to 1")
+    if shares and sum(shares) > 1 - 1e-9 and re.search("[1-9]", titles[-1][1][2] or ""):
+        raise fault(lines.path, titles[-1][0], "the scenarios before this one leave it no probability")
+    return [*shares, max(0.0, 1 - sum(shares))]
+
+
+def _read_priors(lines: _Lines) -> tuple[dict[str, Prior], list[Condition], bool]:
+    count_line, counts = lines.take(_PRIORS, "historical parameters priors (5,1)")
+    priors, conditions, draw_until = dict[str, Prior](), [], False
+    for number, text in lines.until(r"loci\b.*|group .*"):
+        with lines.at(number):
+            if text.upper() == "DRAW UNTIL":
+                draw_until = True
+            elif re.search("[<>=≤≥]", text):
+                conditions.append(Condition.parse(text, lines.place(number)))
+            elif not (match := re.fullmatch(r"(\S+) [NTA] (.+)", text, re.IGNORECASE)):
+                raise InputError(f"{text[:60]!r} is neither a prior such as 't1 T UN[10,100,0,0]' nor a condition")
+            elif match[1] in priors:
+                raise InputError(f"{match[1]} has a prior already")
+            else:
+                priors[match[1]] = Prior.parse(match[2])
+    lines.require_count(count_line, counts[1], len(priors), "priors")
+    lines.require_count(count_line, counts[2] or 0, len(conditions), "conditions")
+    return priors, conditions, draw_until or not conditions
+
+
+def _read_loci(lines: _Lines) -> LocusChoice:
+    count_line, count = lines.take(_LOCI, "loci description (1)")
+    if lines.peek(r".*\[[MS]\].*"):
+        raise fault(lines.path, lines.number, "microsatellite and sequence loci are not supported; only SNPs are")
+    number, match = lines.take(_SNPS, "5000 <A> G1 from 1")
+    if lines.peek(_SNPS):
+        raise fault(
+            lines.path, lines.number, "SNPs form one group; list all types on one line, as in '70 <A> 10 <X> G1'"
+        )
+    lines.require_count(count_line, count[1], 1, "groups of SNPs")
+    wanted: dict[str, int] = {}
+    with lines.at(number):
+        for many, letter in re.findall(r"(\d+) ?< ?(\w)", match[1]):
+            if require_kind(letter) in wanted:
+                raise InputError(f"type {letter} is listed twice")
+            wanted[letter.upper()] = int(many)
+        return LocusChoice(wanted, int(match["start"] or 1), lines.place(number))
+
+
+def format_header(model: ScenarioModel, kinds: Sequence[str], data_file: str, statistics: Sequence[str]) -> str:
+    """A header in the form that DIYABC and abcranger both read without mislabelling a column."""
+    roles = {name: role for scenario in reversed(model.scenarios) for name, role in scenario.parameters.items()}
+    priors = {name: prior for name, prior in model.priors.items() if name in roles}
+    conditions = [str(condition) for condition in model.conditions if set(condition.names) <= set(roles)]
+    lengths = " ".join(str(len(scenario.lines)) for scenario in model.scenarios)
+    lines = [data_file, f"{len(model.parameters)} parameters and {len(statistics)} summary statistics", ""]
+    lines.append(f"{len(model.scenarios)} scenarios: {lengths}")
+    for number, (scenario, share) in enumerate(zip(model.scenarios, model.probabilities, strict=True), 1):
+        lines += [f"scenario {number} [{share:.10f}] ({len(scenario.parameters)})", *scenario.lines]
+    lines += ["", f"historical parameters priors ({len(priors)},{len(conditions)})"]
+    lines += [f"{name} {({'size': 'N', 'time': 'T'}).get(roles[name], 'A')} {prior}" for name, prior in priors.items()]
+    lines += [*conditions, "DRAW UNTIL" if model.draw_until else ""] if conditions else []
+    loci = " ".join(f"{kinds.count(kind)} <{kind}>" for kind in dict.fromkeys(kinds))
+    lines += ["", "loci description (1)", f"{loci} G1 from 1", ""]
+    lines += [f"group summary statistics ({len(statistics)})", f"group G1 ({len(statistics)})"]
+    families: dict[str, list[str]] = {}
+    for name in statistics:
+        families.setdefault(name.partition("_")[0], []).append(name.partition("_")[2])
+    lines += [" ".join([family, *tuples]) for family, tuples in families.items()]
+    return "\n".join([*lines, "", " ".join(["scenario", *model.parameters, *statistics]), ""])

@@ -1,0 +1,97 @@
+"""DIYABC's output: observed statistics, and the reference table in binary."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.models.scenarios.model import Draws, ScenarioModel
+
+OBSERVED, TABLE = "statobsRF.txt", "reftableRF.bin"
+
+
+def read_observed(path: Path) -> dict[str, float]:
+    """Names to values, which may be NaN."""
+    lines = [(number, line.split()) for number, line in filled_lines(path)]
+    if len(lines) != 2 or len(lines[0][1]) != len(lines[1][1]):
+        raise fault(path, lines[-1][0] if lines else 1, "expected a line of statistics' names, and one of their values")
+    try:
+        return dict(zip(lines[0][1], map(float, lines[1][1]), strict=True))
+    except ValueError as error:
+        raise fault(path, lines[1][0], str(error)) from error
+
+
+def format_observed(values: Mapping[str, float]) -> str:
+    names, numbers = (
+        " ".join(f"{cell:>22}" for cell in row) for row in (values, (f"{x:.15e}" for x in values.values()))
+    )
+    return f"{names}\n\n{numbers}\n"
+
+
+def stored_columns(model: ScenarioModel) -> list[list[int]]:
+    """For each scenario, the model's parameters that DIYABC stores: by first appearance in the scenario's text."""
+    columns = {name: i for i, name in enumerate(model.parameters)}
+    return [[columns[name] for name in scenario.parameters if name in columns] for scenario in model.scenarios]
+
+
+def table_head(model: ScenarioModel, counts: Sequence[int], statistics: int) -> bytes:
+    """What precedes the records, given how many each scenario has."""
+    numbers = [sum(counts), len(counts), *counts, *map(len, stored_columns(model)), statistics]
+    return np.array(numbers, "<i4").tobytes()
+
+
+def table_records(model: ScenarioModel, draws: Draws, statistics: NDArray[np.float32]) -> bytes:
+    columns, numbers = stored_columns(model), draws.scenarios.astype("<i4")
+    rows = zip(numbers, draws.parameters.astype("<f4"), statistics.astype("<f4"), strict=True)
+    return b"".join(k.tobytes() + values[columns[k - 1]].tobytes() + row.tobytes() for k, values, row in rows)
+
+
+class BinaryTable:
+    """A ``reftableRF.bin`` made under ``model``.
+
+    Attributes
+    ----------
+    records, statistics
+        How many its head promises.
+    """
+
+    def __init__(self, path: Path, model: ScenarioModel) -> None:
+        self.path, self._model, self._columns = path, model, stored_columns(model)
+        count = len(self._columns)
+        self._start = 4 * (3 + 2 * count)
+        try:
+            with path.open("rb") as file:
+                head = np.frombuffer(file.read(self._start).ljust(self._start, b"\0"), "<i4").tolist()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        self.records, self.statistics = head[0], head[-1]
+        if head[1] != count or head[2 + count : -1] != list(map(len, self._columns)) or min(head[0], head[-1]) < 1:
+            raise InputError(
+                f"{path} is empty or was made under another header: this one has {count} scenarios, with"
+                f" {', '.join(str(len(columns)) for columns in self._columns)} parameters"
+            )
+
+    def chunks(self, size: int) -> Iterator[tuple[Draws, NDArray[np.float32]]]:
+        """The records in order. A file that stops short gives those that are whole."""
+        with self.path.open("rb") as file:
+            file.seek(self._start)
+            for start in range(0, self.records, size):
+                rows = []
+                while len(rows) < min(size, self.records - start) and len(word := file.read(4)) == 4:
+                    (scenario,) = struct.unpack("<i", word)
+                    if not 1 <= scenario <= len(self._columns):
+                        raise InputError(f"{self.path} is damaged: record {start + len(rows) + 1:,} names no scenario")
+                    length = 4 * (len(self._columns[scenario - 1]) + self.statistics)
+                    if len(body := file.read(length)) == length:
+                        rows.append((scenario, np.frombuffer(body, "<f4")))
+                if not rows:
+                    return
+                parameters = np.full((len(rows), len(self._model.parameters)), np.nan)
+                for row, (scenario, values) in zip(parameters, rows, strict=True):
+                    row[self._columns[scenario - 1]] = values[: -self.statistics]
+                scenarios = np.array([scenario for scenario, _ in rows], np.int32)
+                yield Draws(scenarios, parameters), np.stack([values[-self.statistics :] for _, values in rows])

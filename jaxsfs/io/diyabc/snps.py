@@ -1,0 +1,170 @@
+"""DIYABC's IndSeq and PoolSeq files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.errors import InputError, located
+from jaxsfs.data.snps import KINDS, MAX_DEPTH, UNCALLED, Design, Individuals, Snps, require_kind, require_size
+from jaxsfs.io.samples import sex_code
+from jaxsfs.io.text import fault, filled_lines
+
+_MISSING = 9
+_TITLE_LINES = 50
+_TO_BLANKS = str.maketrans(dict.fromkeys('\t,;|"\xa0', " "))
+_TAG = re.compile(r"<\s*(NM|MAF|MRC)\b([^<>]*)(>?)", re.IGNORECASE)
+_NUMBER = r"(\d{1,9}(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|[.,]\d+)"
+_TAG_VALUES = {"NM": rf"={_NUMBER}(?:NF)?", "MAF": rf"={_NUMBER}", "MRC": r"=(\d{1,9})(?:\.0*)?"}
+_TAG_FIELDS = {"NM": "males_per_female", "MAF": "maf", "MRC": "mrc"}
+_Lines = Iterator[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The filters and the sex ratio. None leaves the choice to the file's title, or to the default."""
+
+    maf: float | None = None
+    mrc: int | None = None
+    males_per_female: float | None = None
+
+    def apply(self, snps: Snps) -> Snps:
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        unused = "mrc" if snps.design.depths is None else "maf"
+        notes = [f"{unused.upper()} has no effect on these data."] * (given.pop(unused, 0) > (unused == "mrc"))
+        return replace(snps, design=replace(snps.design, **given), notes=[*snps.notes, *notes])
+
+
+def read_diyabc_snps(path: Path) -> Snps:
+    """All the loci of a file, with its title's settings."""
+    lines, tags = filled_lines(path), dict[str, tuple[int, float]]()
+    for _, (number, line) in zip(range(_TITLE_LINES), lines, strict=False):
+        words = line.translate(_TO_BLANKS).split()
+        opening = [word.upper() for word in words[:3]]
+        if opening == ["IND", "SEX", "POP"]:
+            snps = _read_individuals(path, number, line, words[3:], lines)
+            break
+        if opening[:1] == ["POOL"] and re.search(r":\s*\d|POP_NAME", line, re.IGNORECASE) and "<" not in line:
+            snps = _read_pools(path, number, line, lines)
+            break
+        tags |= _read_tags(path, number, line)
+    else:
+        cause = "a DIYABC SNP file has a title, then a line that starts with 'IND SEX POP' or 'POOL'"
+        raise fault(path, 1, cause)
+    for name, (number, value) in tags.items():
+        with located(f"{path}, line {number}"):
+            snps = Settings(**{name: int(value) if name == "mrc" else value}).apply(snps)  # type: ignore[arg-type]
+    return snps
+
+
+def _read_tags(path: Path, number: int, title: str) -> dict[str, tuple[int, float]]:
+    tags = {}
+    for tag in _TAG.finditer(title):
+        name, value = tag[1].upper(), "".join(tag[2].split())
+        if match := tag[3] and re.fullmatch(_TAG_VALUES[name], value, re.IGNORECASE):
+            tags[_TAG_FIELDS[name]] = number, float(match[1].replace(",", "."))
+        elif not (name == "MAF" and re.fullmatch(r"=[A-Za-z]*", value)):  # "hudson" means no filter
+            raise fault(path, number, f"cannot read {tag[0][:40]!r}; tags look like <NM=1.5NF>, <MAF=0.05> and <MRC=5>")
+    return tags
+
+
+def _read_individuals(path: Path, first: int, heading: str, letters: list[str], lines: _Lines) -> Snps:
+    with located(f"{path}, line {first}"):
+        if not letters:
+            raise InputError(f"IND SEX POP is not followed by a type ({', '.join(KINDS)}) for each locus")
+        upper = {letter: require_kind(letter) for letter in dict.fromkeys(letters)}
+    kinds = np.array([upper[letter] for letter in letters])
+    # Names may hold blanks only where something else separates the columns.
+    separator = next((mark for mark in "\t;,|" if mark in heading[:30]), None)
+    numbers, people, rows = [], [], []
+    for number, line in lines:
+        with located(f"{path}, line {number}"):
+            require_size(len(rows) + 1, len(kinds))
+            person, row = _read_person(line, separator, len(kinds))
+        numbers.append(number)
+        people.append(person)
+        rows.append(row)
+    if not rows:
+        raise fault(path, first, "no individuals follow")
+    names, sexes, labels = zip(*people, strict=True)
+    order = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+    individuals = Individuals(names, np.array(list(map(sex_code, sexes))), np.array([order[x] for x in labels]))
+    genotypes = np.stack(rows)
+    genotypes[genotypes == _MISSING] = UNCALLED
+    ploidy = individuals.ploidy(kinds)
+    if (excess := genotypes > ploidy).any():
+        row, locus = np.unravel_index(excess.argmax(), excess.shape)
+        raise fault(
+            path,
+            numbers[row],
+            f"{names[row]} has genotype {genotypes[row, locus]} at locus {locus + 1:,}, but an individual of sex"
+            f" {sexes[row]} has {ploidy[row, locus]} copies of a locus of type {kinds[locus]}",
+        )
+    with located(str(path)):
+        return Snps.of_genotypes(list(order), individuals, kinds, genotypes)
+
+
+def _read_person(line: str, separator: str | None, loci: int) -> tuple[list[str], NDArray[np.int8]]:
+    *person, rest = line.split(separator, 3)
+    if len(person) < 3:
+        *person, rest = line.split(None, 3) if len(line.split(None, 3)) == 4 else ("", "", "", "")
+    text = np.frombuffer(rest.translate(_TO_BLANKS).encode("ascii", "replace"), np.int8)
+    filled = text != ord(" ")
+    row = text[filled] - np.int8(ord("0"))
+    if (
+        len(row) == loci
+        and not (filled[1:] & filled[:-1]).any()
+        and ((row >= 0) & (row <= 2) | (row == _MISSING)).all()
+    ):
+        return [field.strip('" ') for field in person], row
+    words = rest.translate(_TO_BLANKS).split()
+    if len(words) != loci:
+        raise InputError(f"after a name, a sex and a sample there are {len(words):,} genotypes, for {loci:,} loci")
+    locus = next((i for i, word in enumerate(words) if word not in ("0", "1", "2", "9")), 0)
+    raise InputError(f"the genotype at locus {locus + 1:,} is {words[locus][:20]!r}, not 0, 1, 2, or 9 for missing")
+
+
+def _read_pools(path: Path, first: int, heading: str, lines: _Lines) -> Snps:
+    words = re.sub(" ?: ?", ":", " ".join(heading.translate(_TO_BLANKS).split())).split()[1:]
+    pools = [re.fullmatch(r"(.+):(\d{1,9})", word) for word in words if not word.upper().startswith("POP_NAME:H")]
+    sizes = {pool[1]: int(pool[2]) for pool in pools if pool}
+    if not pools or len(sizes) < len(pools):
+        raise fault(path, first, "each pool needs its own name and its gene copies, as in north:200")
+    shape = re.compile(rf"\s*(?:\d{{1,6}}\s+){{{2 * len(sizes) - 1}}}\d{{1,6}}\s*", re.ASCII)
+    rows = []
+    for number, line in lines:
+        rows.append(line.translate(_TO_BLANKS))
+        if not shape.fullmatch(rows[-1]):
+            cause = f"expected {2 * len(sizes)} read counts from 0 to {MAX_DEPTH:,}, two for each pool"
+            raise fault(path, number, f"{cause}, but found {line[:80]!r}")
+        require_size(1, len(rows))
+    if not rows:
+        raise fault(path, first, "no loci follow")
+    reads = np.loadtxt(rows, np.int32, ndmin=2).T
+    with located(f"{path}, line {first}"):
+        return Snps(Design.of_pools(sizes, len(rows), depth=reads[::2] + reads[1::2]), reads[::2])
+
+
+def diyabc_lines(snps: Snps) -> Iterator[str]:
+    """The lines of an IndSeq or PoolSeq file."""
+    design = snps.design
+    ratio = f"<NM={design.males_per_female:.10g}NF>"
+    labels = ["_".join(label.translate(_TO_BLANKS).split()) for label in design.labels]
+    if design.individuals is None or snps.genotypes is None:
+        pools = " ".join(f"{label}:{size}" for label, size in zip(labels, design.copies[:, 0], strict=True))
+        reads = np.stack([snps.counts, design.observations - snps.counts], 1).reshape(2 * len(labels), -1)
+        opening = [f"{ratio} <MRC={design.mrc}>", f"POOL POP_NAME:HAPLOID_SAMPLE_SIZE {pools}"]
+        return chain(opening, (" ".join(map(str, row)) for row in reads.T.tolist()))
+    people, codes = design.individuals, np.array(["0", "1", "2", str(_MISSING)])
+    rows = (
+        " ".join(
+            ["_".join(people.names[i].split()), people.sexes[i], labels[people.samples[i]]]
+            + codes[snps.genotypes[i]].tolist()
+        )
+        for i in np.argsort(people.samples, kind="stable")
+    )
+    return chain([f"{ratio} <MAF={design.maf:.10g}>", " ".join(["IND SEX POP", *design.kinds.tolist()])], rows)

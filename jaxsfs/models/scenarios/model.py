@@ -1,0 +1,215 @@
+"""Rival scenarios with their priors: all that is assumed before the data are seen."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from jaxsfs._runtime.errors import InputError, located, require_count
+from jaxsfs.models.scenarios.conditioned import LEAST_ACCEPTANCE, ConditionedPrior, Values
+from jaxsfs.models.scenarios.expressions import NAME, Condition
+from jaxsfs.models.scenarios.priors import Prior
+from jaxsfs.models.scenarios.scenario import Scenario
+from jaxsfs.models.scenarios.schedule import Fault, Steps, capacity, no_steps, schedule
+
+MAX_SCENARIOS = 500
+BLOCK = 256  # records are drawn in blocks of this size, so changing it changes every table
+
+_PILOT_DRAWS = 8192
+_PRIOR_STREAM = 1
+
+
+class Draws(NamedTuple):
+    """Scenarios, numbered from 1, and a column for each of a model's ``parameters``: NaN where it is unused."""
+
+    scenarios: NDArray[np.int32]
+    parameters: NDArray[np.float64]
+
+
+class ScenarioModel:
+    """Scenarios, priors and conditions, checked against each other as the model is made.
+
+    Parameters
+    ----------
+    priors
+        For each name a ``Prior``, its text, or a number.
+    conditions
+        Such as ``"t1 < t2"``.
+    draw_until
+        Redraw parameters until the conditions hold, so that scenarios keep their weights. If false the scenario is
+        redrawn too, as it is when its events come in an impossible order.
+
+    Attributes
+    ----------
+    parameters
+        The names that vary and that some scenario uses, in the order of ``priors``.
+    """
+
+    def __init__(
+        self,
+        scenarios: Scenario | Sequence[Scenario],
+        priors: Mapping[str, Prior | str | float] | None = None,
+        conditions: Sequence[Condition | str] = (),
+        *,
+        draw_until: bool = True,
+    ) -> None:
+        self.scenarios = (scenarios,) if isinstance(scenarios, Scenario) else tuple(scenarios)
+        require_count("the number of scenarios", len(self.scenarios), 1, MAX_SCENARIOS)
+        self.priors = {name: _prior(name, prior) for name, prior in (priors or {}).items()}
+        self.conditions = tuple(
+            Condition.parse(item, f"condition {i}") if isinstance(item, str) else item
+            for i, item in enumerate([conditions] if isinstance(conditions, str) else conditions, 1)
+        )
+        self.draw_until = draw_until
+        self._require_priors()
+        used = {name for scenario in self.scenarios for name in scenario.parameters}
+        self.parameters = tuple(name for name, prior in self.priors.items() if name in used and not prior.constant)
+        weights = np.array([scenario.weight for scenario in self.scenarios], float)
+        if not weights.any():
+            raise InputError("every scenario has weight 0")
+        self.probabilities = weights / weights.sum()
+        self._joint = [ConditionedPrior(scenario, self.priors, self.conditions) for scenario in self.scenarios]
+        for index in range(len(self.scenarios)):
+            self._rehearse(index)
+
+    def describe(self) -> dict[str, Any]:
+        """All that decides the draws, as plain values."""
+        return {
+            "scenarios": [scenario.lines for scenario in self.scenarios],
+            "probabilities": self.probabilities.round(12).tolist(),
+            "priors": {name: str(prior) for name, prior in self.priors.items()},
+            "conditions": list(map(str, self.conditions)),
+            "draw_until": self.draw_until,
+        }
+
+    def draw(self, start: int, stop: int, seed: int) -> Draws:
+        """The records from ``start`` to before ``stop``. Each depends only on the seed and its index."""
+        blocks = [self._draw_block(block, seed) for block in range(start // BLOCK, -(-stop // BLOCK))]
+        wanted = slice(start % BLOCK, start % BLOCK + stop - start)
+        return Draws(*(np.concatenate(column)[wanted] for column in zip(*blocks, strict=True)))
+
+    def at(self, scenario: int, values: Mapping[str, float]) -> Draws:
+        """One record with given values, which need not lie within the priors."""
+        scenario = require_count("scenario", scenario, 1, len(self.scenarios))
+        needed = [name for name in self.scenarios[scenario - 1].parameters if name in self.parameters]
+        if missing := [name for name in needed if name not in values]:
+            raise InputError(f"scenario {scenario} needs values for {', '.join(missing)}")
+        if unknown := [name for name in values if name not in self.parameters]:
+            raise InputError(
+                f"{unknown[0]} is not a parameter that varies; scenario {scenario} has {', '.join(needed)}"
+            )
+        row = [values[name] if name in needed else np.nan for name in self.parameters]
+        return self.given([scenario], [row])
+
+    def given(self, scenarios: ArrayLike, parameters: ArrayLike) -> Draws:
+        """Records with these rows of parameters. One scenario may stand for all."""
+        rows = np.atleast_2d(np.asarray(parameters, float))
+        if rows.shape[1:] != (len(self.parameters),) or not len(rows) or np.size(scenarios) not in (1, len(rows)):
+            raise InputError(f"each record needs a scenario, and a value for each of {', '.join(self.parameters)}")
+        if not np.isin(scenarios, np.arange(len(self.scenarios)) + 1).all():
+            raise InputError(f"scenarios are numbered from 1 to {len(self.scenarios)}")
+        return Draws(np.broadcast_to(np.ravel(scenarios), len(rows)).astype(np.int32), rows)
+
+    @cached_property
+    def capacity(self) -> tuple[int, int]:
+        """The most steps and slots that any draw can need."""
+        steps, slots = zip(*map(capacity, self.scenarios), strict=True)
+        return max(steps), max(slots)
+
+    def steps(self, draws: Draws) -> Steps:
+        """What a simulator needs of these records."""
+        joined = no_steps(len(draws.scenarios), self.capacity[0])
+        for index in np.unique(draws.scenarios - 1):
+            rows = np.flatnonzero(draws.scenarios == index + 1)
+            values = self._constants(index, len(rows))
+            values |= dict(zip(self.parameters, draws.parameters[rows].T, strict=True))
+            steps, faults = schedule(self.scenarios[index], values, len(rows))
+            self._refuse(index, faults, values)
+            joined.count[rows] = steps.count
+            for whole, part in zip(joined[:-1], steps[:-1], strict=True):
+                whole[rows, : part.shape[1]] = part
+        return joined
+
+    def _constants(self, index: int, count: int) -> Values:
+        names = [name for name in self.scenarios[index].parameters if self.priors[name].constant]
+        return self._joint[index].attempt(np.random.default_rng(0), count, names)[0]
+
+    def _draw_block(self, block: int, seed: int) -> Draws:
+        random = np.random.Generator(np.random.PCG64([seed, _PRIOR_STREAM, block]))
+        kept: list[Draws] = []
+        tries = BLOCK
+        while sum(len(part.scenarios) for part in kept) < BLOCK:
+            chosen = np.searchsorted(self.probabilities.cumsum()[:-1], random.random(tries), side="right")
+            rows, table = [], []
+            for index in np.unique(chosen):
+                places = np.flatnonzero(chosen == index)
+                values, held = self._draw_scenario(index, random, len(places))
+                rows.append(places[held])
+                table.append(np.full((len(held), len(self.parameters)), np.nan))
+                for column, name in enumerate(self.parameters):
+                    table[-1][:, column] = values.get(name, np.nan)
+            order = np.argsort(np.concatenate(rows))
+            kept.append(Draws(chosen[np.concatenate(rows)[order]].astype(np.int32) + 1, np.concatenate(table)[order]))
+            tries = min(2 * tries, 1024 * BLOCK)
+        return Draws(*(np.concatenate(column)[:BLOCK] for column in zip(*kept, strict=True)))
+
+    def _draw_scenario(self, index: int, random: np.random.Generator, tries: int) -> tuple[Values, NDArray[np.intp]]:
+        if self.draw_until:
+            return self._joint[index].draw(random, tries), np.arange(tries)
+        values, held = self._joint[index].attempt(random, tries)
+        sound = _sound(schedule(self.scenarios[index], values, len(held))[1], len(held))
+        return {name: column[sound] for name, column in values.items()}, held[sound]
+
+    def _require_priors(self) -> None:
+        wanted = [(c.origin, name) for c in self.conditions for name in c.names or [""]]
+        for number, scenario in enumerate(self.scenarios, 1):
+            wanted += [(_place(number, origin), name) for _, term, origin in scenario.terms for name in term.names]
+        for origin, name in wanted:
+            if not name:
+                raise InputError(f"{origin}: the condition names no parameter")
+            if name not in self.priors:
+                alike = [other for other in self.priors if other.casefold() == name.casefold()]
+                hint = f"; names keep their case, and there is one for {alike[0]}" if alike else ""
+                raise InputError(f"{origin}: unknown name {name!r}, which has no prior{hint}")
+
+    def _rehearse(self, index: int) -> None:
+        """Look for trouble in many draws now, so that no long run meets it."""
+        scenario = self.scenarios[index]
+        with located(_place(index + 1, scenario.origins[0])):
+            values, chance = self._joint[index].pilot(np.random.Generator(np.random.PCG64(0)), _PILOT_DRAWS)
+        faults = schedule(scenario, values, _PILOT_DRAWS)[1]
+        share = _sound(faults, _PILOT_DRAWS).mean()
+        if self.draw_until or not share:
+            self._refuse(index, faults, values)
+        if not self.draw_until and chance * share < LEAST_ACCEPTANCE:
+            raise InputError(
+                f"{_place(index + 1, scenario.origins[0])}: its conditions hold in under one draw in a million,"
+                " so it would hardly be simulated; turn on DRAW UNTIL, or change the priors' bounds"
+            )
+
+    def _refuse(self, index: int, faults: list[Fault], values: Values) -> None:
+        if not faults:
+            return
+        draws, origin, cause = faults[0]
+        if not draws.all():
+            names = self.scenarios[index].parameters
+            example = ", ".join(f"{name} = {values[name][draws.argmax()]:g}" for name in names)
+            cause += f" in some draws, such as {example}; add a condition or change the priors"
+        raise InputError(f"{_place(index + 1, origin)}: {cause}")
+
+
+def _place(number: int, origin: str) -> str:
+    return origin if f"scenario {number}" in origin else f"scenario {number}, {origin}"
+
+
+def _prior(name: str, source: Prior | str | float) -> Prior:
+    with located(f"the prior of {name}"):
+        if not NAME.fullmatch(name):
+            raise InputError("a name starts with a letter, and holds only letters, digits, _ and .")
+        return Prior.parse(source)
+
+
+def _sound(faults: list[Fault], count: int) -> NDArray[np.bool_]:
+    return ~np.any([np.zeros(count, bool), *(fault.draws for fault in faults)], axis=0)

@@ -1,0 +1,46 @@
+"""Random numbers addressed by where they are used, so that a later pass can draw the same ones again."""
+
+import math
+from enum import IntEnum
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsfs._runtime.draws import threefry, to_uniform
+
+
+class Use(IntEnum):
+    WAIT = 0
+    PARENT = 1
+    MOVE = 2
+    TILT = 3
+    PIECE = 4
+    LEVEL = 5
+    BRANCH = 6
+    CHILD = 7
+    RETURN = 8
+    READ = 9
+    KEEP = 10
+
+
+class Stream(NamedTuple):
+    """Uniforms for every lane, by index. An address holds a use, a step below 2**10 and a lane below 2**18."""
+
+    key: Array
+    address: Array
+
+    @classmethod
+    def of(cls, key: Array, use: Use, shape: tuple[int, ...], step: ArrayLike = 0) -> "Stream":
+        lanes = lax.iota(np.uint32, math.prod(shape)).reshape(shape)
+        return cls(key, lanes + (jnp.uint32(step) << 18) + np.uint32(use << 28))
+
+    def pair(self, index: ArrayLike) -> tuple[Array, Array]:
+        first, second = threefry(self.key, self.address, index)
+        return to_uniform(first), to_uniform(second)
+
+    def block(self, start: ArrayLike, length: int) -> list[Array]:
+        """The uniforms at ``length`` indices from ``start``. Both are even."""
+        return [share for offset in range(0, length, 2) for share in self.pair(jnp.uint32(start) + np.uint32(offset))]

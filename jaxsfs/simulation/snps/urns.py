@@ -1,0 +1,48 @@
+"""Binomial, hypergeometric and Pólya draws for many lanes, one ball at a time.
+
+At the sizes of samples this is many times faster than rejection samplers, and it is exact.
+"""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxsfs.simulation.snps.streams import Stream
+
+BALLS = 8  # in one kernel
+
+
+def binomial(stream: Stream, draws: Array, share: ArrayLike) -> Array:
+    return _urn(stream, draws, jnp.float32(share), jnp.float32(1), 0)
+
+
+def hypergeometric(stream: Stream, draws: Array, marked: Array, total: Array) -> Array:
+    """The marked balls among ``draws`` taken without replacement."""
+    # The law is symmetric in draws and marks, and in each against its complement: take the shortest way.
+    few_draws, few_marks = jnp.minimum(draws, total - draws), jnp.minimum(marked, total - marked)
+    hits = _urn(stream, jnp.minimum(few_draws, few_marks), jnp.maximum(few_draws, few_marks), total, -1)
+    hits = jnp.where(few_marks < marked, few_draws - hits, hits)
+    return jnp.where(few_draws < draws, marked - hits, hits)
+
+
+def polya(stream: Stream, draws: Array, marked: Array, total: Array) -> Array:
+    """The marked balls gained in ``draws`` rounds of doubling a random ball."""
+    return _urn(stream, draws, marked, total, 1)
+
+
+def _urn(stream: Stream, draws: Array, marked: Array, total: Array, change: int) -> Array:
+    needed = jnp.where((marked > 0) & (marked < total), draws, 0)
+    most = jnp.max(needed).astype(np.int32)
+
+    def draw_block(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        start, hits = state
+        done = start.astype(np.float32)
+        left, balls = needed - done, total + change * done
+        for offset, share in enumerate(stream.block(start, BALLS)):
+            hit = (share * (balls + change * offset) < (marked + change * hits if change else marked)) & (left > offset)
+            hits = lax.select(hit, hits + 1, hits)
+        return start + BALLS, hits
+
+    hits = lax.while_loop(lambda state: state[0] < most, draw_block, (np.int32(0), jnp.zeros_like(draws)))[1]
+    return jnp.where(marked < total, hits, draws)

@@ -1,0 +1,1 @@
+"""Summary statistics, with one implementation for observed and simulated data."""

@@ -1,0 +1,175 @@
+"""DIYABC's SNP statistics.
+
+Blocks of loci give sums, in NumPy or JAX and in either precision, and ``SnpStatistics.finish`` turns their total
+into statistics. A locus at which a value is undefined is left out of that statistic.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.data.snps import Snps
+from jaxsfs.models.arrays import Array
+
+_CELLS_AT_ONCE = 1 << 16  # tuples by loci
+
+Sums = dict[str, Array]
+
+
+class _Samples(NamedTuple):
+    """Arrays of shape (samples, loci). Where a value is undefined it is 0."""
+
+    counts: Array
+    size: Array
+    frequency: Array
+    seen: Array  # 1 or 0
+    heterozygosity: Array
+    has_pairs: Array  # 1 or 0
+    between_freedom: Array
+    within_freedom: Array
+
+
+class SnpStatistics:
+    """The statistics of so many samples.
+
+    Attributes
+    ----------
+    names
+        DIYABC's column names, in its order.
+    """
+
+    def __init__(self, samples: int) -> None:
+        self.samples = samples
+        self._sets = {k: _rows(list(combinations(range(samples), k)), k) for k in {1, 2, 3, 4, samples}}
+        self._trios = self._sets[3][:, [0, 1, 2, 1, 0, 2, 2, 0, 1]].reshape(-1, 3)
+        self._quads = self._sets[4][:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]].reshape(-1, 4)
+        self.names = tuple(f"{family}_{label}" for family, labels in self._columns() for label in labels)
+
+    @property
+    def loci_at_once(self) -> int:
+        """A block size that stays in the processor's cache."""
+        return max(64, _CELLS_AT_ONCE // max(len(self._trios), len(self._quads), 16))
+
+    def of(self, snps: Snps) -> NDArray[np.float64]:
+        """The statistics of one data set, in double precision."""
+        design, step = snps.design, self.loci_at_once
+        tables = [table.astype(np.float64) for table in (snps.counts, design.observations, design.copies)]
+        total: Sums = {}
+        for start in range(0, len(design.kinds), step):
+            counts, size, copies = (table[:, start : start + step] for table in tables)
+            sums = self.sums(counts, size, None if design.depths is None else copies, np)
+            total = {name: total.get(name, 0) + value for name, value in sums.items()}
+        return self.finish(total)
+
+    def sums(self, counts: Array, size: Array, pool_copies: Array | None, xp: Any) -> Sums:
+        """Sums over a block of loci, each of shape (terms, tuples).
+
+        ``counts`` of one allele are out of ``size`` observations, which are reads if ``pool_copies`` is given.
+        All are floats of shape (samples, loci). A locus with no observations adds nothing.
+        """
+        each = _per_sample(counts, size, pool_copies, xp)
+        p, seen = each.frequency, each.seen
+        terms = {"HW": _moments(each.heterozygosity, each.has_pairs)}
+        if self.samples >= 2:
+            i, j = self._sets[2].T
+            between, both = p[i] * (1 - p[j]) + p[j] * (1 - p[i]), seen[i] * seen[j]
+            length = xp.sqrt(p * p + (1 - p) * (1 - p))
+            terms |= {"HB": _moments(between, both), "NEI": _moments(1 - (1 - between) / (length[i] * length[j]), both)}
+        if self.samples >= 3:
+            i, j, k = self._trios.T
+            gap, sources = p[j] - p[k], seen[j] * seen[k]
+            differ = (counts[j] * size[k] != counts[k] * size[j]) & (gap != 0)
+            share = xp.clip((p[i] - p[k]) / xp.where(differ, gap, 1), 0, 1)
+            sampling = each.heterozygosity / 2 - p * (1 - p)
+            terms["AML"] = _moments(share, differ * seen[i] * sources)
+            terms["F3"] = _moments((p[i] - p[j]) * (p[i] - p[k]) - sampling[i], each.has_pairs[i] * sources)
+        if self.samples >= 4:
+            i, j, k, m = self._quads.T
+            terms["F4"] = _moments((p[i] - p[j]) * (p[k] - p[m]), seen[i] * seen[j] * seen[k] * seen[m])
+        for k, sets in self._sets.items():
+            if k < self.samples and k <= 4:
+                terms[f"ML{k}"] = _monomorphic(each, sets)
+            if 2 <= k <= self.samples:
+                terms[f"FST{k if k <= 4 else 'G'}"] = _variance_components(each, sets, xp)
+        return {name: xp.stack([term.sum(-1) for term in parts]) for name, parts in terms.items()}
+
+    def finish(self, sums: Sums) -> NDArray[np.float64]:
+        """Statistics along the last axis, from sums over all loci. These may have leading axes."""
+        columns = {}
+        for family, terms in sums.items():
+            loci, first, *rest = np.moveaxis(np.asarray(terms, np.float64), -2, 0)
+            mean = _ratio(first, loci)
+            if not rest:
+                columns[f"{family}p"] = mean
+                continue
+            columns[f"{family}m"] = _ratio(*rest[1:]) if family.startswith("FST") else mean
+            columns[f"{family}v"] = _ratio(np.maximum(rest[0] - first * mean, 0), np.maximum(loci - 1, 0))
+        between = columns.get("HBm", 0 * columns["HWm"]).mean(-1, keepdims=True)
+        columns["FST1m"] = _ratio(between - columns["HWm"], between)
+        columns["FST1v"] = _ratio(columns["HWv"], between**2)
+        return np.concatenate([columns[family] for family, _ in self._columns()], -1)
+
+    def _columns(self) -> Iterator[tuple[str, list[str]]]:
+        def labels(rows: NDArray[np.intp]) -> list[str]:
+            return [".".join(map(str, row)) for row in (rows + 1).tolist()]
+
+        one, two, three, four = (labels(self._sets[k]) for k in (1, 2, 3, 4))
+        yield from ((f"ML{k}p", labels(self._sets[k])) for k in range(1, min(self.samples, 5)))
+        trios, everyone = labels(self._trios), ["0"] * (self.samples >= 5)
+        families = {"HW": one, "HB": two, "FST1": one, "FST2": two, "NEI": two, "AML": trios, "FST3": three}
+        families |= {"FST4": four, "FSTG": everyone, "F3": trios, "F4": labels(self._quads)}
+        yield from ((family + moment, tuples) for family, tuples in families.items() if tuples for moment in "mv")
+
+
+def _rows(tuples: list[tuple[int, ...]], width: int) -> NDArray[np.intp]:
+    return np.array(tuples, np.intp).reshape(-1, width)
+
+
+def _per_sample(counts: Array, size: Array, pool_copies: Array | None, xp: Any) -> _Samples:
+    seen, has_pairs = xp.minimum(size, 1), xp.clip(size - 1, 0, 1)
+    frequency = counts / xp.maximum(size, 1)
+    heterozygosity = 2 * frequency * (size - counts) / xp.maximum(size - 1, 1)
+    between = seen
+    if pool_copies is not None:
+        has_pairs = has_pairs * xp.clip(pool_copies - 1, 0, 1)
+        heterozygosity = heterozygosity * pool_copies / xp.maximum(pool_copies - 1, 1)
+        between = seen * (size + pool_copies - 1) / xp.maximum(pool_copies, 1)
+    return _Samples(counts, size, frequency, seen, heterozygosity, has_pairs, between, has_pairs * (size - between))
+
+
+def _moments(value: Array, defined: Array) -> list[Array]:
+    kept = value * defined
+    return [defined, kept, kept * value]
+
+
+def _over(sets: NDArray[np.intp], table: Array) -> Array:
+    return sum((table[members] for members in sets.T[1:]), table[sets[:, 0]])
+
+
+def _monomorphic(each: _Samples, sets: NDArray[np.intp]) -> list[Array]:
+    carrying, defined = _over(sets, each.counts), _over(sets, each.seen) == sets.shape[1]
+    fixed = (carrying == 0) | (carrying == _over(sets, each.size))
+    return [mask.astype(carrying.dtype) for mask in (defined, defined & fixed)]
+
+
+def _variance_components(each: _Samples, sets: NDArray[np.intp], xp: Any) -> list[Array]:
+    """The moments of each locus's FST, then its numerator and denominator."""
+    carrying, total, within_freedom = (_over(sets, table) for table in (each.counts, each.size, each.within_freedom))
+    defined = (_over(sets, each.seen) > 1) & (within_freedom > 0) & (carrying > 0) & (carrying < total)
+    per_total = 1 / xp.where(defined, total, 1)
+    freedom = _over(sets, each.between_freedom) - _over(sets, each.size * each.between_freedom) * per_total
+    per_freedom = 1 / xp.where(defined, freedom, 1)
+    squares = _over(sets, each.frequency * (each.size - each.counts))
+    within = 2 * squares / xp.where(defined, within_freedom, 1)
+    between = 2 * (carrying * (total - carrying) * per_total - squares) * per_freedom
+    typical_size = (total - _over(sets, each.size * each.size) * per_total) * per_freedom
+    numerator, denominator = (between - within) * defined, (between + (typical_size - 1) * within) * defined
+    varies = denominator != 0
+    return [*_moments(numerator / xp.where(varies, denominator, 1), varies.astype(total.dtype)), numerator, denominator]
+
+
+def _ratio(top: NDArray[np.float64], bottom: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), 0)
