@@ -66,9 +66,8 @@ def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None
     if Store.open(out) is not None:
         raise InputError(f"{out} holds a table already; import into another folder")
     folder = place if place.is_dir() else place.parent
-    binary = results.BinaryTable(
-        find_file(folder, results.TABLE) or folder / results.TABLE if place.is_dir() else place, project.model
-    )
+    file = (find_file(folder, results.TABLE) or folder / results.TABLE) if place.is_dir() else place
+    binary = results.BinaryTable(file, project.model)
     observed_file = find_file(folder, results.OBSERVED) or folder / results.OBSERVED
     observed = results.read_observed(observed_file)
     if len(observed) != binary.statistics:

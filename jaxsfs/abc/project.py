@@ -22,14 +22,16 @@ class Project:
     ----------
     data
         SNPs, or a design alone for simulating without any. For a project read from files that lacks its data file,
-        the message to give when the data are needed.
+        the error to raise when the data are needed.
     folder
         Where the project's files are.
     """
 
-    def __init__(self, model: ScenarioModel, data: Snps | Design | str, *, folder: Path | None = None) -> None:
+    def __init__(self, model: ScenarioModel, data: Snps | Design | InputError, *, folder: Path | None = None) -> None:
+        if not isinstance(data, Snps | Design | InputError):
+            raise InputError("a project's data are SNPs, as from read_snps, or a Design")
         self._data, self.folder = data, folder
-        if not isinstance(data, str):
+        if self.has_design:
             matched = [scenario.for_samples(self.design.labels) for scenario in model.scenarios]
             if matched != list(model.scenarios):
                 model = ScenarioModel(matched, model.priors, model.conditions, draw_until=model.draw_until)
@@ -37,7 +39,7 @@ class Project:
 
     @property
     def has_design(self) -> bool:
-        return not isinstance(self._data, str)
+        return not isinstance(self._data, InputError)
 
     @property
     def has_snps(self) -> bool:
@@ -51,7 +53,7 @@ class Project:
     def snps(self) -> Snps:
         if isinstance(self._data, Snps):
             return self._data
-        raise InputError(self._data if isinstance(self._data, str) else "the project has a design, but no data")
+        raise self._data if isinstance(self._data, InputError) else InputError("the project has a design, but no data")
 
 
 ProjectLike: TypeAlias = Project | PathLike
@@ -74,7 +76,7 @@ def load_project(source: ProjectLike) -> Project:
     read = header.read_header(path)
     if (file := find_file(path.parent, read.data_file)) is None:
         lack = f"{read.data_origin}: the data file {read.data_file[:200]!r} is not in {path.parent}"
-        return Project(read.model, lack, folder=path.parent)
+        return Project(read.model, InputError(lack), folder=path.parent)
     return Project(read.model, read_snps(file, loci=read.loci), folder=path.parent)
 
 

@@ -48,9 +48,9 @@ def simulate(
         return Table(manifest, records, [chunk for _, chunk in _fill(project, manifest, spans, progress)])
     store = _claim(out, project, manifest, classic, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
-    for start in range(0, max(records, *extents.values(), 0), size):
-        wanted = min(start + size, max(records, *list(extents.values())[-1:], 0))
-        have = extents.get(start, start)
+    records = max([records, *extents.values()])
+    for start in range(0, records, size):
+        wanted, have = min(start + size, records), extents.get(start, start)
         if have > start and store.read(start, have) is None:
             notes.append(f"Records {start + 1:,} to {have:,} were damaged, and were simulated again.")
             store.discard(start, have)
@@ -59,6 +59,8 @@ def simulate(
             spans.append((start, wanted))
     for start, chunk in _fill(project, store.manifest, spans, progress):
         store.write(start, chunk)
+        if start < extents.get(start, 0) < start + len(chunk.scenarios):
+            store.discard(start, extents[start])
     store.tidy()
     return Table(store.manifest, store.records(), store, notes)
 

@@ -8,9 +8,10 @@ import json
 import re
 import secrets
 import shutil
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ MAX_RECORDS = 100_000_000
 
 _FOLDER, _MANIFEST = "table", "table.json"
 _CHUNK_NAME = re.compile(r"(\d{9})-(\d{9})\.npz")
+_TEMPORARY_NAME = re.compile(r"\.[0-9a-f]{16}\.npz")
+_ABANDONED_AFTER = 3600  # seconds
 _KEYS = {"simulation", "seed", "chunk", "model", "data", "parameters", "statistics", "observed"}
 
 
@@ -35,7 +38,7 @@ class Chunk(NamedTuple):
 
 
 class Store:
-    """Chunks start at multiples of the manifest's ``chunk``. A short one gives way to a longer one as the table grows."""
+    """Chunks start at multiples of the manifest's ``chunk``. As the table grows, a longer one replaces a short one."""
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
         self.folder, self.manifest = folder, manifest
@@ -114,11 +117,15 @@ class Store:
         self._path(start, stop).unlink(missing_ok=True)
 
     def tidy(self) -> None:
-        """Delete the chunks that longer ones have replaced."""
+        """Delete the chunks that longer ones have replaced, and what killed runs left half written."""
         extents = self.extents()
         for path in self.folder.iterdir():
             if (name := _CHUNK_NAME.fullmatch(path.name)) and int(name[2]) < extents.get(int(name[1]), 0):
                 path.unlink(missing_ok=True)
+            elif _TEMPORARY_NAME.fullmatch(path.name):
+                with suppress(OSError):
+                    if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
+                        path.unlink()
 
     def _path(self, start: int, stop: int) -> Path:
         return self.folder / f"{start:09}-{stop:09}.npz"

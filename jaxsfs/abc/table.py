@@ -92,9 +92,8 @@ class Table:
         )
         start = 0
         for chunk in self.chunks():
-            for column, part in zip(whole, chunk, strict=True):
-                column[start : start + len(part)] = part
-            start += len(chunk.scenarios)
+            rows = slice(start, start := start + len(chunk.scenarios))
+            whole.scenarios[rows], whole.parameters[rows], whole.statistics[rows] = chunk
         return whole
 
 

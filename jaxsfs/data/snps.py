@@ -147,7 +147,8 @@ class Design:
         return {"A": 8 * pairs, "H": 1.0, "X": 9 * pairs / (1 + males), "Y": males, "M": 1 - males}[kind]
 
     def take(self, loci: NDArray[np.intp]) -> "Design":
-        depths, called = (None if table is None else table[:, loci] for table in (self.depths, self.called))
+        depths = None if self.depths is None else self.depths[:, loci]
+        called = None if self.called is None else self.called[:, loci]
         return replace(self, kinds=self.kinds[loci], copies=self.copies[:, loci], depths=depths, called=called)
 
     def digest(self, *tables: NDArray[np.int32]) -> str:

@@ -69,7 +69,7 @@ def simulate_genealogy(key: Array, steps: Steps, samples: Array, per_individual:
         spent, lineages = lax.while_loop(
             lambda state: (state[0] < most) & (jnp.sum(state[1].slot == slot) > 1),
             lambda state: (state[0] + 1, _generation(step_key, 2 + state[0], state[1], slot, copies)),
-            (np.int32(0), lineages),
+            (jnp.int32(0), lineages),
         )
         shuffle, move = threefry(step_key, positions, 0)
         lineages = _coalesce(step_key, shuffle, lineages, slot, generations - spent, copies)

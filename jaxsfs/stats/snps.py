@@ -89,11 +89,11 @@ class SnpStatistics:
         if self.samples >= 4:
             i, j, k, m = self._quads.T
             terms["F4"] = _moments((p[i] - p[j]) * (p[k] - p[m]), seen[i] * seen[j] * seen[k] * seen[m])
-        for k, sets in self._sets.items():
-            if k < self.samples and k <= 4:
-                terms[f"ML{k}"] = _monomorphic(each, sets)
-            if 2 <= k <= self.samples:
-                terms[f"FST{k if k <= 4 else 'G'}"] = _variance_components(each, sets, xp)
+        for members, sets in self._sets.items():
+            if members < self.samples and members <= 4:
+                terms[f"ML{members}"] = _monomorphic(each, sets)
+            if 2 <= members <= self.samples:
+                terms[f"FST{members if members <= 4 else 'G'}"] = _variance_components(each, sets, xp)
         return {name: xp.stack([term.sum(-1) for term in parts]) for name, parts in terms.items()}
 
     def finish(self, sums: Sums) -> NDArray[np.float64]:

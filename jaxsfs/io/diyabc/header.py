@@ -100,7 +100,7 @@ def read_header(path: Path) -> Header:
 
 def _read_scenarios(lines: _Lines) -> list[Scenario]:
     count_line, counts = lines.take(_SCENARIOS, "2 scenarios: 5 6")
-    titles, bodies = [], []
+    titles, bodies = list[tuple[int, re.Match[str]]](), []
     while not titles or lines.peek(r"scenario\b.*"):
         titles.append(lines.take(_SCENARIO, "scenario 1 [0.5] (4)"))
         bodies.append(lines.until(r"scenario\b.*|historical\b.*|loci\b.*"))

@@ -80,7 +80,7 @@ class BinaryTable:
         with self.path.open("rb") as file:
             file.seek(self._start)
             for start in range(0, self.records, size):
-                rows = []
+                rows: list[tuple[int, NDArray[np.float32]]] = []
                 while len(rows) < min(size, self.records - start) and len(word := file.read(4)) == 4:
                     (scenario,) = struct.unpack("<i", word)
                     if not 1 <= scenario <= len(self._columns):

@@ -80,14 +80,14 @@ def _read_individuals(path: Path, first: int, heading: str, letters: list[str], 
     kinds = np.array([upper[letter] for letter in letters])
     # Names may hold blanks only where something else separates the columns.
     separator = next((mark for mark in "\t;,|" if mark in heading[:30]), None)
-    numbers, people, rows = [], [], []
+    numbers, people, rows = [], [], list[NDArray[np.int8]]()
     for number, line in lines:
         with located(f"{path}, line {number}"):
             require_size(len(rows) + 1, len(kinds))
-            person, row = _read_person(line, separator, len(kinds))
+            person, calls = _read_person(line, separator, len(kinds))
         numbers.append(number)
         people.append(person)
-        rows.append(row)
+        rows.append(calls)
     if not rows:
         raise fault(path, first, "no individuals follow")
     names, sexes, labels = zip(*people, strict=True)
@@ -160,11 +160,7 @@ def diyabc_lines(snps: Snps) -> Iterator[str]:
         opening = [f"{ratio} <MRC={design.mrc}>", f"POOL POP_NAME:HAPLOID_SAMPLE_SIZE {pools}"]
         return chain(opening, (" ".join(map(str, row)) for row in reads.T.tolist()))
     people, codes = design.individuals, np.array(["0", "1", "2", str(_MISSING)])
-    rows = (
-        " ".join(
-            ["_".join(people.names[i].split()), people.sexes[i], labels[people.samples[i]]]
-            + codes[snps.genotypes[i]].tolist()
-        )
-        for i in np.argsort(people.samples, kind="stable")
-    )
+    names, order = ["_".join(name.split()) for name in people.names], np.argsort(people.samples, kind="stable")
+    calls = snps.genotypes
+    rows = (" ".join([names[i], people.sexes[i], labels[people.samples[i]], *codes[calls[i]].tolist()]) for i in order)
     return chain([f"{ratio} <MAF={design.maf:.10g}>", " ".join(["IND SEX POP", *design.kinds.tolist()])], rows)

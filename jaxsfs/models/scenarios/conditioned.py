@@ -15,6 +15,7 @@ Values: TypeAlias = dict[str, NDArray[np.float64]]
 
 LEAST_ACCEPTANCE = 1e-6
 _PILOT_TRIES = 10_000_000
+_PILOT_ENOUGH = 500  # successes, where they are costly
 _TRIES_AT_ONCE = 1 << 18
 
 
@@ -48,14 +49,14 @@ class ConditionedPrior:
 
     def draw(self, random: np.random.Generator, count: int) -> Values:
         """Redraw until there are ``count`` draws."""
-        parts = [self._draw_group(random, names, count, np.inf)[0] for names in self._groups]
+        parts = [self._draw_group(random, names, count, pilot=False)[0] for names in self._groups]
         return {name: column[:count] for part in parts for name, column in part.items()}
 
     def pilot(self, random: np.random.Generator, count: int) -> tuple[Values, float]:
         """``count`` draws, some repeated if the conditions rarely hold, and the chance that they do."""
-        values, chance = {}, 1.0
+        values, chance = Values(), 1.0
         for names in self._groups:
-            part, found, tried = self._draw_group(random, names, count, _PILOT_TRIES)
+            part, found, tried = self._draw_group(random, names, count, pilot=True)
             if found < LEAST_ACCEPTANCE * tried:
                 binding = [condition for condition in self.conditions if condition.names[0] in names]
                 raise InputError(
@@ -67,11 +68,13 @@ class ConditionedPrior:
         return values, chance
 
     def _draw_group(
-        self, random: np.random.Generator, names: list[str], count: int, most_tries: float
+        self, random: np.random.Generator, names: list[str], count: int, *, pilot: bool
     ) -> tuple[Values, int, int]:
         parts: list[Values] = []
         found = tried = 0
-        while not parts or (found < count and tried < most_tries):
+        while not parts or found < count:
+            if pilot and tried >= (_PILOT_TRIES if found < _PILOT_ENOUGH else _TRIES_AT_ONCE):
+                break
             tries = min(_TRIES_AT_ONCE, max(count, tried))
             part, positions = self.attempt(random, tries, names)
             parts.append(part)

@@ -156,9 +156,11 @@ class ScenarioModel:
         return Draws(*(np.concatenate(column)[:BLOCK] for column in zip(*kept, strict=True)))
 
     def _draw_scenario(self, index: int, random: np.random.Generator, tries: int) -> tuple[Values, NDArray[np.intp]]:
-        if self.draw_until:
-            return self._joint[index].draw(random, tries), np.arange(tries)
-        values, held = self._joint[index].attempt(random, tries)
+        """The draws that count, and their positions. With ``draw_until``, only faults too rare to rehearse drop any."""
+        joint = self._joint[index]
+        values, held = (
+            (joint.draw(random, tries), np.arange(tries)) if self.draw_until else joint.attempt(random, tries)
+        )
         sound = _sound(schedule(self.scenarios[index], values, len(held))[1], len(held))
         return {name: column[sound] for name, column in values.items()}, held[sound]
 

@@ -40,10 +40,10 @@ def simulate_linked(key: Array, steps: Steps, chromosome: Chromosome) -> tuple[A
             found = genealogy.descendants(lineage, when * genealogy.length[lineage]) & called
             return attempt + 1, jnp.where(pending, found, derived), pending & ~passes_filter(found, called, least_minor)
 
-        start = (np.int32(0), state[1], wanted)
+        start = (jnp.int32(0), state[1], wanted)
         return state[0] + 1, *lax.while_loop(lambda s: (s[0] < _MUTATION_TRIES) & s[2].any(), try_mutations, start)[1:]
 
     wanted = (least_minor > 0) & (steps.count > 0)  # the rest is padding
-    start = (np.int32(0), jnp.zeros_like(called), wanted)
+    start = (jnp.int32(0), jnp.zeros_like(called), wanted)
     _, derived, pending = lax.while_loop(lambda s: (s[0] < _GENEALOGY_TRIES) & s[2].any(), try_genealogy, start)
     return derived, ~pending.any()

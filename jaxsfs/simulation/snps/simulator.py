@@ -19,7 +19,7 @@ from jaxsfs.simulation.genealogy import GONE
 from jaxsfs.simulation.snps.linked import Chromosome, simulate_linked
 from jaxsfs.simulation.snps.unlinked import Templates, simulate_unlinked
 
-_CELLS_IN_A_BATCH = 1 << 21  # records by gene copies by loci, about a tenth of a second
+_CELLS_IN_A_BATCH = 1 << 22  # records by gene copies by loci, about a tenth of a second
 _GPU_FACTOR = 64
 
 
@@ -61,14 +61,14 @@ class SnpSimulator:
         if len(loci := np.flatnonzero(~np.isin(design.kinds, list(LINKED_KINDS)))):
             if design.depths is not None:  # lanes wait for the deepest pool among them
                 loci = loci[np.argsort(design.depths[:, loci].max(0), kind="stable")]
-            settings = {"slots": slots, "lanes": _lanes(len(loci)), "weighted": not classic}
+            settings = {"loci": len(loci), "slots": slots, "lanes": _lanes(len(loci)), "weighted": not classic}
             kernel = partial(_unlinked, templates=_templates(design, loci), side_by_side=side_by_side, **settings)
             self.sources.insert(0, Source(loci, len(loci), kernel))
 
 
 def _lanes(loci: int) -> int:
     """Wide rounds spread each kernel's fixed cost, but the last few are mostly idle."""
-    return 2 ** int(np.clip(np.round(np.log2(8 * loci**0.5)), 6, 11))
+    return 2 ** int(np.clip(np.round(np.log2(12 * loci**0.5)), 6, 11))
 
 
 def _templates(design: Design, loci: NDArray[np.intp]) -> Templates:
@@ -76,7 +76,9 @@ def _templates(design: Design, loci: NDArray[np.intp]) -> Templates:
     for kind in np.unique(design.kinds):
         per_individual[design.kinds == kind] = design.copies_per_individual(kind)
     tables = (design.copies, design.depths, per_individual, design.least_minor)
-    return jax.tree.map(lambda table: jnp.asarray(table[..., loci], np.float32), Templates(*tables))
+    if all(table is None or not np.ptp(table[..., loci], axis=-1).any() for table in tables):
+        loci = loci[:1]
+    return Templates(*jax.tree.map(lambda table: jnp.asarray(table[..., loci], np.float32), tables))
 
 
 def _linked_sources(design: Design) -> list[Source]:
@@ -103,13 +105,14 @@ def _record_key(words: Array, index: Array, stream: Array | int) -> Array:
     return subkey(subkey(key_of(words), index), stream)
 
 
-@partial(wide_jit, static_argnames=("slots", "lanes", "weighted", "side_by_side"))
+@partial(wide_jit, static_argnames=("loci", "slots", "lanes", "weighted", "side_by_side"))
 def _unlinked(
     words: Array,
     indices: Array,
     steps: Steps,
     *,
     templates: Templates,
+    loci: int,
     slots: int,
     lanes: int,
     weighted: bool,
@@ -117,7 +120,7 @@ def _unlinked(
 ) -> Part:
     def one(record: tuple[Array, Steps]) -> tuple[Array, Array]:
         key = _record_key(words, record[0], 0)
-        return simulate_unlinked(key, record[1], templates, slots=slots, lanes=lanes, weighted=weighted)
+        return simulate_unlinked(key, record[1], templates, loci=loci, slots=slots, lanes=lanes, weighted=weighted)
 
     return Part(*lax.map(one, (indices, steps), batch_size=len(indices) if side_by_side else None))
 

@@ -20,10 +20,9 @@ class Use(IntEnum):
     PIECE = 4
     LEVEL = 5
     BRANCH = 6
-    CHILD = 7
-    RETURN = 8
-    READ = 9
-    KEEP = 10
+    RETURN = 7
+    READ = 8
+    KEEP = 9
 
 
 class Stream(NamedTuple):

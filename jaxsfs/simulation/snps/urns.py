@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxsfs.simulation.snps.rows import largest
 from jaxsfs.simulation.snps.streams import Stream
 
 BALLS = 8  # in one kernel
@@ -33,7 +34,7 @@ def polya(stream: Stream, draws: Array, marked: Array, total: Array) -> Array:
 
 def _urn(stream: Stream, draws: Array, marked: Array, total: Array, change: int) -> Array:
     needed = jnp.where((marked > 0) & (marked < total), draws, 0)
-    most = jnp.max(needed).astype(np.int32)
+    most = largest(needed)
 
     def draw_block(state: tuple[Array, Array]) -> tuple[Array, Array]:
         start, hits = state
@@ -44,5 +45,5 @@ def _urn(stream: Stream, draws: Array, marked: Array, total: Array, change: int)
             hits = lax.select(hit, hits + 1, hits)
         return start + BALLS, hits
 
-    hits = lax.while_loop(lambda state: state[0] < most, draw_block, (np.int32(0), jnp.zeros_like(draws)))[1]
+    hits = lax.while_loop(lambda state: state[0] < most, draw_block, (jnp.int32(0), jnp.zeros_like(draws)))[1]
     return jnp.where(marked < total, hits, draws)
