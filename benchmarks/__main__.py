@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jax
 
-from benchmarks import accuracy, peers, workflows
+from benchmarks import accuracy, peers, snps, workflows
 from jaxsfs._runtime.workers import core_count
 
 PARTS = {
@@ -21,9 +21,11 @@ PARTS = {
         accuracy.calibration,
         accuracy.spot_checks,
         accuracy.coverage,
+        snps.diyabc,
+        snps.snp_scaling,
     )
 }
-PEER_OPTIONS = {"efficiency": "baseline", "phasegen": "phasegen_python"}
+PEER_OPTIONS = {"efficiency": "baseline", "phasegen": "phasegen_python", "diyabc": "diyabc"}
 
 
 def absolute(text):
@@ -32,10 +34,13 @@ def absolute(text):
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("--data", type=absolute, required=True, help="the folder that holds likelihood/ and sfs/")
+    parser.add_argument(
+        "--data", type=absolute, required=True, help="the folder that holds likelihood/, sfs/ and diyabc/"
+    )
     parser.add_argument("--baseline", type=absolute, help="the scalar filter, split_filter.py")
     parser.add_argument("--baseline-python", type=absolute, default=sys.executable, help="a Python that has numba")
     parser.add_argument("--phasegen-python", type=absolute, help="a Python that has PhaseGen")
+    parser.add_argument("--diyabc", type=absolute, help="DIYABC-RF's simulator")
     parser.add_argument("--peer-loci", type=int, default=100, help="how many loci of n15-theta20 PhaseGen gets")
     parser.add_argument("--peer-cap", type=float, default=60, help="its CPU seconds for each")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)

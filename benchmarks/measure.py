@@ -19,10 +19,11 @@ class Finished(NamedTuple):
     output: object
     wall: float
     megabytes: float
+    cpu: float
 
 
-def run(*command, cores=None, cache=None):
-    """Run a command that prints JSON. It compiles from nothing unless it is given a ``cache`` folder."""
+def run(*command, cores=None, cache=None, parse=True):
+    """Run a command that prints JSON, if ``parse``. It compiles from nothing unless it is given a ``cache`` folder."""
     allowed = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as output:
         os.sched_setaffinity(0, allowed[:cores])  # which the child inherits
@@ -39,7 +40,7 @@ def run(*command, cores=None, cache=None):
         if status:
             raise SystemExit(f"failed: {' '.join(map(str, command))}")
         output.seek(0)
-        return Finished(json.load(output), wall, usage.ru_maxrss / 1024)
+        return Finished(parse and json.load(output), wall, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def command(*arguments, **options):

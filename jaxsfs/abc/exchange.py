@@ -1,6 +1,7 @@
 """Reference tables to and from DIYABC's files."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,15 @@ from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project, ob
 from jaxsfs.abc.store import Chunk, Store
 from jaxsfs.abc.table import Table, open_table
 from jaxsfs.io.diyabc import header, results
+from jaxsfs.io.text import some
+from jaxsfs.models.scenarios.expressions import NAME
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 
 _EXPORTED_DATA_NAME = "data.snp"
 
 
 def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *, overwrite: bool = False) -> Table:
-    """Write a table, or a run's, as the three files that abcranger reads, into the folder ``to``."""
+    """Write a table, or a run's, as the three files that abcranger reads, into the folder ``to``. Returns it."""
     project, folder = load_project(project), Path(to)
     if isinstance(table, Table):
         require_match(table.manifest, project, "memory")
@@ -51,7 +54,8 @@ def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *,
     for name, text in texts.items():
         with atomic_path(folder / name, overwrite=overwrite) as temporary:
             temporary.write_text(text, encoding="utf-8")
-    return table
+    renamed = [f"{name} as {plain}" for name, plain in header.plain_names(model).items()]
+    return replace(table, notes=[f"For abcranger's sake the header has {some(renamed)}."] if renamed else [])
 
 
 def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None = None) -> Table:
@@ -89,14 +93,19 @@ def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None
     if table.manifest != store.manifest:
         raise InputError(f"another run has just put a table in {out}; import into another folder")
     notes = [f"{binary.path} stops after {count:,} of its {binary.records:,} records."] * (count < binary.records)
-    return Table(table.manifest, table.records, table.source, notes)
+    return replace(table, notes=notes)
 
 
 def _require_same_model(project: Project, folder: Path) -> None:
-    if folder != project.folder and (path := find_file(folder, header.NAMES[0])):
-        theirs, ours = header.read_header(path).model.describe(), project.model.describe()
-        if any(theirs[key] != ours[key] for key in ("scenarios", "conditions")):
-            raise InputError(f"{path} has other scenarios or conditions than the project")
+    path = find_file(folder, header.NAMES[0]) if folder != project.folder else None
+    if path and _outline(header.read_header(path).model) != _outline(project.model):
+        raise InputError(f"{path} has other scenarios or priors than the project")
+
+
+def _outline(model: ScenarioModel) -> list[str]:
+    """The scenarios with each name's prior in its place, which renaming leaves alone."""
+    lines = [line for scenario in model.scenarios for line in scenario.lines]
+    return [NAME.sub(lambda name: str(model.priors.get(name[0], name[0])), line) for line in lines]
 
 
 def _require_same_data(project: Project, observed: Mapping[str, float], path: Path) -> None:

@@ -84,7 +84,7 @@ class VcfFile(VcfStream):
                 raise fault(self.path, lines[n.argmax()], f"{cause}; choose samples with --popmap and --pop")
         heterozygous = ((calls[1:] != calls[0]) & (calls[1:] >= 0)).any(0)
         # Phase sets are phased only within themselves.
-        unphased = (heterozygous if self.phase_sets else heterozygous & ~phased).any(0)
+        unphased = (heterozygous if "PS" in self.formats else heterozygous & ~phased).any(0)
         if len(outgroup):
             states = consensus(table[:-1, outgroup].reshape(-1, len(rows)))
         else:

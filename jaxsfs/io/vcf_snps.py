@@ -163,9 +163,10 @@ class VcfSnps:
 
     def _reads(self, line: int, record: Any) -> NDArray[np.int32]:
         """Reads of ALT and of REF, from the fields of GATK and bcftools, VarScan or freebayes."""
-        tags = next((tags for tags in (("RD", "AD"), ("AD",), ("RO", "AO")) if set(tags) <= set(record.FORMAT)), ())
-        tables = [record.format(tag) for tag in tags]
-        if not tables or any(table is None or table.dtype.kind != "i" for table in tables):
+        found = {tag: record.format(tag) for tag in self._vcf.formats & {"RD", "AD", "RO", "AO"}}
+        options = ([found.get(tag) for tag in tags] for tags in (("RD", "AD"), ("AD",), ("RO", "AO")))
+        tables: list[Any] = next((tables for tables in options if all(table is not None for table in tables)), [])
+        if not tables or any(table.dtype.kind != "i" for table in tables):
             raise fault(self._vcf.path, line, "pools need read counts: an AD field, declared as Integer in the header")
         reads = np.maximum(np.hstack(tables)[self._columns], 0)
         if reads.shape[1] != 2 and reads.any():

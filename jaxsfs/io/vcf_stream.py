@@ -29,14 +29,16 @@ class VcfStream:
         Name to number. Starts from the given names, and grows with the header and the records.
     declared
         The header's contigs: number to length, 0 if it gives none.
-    declares_ancestral, phase_sets
-        Whether the header has the AA tag, and the PS tag.
+    declares_ancestral
+        Whether the header has the AA tag.
+    formats
+        The header's FORMAT tags.
     """
 
     def __init__(self, path: Path, contigs: dict[str, int]) -> None:
         self.path, self.contigs = path, dict(contigs)
         self.declared: dict[int, int] = {}
-        self.declares_ancestral = self.phase_sets = False
+        self.declares_ancestral, self.formats = False, set[str]()
         self._header_lines, self.samples = self._read_header()
         _require_whole(path)
         self._known = {name for name, number in self.contigs.items() if number in self.declared}
@@ -62,7 +64,7 @@ class VcfStream:
                 elif line.strip() and not line.startswith("##"):
                     raise fault(self.path, number, "expected a ## line or the #CHROM line")
                 self.declares_ancestral |= line.startswith("##INFO=<ID=AA,")
-                self.phase_sets |= line.startswith("##FORMAT=<ID=PS,")
+                self.formats.update(re.findall(r"^##FORMAT=<ID=(\w+),", line))
         raise InputError(f"{self.path} is truncated: its header has no #CHROM line")
 
     def _survey(self) -> None:

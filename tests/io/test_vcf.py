@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io import vcf_records
+from jaxsfs.io import vcf_records, vcf_stream
 from jaxsfs.io.read import read_spectra
 
 AA = '##INFO=<ID=AA,Number=1,Type=String,Description="Ancestral">\n'
@@ -106,7 +106,7 @@ def test_a_few_of_many_scaffolds_are_an_extract(write):
 
 @pytest.mark.parametrize("added_singly", [0, 5_000])
 def test_contigs_that_the_header_lacks(added_singly, write, monkeypatch):
-    monkeypatch.setattr(vcf_records, "_CONTIGS_ADDED_SINGLY", added_singly)
+    monkeypatch.setattr(vcf_stream, "_CONTIGS_ADDED_SINGLY", added_singly)
     records = [singleton(name, 5) for name in "cde"]
     assert read_spectra(write("a.vcf", vcf(*records))).counts[:, 0].tolist() == [1, 1, 1]
     with pytest.raises(InputError, match=r"line 9: .*malformed"):

@@ -12,7 +12,7 @@ from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.data.snps import require_kind
 from jaxsfs.io.selection import LocusChoice
 from jaxsfs.io.text import fault, filled_lines
-from jaxsfs.models.scenarios.expressions import Condition
+from jaxsfs.models.scenarios.expressions import NAME, Condition
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.models.scenarios.priors import Prior
 from jaxsfs.models.scenarios.scenario import Scenario
@@ -173,13 +173,26 @@ def _read_loci(lines: _Lines) -> LocusChoice:
         return LocusChoice(wanted, int(match["start"] or 1), lines.place(number))
 
 
+def plain_names(model: ScenarioModel) -> dict[str, str]:
+    """New names for the parameters that abcranger would cut short: it stops at a dot or a non-ASCII letter."""
+    renamed: dict[str, str] = {}
+    for name in model.priors:
+        if (plain := re.sub(r"\W", "_", name, flags=re.ASCII)) != name:
+            while plain in model.priors or plain in renamed.values():
+                plain += "_"
+            renamed[name] = plain
+    return renamed
+
+
 def format_header(model: ScenarioModel, kinds: Sequence[str], data_file: str, statistics: Sequence[str]) -> str:
     """A header in the form that DIYABC and abcranger both read without mislabelling a column."""
     roles = {name: role for scenario in reversed(model.scenarios) for name, role in scenario.parameters.items()}
     priors = {name: prior for name, prior in model.priors.items() if name in roles}
     conditions = [str(condition) for condition in model.conditions if set(condition.names) <= set(roles)]
     lengths = " ".join(str(len(scenario.lines)) for scenario in model.scenarios)
-    lines = [data_file, f"{len(model.parameters)} parameters and {len(statistics)} summary statistics", ""]
+    if negative := [name for name, prior in priors.items() if prior.low < 0]:
+        raise InputError(f"abcranger would mislabel the columns, as the prior of {negative[0]} has a negative bound")
+    lines = [f"{len(model.parameters)} parameters and {len(statistics)} summary statistics", ""]
     lines.append(f"{len(model.scenarios)} scenarios: {lengths}")
     for number, (scenario, share) in enumerate(zip(model.scenarios, model.probabilities, strict=True), 1):
         lines += [f"scenario {number} [{share:.10f}] ({len(scenario.parameters)})", *scenario.lines]
@@ -193,4 +206,6 @@ def format_header(model: ScenarioModel, kinds: Sequence[str], data_file: str, st
     for name in statistics:
         families.setdefault(name.partition("_")[0], []).append(name.partition("_")[2])
     lines += [" ".join([family, *tuples]) for family, tuples in families.items()]
-    return "\n".join([*lines, "", " ".join(["scenario", *model.parameters, *statistics]), ""])
+    text, renamed = "\n".join([*lines, "", " ".join(["scenario", *model.parameters])]), plain_names(model)
+    text = NAME.sub(lambda name: renamed.get(name[0], name[0]), text)
+    return f"{data_file}\n{text} {' '.join(statistics)}\n"
