@@ -8,7 +8,14 @@ from jax import Array, lax
 
 from jaxsfs._runtime.draws import subkey, threefry, to_exponential, to_uniform
 from jaxsfs.models.scenarios.schedule import Steps
-from jaxsfs.simulation.wright_fisher import MOST_COPIES_PER_LINEAGE, MOST_GENERATIONS, is_discrete, whole_copies
+from jaxsfs.simulation.wright_fisher import (
+    MOST_COPIES_PER_LINEAGE,
+    MOST_GENERATIONS,
+    handover,
+    is_discrete,
+    matching_copies,
+    whole_copies,
+)
 
 GONE = -1
 
@@ -67,12 +74,13 @@ def simulate_genealogy(key: Array, steps: Steps, samples: Array, per_individual:
         copies = jnp.where(discrete, whole_copies(size * per_individual), size * per_individual)
         most = jnp.where(discrete, jnp.minimum(generations, MOST_GENERATIONS), 0)
         spent, lineages = lax.while_loop(
-            lambda state: (state[0] < most) & (jnp.sum(state[1].slot == slot) > 1),
+            lambda state: (state[0] < most) & (jnp.sum(state[1].slot == slot) > handover(1, copies)),
             lambda state: (state[0] + 1, _generation(step_key, 2 + state[0], state[1], slot, copies)),
             (jnp.int32(0), lineages),
         )
         shuffle, move = threefry(step_key, positions, 0)
-        lineages = _coalesce(step_key, shuffle, lineages, slot, generations - spent, copies)
+        unit = jnp.where(discrete, matching_copies(copies), copies)
+        lineages = _coalesce(step_key, shuffle, lineages, slot, generations - spent, unit)
         return lineages._replace(
             slot=jnp.where((lineages.slot == slot) & (to_uniform(move) < rate), target, lineages.slot)
         )

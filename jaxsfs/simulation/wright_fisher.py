@@ -2,11 +2,11 @@
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxsfs.models.scenarios.schedule import FOREVER
 
-# By then fewer than one gene copy in 60 is a lineage, so the coalescent takes over.
-MOST_GENERATIONS = 128
+MOST_GENERATIONS = 128  # by then fewer than one gene copy in 60 is a lineage, and the coalescent takes over
 MOST_COPIES_PER_LINEAGE = 5  # follows from the rule below, as an individual stands for at most two copies
 
 
@@ -19,3 +19,16 @@ def is_discrete(lineages: Array, generations: Array, size: Array) -> Array:
 
 def whole_copies(copies: Array) -> Array:
     return jnp.maximum(jnp.floor(copies + 0.5), 1)
+
+
+def handover(floor: ArrayLike, copies: Array) -> Array:
+    """The lineages from which the coalescent takes over: 32 below DIYABC's limit for using it on autosomes.
+
+    Each generation costs as much as its lineages, so without this large samples would cost more than their size.
+    """
+    return jnp.maximum(floor, copies / 4 - 32)
+
+
+def matching_copies(copies: Array) -> Array:
+    """The size at which the coalescent loses heterozygosity exactly as fast as generations of ``copies`` do."""
+    return -1 / jnp.log1p(-jnp.minimum(1 / copies, 1 - 1e-7))

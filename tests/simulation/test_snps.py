@@ -124,9 +124,9 @@ def test_constant_size_gives_the_known_spectrum():
 
 
 @pytest.mark.parametrize("classic", [False, True])
-@pytest.mark.parametrize("size", [2, 40])
+@pytest.mark.parametrize("size", [2, 40, 150])
 def test_more_lineages_than_individuals_give_the_wright_fisher_spectrum(size, classic):
-    """With 40 individuals, most genealogies pass from generations to the coalescent before they end."""
+    """The coalescent takes over after 128 generations with 40 individuals, and at 43 lineages with 150."""
     total = counts_of(individuals((60, 40, 20)), 5, size, classic).sum(0)
     classes = np.digitize(np.arange(121), [2, 3, 5, 10, 30, 60, 90])[:, None] == np.arange(8)
     ours = classes[total]

@@ -18,7 +18,7 @@ from jaxsfs.simulation.snps.generations import thin
 from jaxsfs.simulation.snps.rows import row, with_row
 from jaxsfs.simulation.snps.streams import Stream, Use
 from jaxsfs.simulation.snps.urns import binomial
-from jaxsfs.simulation.wright_fisher import is_discrete, whole_copies
+from jaxsfs.simulation.wright_fisher import handover, is_discrete, matching_copies, whole_copies
 
 _TILTED_SHARE = 0.1
 
@@ -71,30 +71,31 @@ def trace_back(
 
         def in_generations() -> tuple[Array, Array, Branches, Array]:
             stream = Stream.of(key, Use.PARENT, zero.shape, step)
-            last, counts = thin(stream, jnp.where(discrete, entering, 0), floor, generations, copies)
+            fewest = handover(floor, copies)
+            last, counts = thin(stream, jnp.where(discrete, entering, 0), fewest, generations, copies)
 
             def add(generation: Array, state: tuple[Array, Branches]) -> tuple[Array, Branches]:
                 children = row(counts, generation)
-                lasting = jnp.where(children > floor, children, 0)
+                lasting = jnp.where(children > fewest, children, 0)
                 length = state[1].length + weight * lasting
                 return state[0] + (lasting > 0), state[1].add(key, step, generation, length, zero)
 
             spent, added = lax.fori_loop(np.int32(0), last, add, (zero, branches))
-            pace = jnp.where(discrete, -copies * jnp.log1p(-jnp.minimum(1 / copies, 1 - 1e-7)), 1)
-            return jnp.where(discrete, counts[last], entering), spent, added, pace
+            unit = jnp.where(discrete, matching_copies(copies), copies)
+            return jnp.where(discrete, counts[last], entering), spent, added, unit
 
-        thinned, spent, branches, pace = lax.cond(
-            discrete.any(), in_generations, lambda: (entering, zero, branches, zero + 1)
+        thinned, spent, branches, unit = lax.cond(
+            discrete.any(), in_generations, lambda: (entering, zero, branches, copies)
         )
-        time = (generations - spent) / copies
-        leaving, time, branches = coalesce(key, step, thinned, floor, time, weight * copies, branches)
+        time = (generations - spent) / unit
+        leaving, time, branches = coalesce(key, step, thinned, floor, time, weight * unit, branches)
 
         def at_floor() -> tuple[Branches, Array]:
-            lasting, kept = jnp.where(alone, 0, jnp.minimum(leaving, 1) * time), weight
+            lasting, kept = jnp.where(alone, 0, jnp.minimum(leaving, 1) * time * unit), weight
             if weighted:
-                lasting += jnp.where(alone & (leaving == 2), -2 * jnp.expm1(-pace * time), 0)
-                kept *= jnp.where(alone, jnp.exp(-pace * time), 1)
-            return branches.add(key, step, LAST_LEVEL, branches.length + weight * copies * lasting, leaving), kept
+                lasting += jnp.where(alone & (leaving == 2), -2 * copies * jnp.expm1(-time), 0)
+                kept *= jnp.where(alone, jnp.exp(-time), 1)
+            return branches.add(key, step, LAST_LEVEL, branches.length + weight * lasting, leaving), kept
 
         branches, kept = lax.cond(jnp.any(time > 0), at_floor, lambda: (branches, weight))
         moved, weight = lax.cond(

@@ -11,7 +11,7 @@ from jaxsfs.simulation.snps.generations import count_derived, thin
 from jaxsfs.simulation.snps.rows import row, with_row
 from jaxsfs.simulation.snps.streams import Stream, Use
 from jaxsfs.simulation.snps.urns import hypergeometric, polya
-from jaxsfs.simulation.wright_fisher import is_discrete, whole_copies
+from jaxsfs.simulation.wright_fisher import handover, is_discrete, whole_copies
 
 
 def hand_down(key: Array, steps: Steps, ancestry: Ancestry, per_individual: Array, slots: int) -> Array:
@@ -38,7 +38,8 @@ def hand_down(key: Array, steps: Steps, ancestry: Ancestry, per_individual: Arra
         def in_generations(marked: Array) -> Array:
             # Counting again is cheaper than keeping room for every step's generations.
             stream, copies = Stream.of(key, Use.PARENT, shape, step), whole_copies(size * per_individual)
-            last, counts = thin(stream, jnp.where(discrete, trail.entering, 0), trail.floor, generations, copies)
+            fewest = handover(trail.floor, copies)
+            last, counts = thin(stream, jnp.where(discrete, trail.entering, 0), fewest, generations, copies)
 
             def undo_generation(done: Array, marked: Array) -> Array:
                 generation = last - 1 - done

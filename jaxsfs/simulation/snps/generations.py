@@ -12,19 +12,19 @@ _CHILDREN = 8  # in one kernel
 _INDEX_SHIFT = 20  # a stream's index is a generation, then a child
 
 
-def thin(stream: Stream, entering: Array, floor: Array, generations: Array, copies: Array) -> tuple[Array, Array]:
-    """Go back until every lane is down to ``floor`` lineages, in a population of so many gene ``copies``.
+def thin(stream: Stream, entering: Array, fewest: Array, generations: Array, copies: Array) -> tuple[Array, Array]:
+    """Go back until every lane is down to ``fewest`` lineages, in a population of so many gene ``copies``.
 
     Returns the generations that took, and the counts before each and after the last, as rows.
     """
 
     def goes_on(state: tuple[Array, Array, Array]) -> Array:
-        return (state[0] < jnp.minimum(generations, MOST_GENERATIONS)) & jnp.any(state[1] > floor)
+        return (state[0] < jnp.minimum(generations, MOST_GENERATIONS)) & jnp.any(state[1] > fewest)
 
     def step_back(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         generation, children, counts = state
-        parents = _count_parents(stream, generation, jnp.where(children > floor, children, 0), copies)
-        parents = jnp.where(children > floor, parents, children)
+        parents = _count_parents(stream, generation, jnp.where(children > fewest, children, 0), copies)
+        parents = jnp.where(children > fewest, parents, children)
         return generation + 1, parents, with_row(counts, generation + 1, parents)
 
     counts = jnp.zeros((MOST_GENERATIONS + 1, len(entering)), np.float32).at[0].set(entering)
