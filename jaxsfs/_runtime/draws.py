@@ -69,10 +69,12 @@ def uniform(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = float, str
     return to_uniform(high)
 
 
-def to_uniform(word: Array) -> Array:
-    """The float32 in (0, 1) that a random uint32 stands for."""
-    bits = lax.bitwise_or(lax.shift_right_logical(word, np.uint32(9)), np.uint32(0x7F << 23))
-    return lax.sub(lax.bitcast_convert_type(bits, np.float32), np.float32(1 - 2.0**-24))
+def to_uniform(word: Array, bits: int = 23) -> Array:
+    """The float32 midpoint in (0, 1) that the leading ``bits`` of a random uint32 stand for."""
+    mantissa = lax.shift_right_logical(word, np.uint32(9))
+    spare = 2 ** (23 - bits) - 1  # set to ones, and taken off again below
+    above_one = lax.bitcast_convert_type(lax.bitwise_or(mantissa, np.uint32(0x7F << 23 | spare)), np.float32)
+    return lax.sub(above_one, np.float32(1 + (spare - 1) * 2.0**-24))
 
 
 def to_exponential(share: Array) -> Array:

@@ -100,7 +100,7 @@ def read_project_file(path: Path) -> ProjectFile:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a project file in TOML: {error}") from error
     source = _Source(path, text)
-    if top.get("format", FORMAT) != FORMAT:
+    if isinstance(top.get("format"), int) and top["format"] != FORMAT:
         raise fault(path, source.key("format"), f"this jaxsfs reads format {FORMAT}; a later one may read this file")
     source.check(top, _TOP, ["data", "scenario"])
     source.check(top["data"], _DATA, ["file"], source.key("data"))

@@ -9,14 +9,13 @@ from jax.typing import ArrayLike
 
 from jaxsfs._runtime.draws import to_exponential
 from jaxsfs.simulation.snps.rows import largest
-from jaxsfs.simulation.snps.streams import Stream, Use
+from jaxsfs.simulation.snps.streams import BLOCK, Stream, Use
 from jaxsfs.simulation.wright_fisher import MOST_GENERATIONS
 
 # A step's pieces are its generations, its time at the last level, then its blocks of levels.
 LAST_LEVEL = MOST_GENERATIONS
 _FIRST_BLOCK = LAST_LEVEL + 1
 _PIECES = 1 << 14
-_LEVELS = 8  # lineage counts in a block
 
 
 class Branches(NamedTuple):
@@ -43,7 +42,7 @@ class Branches(NamedTuple):
     def level(self, key: Array, entering: Array, floor: Array) -> Array:
         """The lineages at the mutation's time, given what ``coalesce`` was passed in that step."""
         step, piece = self.chosen()
-        start = (piece - _FIRST_BLOCK) * _LEVELS
+        start = (piece - _FIRST_BLOCK) * BLOCK
         lengths, _, _ = _pass_block(Stream.of(key, Use.WAIT, step.shape, step), start, entering, floor, self.place.imag)
         point = Stream.of(key, Use.LEVEL, step.shape).pair(0)[0] * lengths[-1]
         passed = sum((length < point).astype(np.int32) for length in lengths)
@@ -70,8 +69,8 @@ def coalesce(
         stopped = jnp.where(time > 0, start + mergers - entering, time)
         pair = lax.complex(jnp.where(clock < time, time - clock, stopped), before + scale * lengths[-1])
         pair = lax.optimization_barrier(pair)  # keeps the block in one kernel, apart from the reservoir's
-        place = Branches(before, place).add(key, step, _FIRST_BLOCK + start // _LEVELS, pair.imag, time).place
-        return start + _LEVELS, pair, place
+        place = Branches(before, place).add(key, step, _FIRST_BLOCK + start // BLOCK, pair.imag, time).place
+        return start + BLOCK, pair, place
 
     first = lax.complex(jnp.where(time > 0, time, -entering), branches.length)
     _, pair, place = lax.while_loop(goes_on, add_block, (jnp.int32(0), first, branches.place))
@@ -89,7 +88,7 @@ def _pass_block(
     top = entering - start
     clock = length = mergers = jnp.zeros_like(time)
     lengths = []
-    for offset, share in enumerate(stream.block(start, _LEVELS)):
+    for offset, share in enumerate(stream.block(start)):
         level = top - offset
         wait = jnp.where(level > floor, to_exponential(share) / (level * (0.5 * level - 0.5)), 0)
         length = length + level * jnp.clip(time - clock, 0, wait)

@@ -5,10 +5,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs.simulation.snps.rows import largest, with_row
-from jaxsfs.simulation.snps.streams import Stream
+from jaxsfs.simulation.snps.streams import BLOCK, Stream
 from jaxsfs.simulation.wright_fisher import MOST_GENERATIONS
 
-_CHILDREN = 8  # in one kernel
 _INDEX_SHIFT = 20  # a stream's index is a generation, then a child
 
 
@@ -39,9 +38,9 @@ def _count_parents(stream: Stream, generation: Array, children: Array, copies: A
     def pick(state: tuple[Array, Array]) -> tuple[Array, Array]:
         start, seen = state
         left = children - start.astype(np.float32)
-        for offset, share in enumerate(stream.block((generation << _INDEX_SHIFT) + start, _CHILDREN)):
+        for offset, share in enumerate(stream.block((generation << _INDEX_SHIFT) + start)):
             seen = lax.select((share * copies >= seen) & (left > offset), seen + 1, seen)
-        return start + _CHILDREN, seen
+        return start + BLOCK, seen
 
     return lax.while_loop(lambda state: state[0] < most, pick, (jnp.int32(0), jnp.zeros_like(children)))[1]
 
@@ -65,14 +64,14 @@ def count_derived(
         start, totals = state[0], add(*state[1:])
         seen, seen_derived, _ = totals
         left, gains = needed - start.astype(np.float32), jnp.zeros_like(state[2])
-        for offset, share in enumerate(stream.block((generation << _INDEX_SHIFT) + start, _CHILDREN)):
+        for offset, share in enumerate(stream.block((generation << _INDEX_SHIFT) + start)):
             place = share * copies
             is_new = place >= seen
             new_hit = is_new & ((place - seen) * (parents - seen) < (derived - seen_derived) * (copies - seen))
             hit = (new_hit | (place < seen_derived)) & (left > offset)
             seen, seen_derived = seen + is_new, seen_derived + new_hit
             gains += is_new + (new_hit.astype(np.int32) << 8) + (hit.astype(np.int32) << 16)
-        return start + _CHILDREN, totals, gains
+        return start + BLOCK, totals, gains
 
     start = jnp.int32(0), [jnp.zeros_like(children)] * 3, jnp.zeros(children.shape, np.int32)
     hits = add(*lax.while_loop(lambda state: state[0] < most, pick, start)[1:])[2]

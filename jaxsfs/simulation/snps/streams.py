@@ -11,6 +11,8 @@ from jax.typing import ArrayLike
 
 from jaxsfs._runtime.draws import threefry, to_uniform
 
+BLOCK = 9  # draws in one kernel
+
 
 class Use(IntEnum):
     WAIT = 0
@@ -40,6 +42,13 @@ class Stream(NamedTuple):
         first, second = threefry(self.key, self.address, index)
         return to_uniform(first), to_uniform(second)
 
-    def block(self, start: ArrayLike, length: int) -> list[Array]:
-        """The uniforms at ``length`` indices from ``start``. Both are even."""
-        return [share for offset in range(0, length, 2) for share in self.pair(jnp.uint32(start) + np.uint32(offset))]
+    def block(self, start: ArrayLike) -> list[Array]:
+        """The uniforms at ``BLOCK`` indices from ``start``, which is a multiple of that.
+
+        These are most of all draws, so each takes only 21 bits: a probability is right to 2.4e-7.
+        """
+        words = []
+        for offset in range(0, BLOCK, 3):
+            first, second = threefry(self.key, self.address, jnp.uint32(start) + np.uint32(offset))
+            words += [first, second, (first << 21) | ((second & 0x7FF) << 10)]
+        return [to_uniform(word, 21) for word in words]

@@ -9,9 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsfs.simulation.snps.rows import largest
-from jaxsfs.simulation.snps.streams import Stream
-
-BALLS = 8  # in one kernel
+from jaxsfs.simulation.snps.streams import BLOCK, Stream
 
 
 def binomial(stream: Stream, draws: Array, share: ArrayLike) -> Array:
@@ -40,10 +38,10 @@ def _urn(stream: Stream, draws: Array, marked: Array, total: Array, change: int)
         start, hits = state
         done = start.astype(np.float32)
         left, balls = needed - done, total + change * done
-        for offset, share in enumerate(stream.block(start, BALLS)):
+        for offset, share in enumerate(stream.block(start)):
             hit = (share * (balls + change * offset) < (marked + change * hits if change else marked)) & (left > offset)
             hits = lax.select(hit, hits + 1, hits)
-        return start + BALLS, hits
+        return start + BLOCK, hits
 
     hits = lax.while_loop(lambda state: state[0] < most, draw_block, (jnp.int32(0), jnp.zeros_like(draws)))[1]
     return jnp.where(marked < total, hits, draws)
