@@ -27,3 +27,9 @@ def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch
     intervals = runpy.run_path("example.py")["result"].intervals
     assert intervals["theta"][0] < theta < intervals["theta"][1]
     assert intervals["growth"][0] < growth < intervals["growth"][1]
+
+
+def test_the_table_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("example.py").write_text(code_of(ROOT / "docs/tables.md"), encoding="utf-8")
+    assert runpy.run_path("example.py")["table"].statistics.shape == (2000, 16)

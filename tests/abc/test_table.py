@@ -1,5 +1,6 @@
 import errno
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -138,6 +139,8 @@ def test_an_exported_table_imports_unchanged(project, tmp_path):
 def test_parameters_are_exported_by_first_appearance(project, tmp_path):
     table = simulate(project, 20, seed=1)
     abc.export_table(project, table, tmp_path / "rf")
+    spaced = re.findall(r"\s-?\d\S*\s", (tmp_path / "rf" / "statobsRF.txt").read_text())  # as abcranger reads it
+    assert list(map(float, spaced)) == pytest.approx(table.observed, rel=1e-15)
     words = np.fromfile(tmp_path / "rf" / "reftableRF.bin", "<i4")
     assert words[:7].tolist() == [20, 2, *np.bincount(table.scenarios)[1:], 3, 4, len(table.statistic_names)]
     start, orders = 7, {1: [0, 3, 1], 2: [3, 0, 1, 2]}

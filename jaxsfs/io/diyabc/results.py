@@ -26,9 +26,9 @@ def read_observed(path: Path) -> dict[str, float]:
 
 
 def format_observed(values: Mapping[str, float]) -> str:
-    names, numbers = (
-        " ".join(f"{cell:>22}" for cell in row) for row in (values, (f"{x:.15e}" for x in values.values()))
-    )
+    """abcranger finds a number only if it has blanks of its own on both sides."""
+    names = "".join(f" {name:>22} " for name in values)
+    numbers = "".join(f" {value:22.15e} " for value in values.values())
     return f"{names}\n\n{numbers}\n"
 
 
