@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jax
 
-from benchmarks import accuracy, peers, snps, workflows
+from benchmarks import accuracy, forests, peers, snps, workflows
 from jaxsfs._runtime.workers import core_count
 
 PARTS = {
@@ -23,9 +23,15 @@ PARTS = {
         accuracy.coverage,
         snps.diyabc,
         snps.snp_scaling,
+        forests.paper_choice,
+        forests.paper_estimates,
+        forests.human,
+        forests.misfits,
+        forests.abcranger,
+        forests.large_table,
     )
 }
-PEER_OPTIONS = {"efficiency": "baseline", "phasegen": "phasegen_python", "diyabc": "diyabc"}
+PEER_OPTIONS = {"efficiency": "baseline", "phasegen": "phasegen_python", "diyabc": "diyabc", "abcranger": "abcranger"}
 
 
 def absolute(text):
@@ -41,6 +47,9 @@ def main():
     parser.add_argument("--baseline-python", type=absolute, default=sys.executable, help="a Python that has numba")
     parser.add_argument("--phasegen-python", type=absolute, help="a Python that has PhaseGen")
     parser.add_argument("--diyabc", type=absolute, help="DIYABC-RF's simulator")
+    parser.add_argument("--abcranger", type=absolute, help="DIYABC-RF's forests; needs --diyabc too")
+    parser.add_argument("--tables", type=absolute, help="a folder in which to keep reference tables between runs")
+    parser.add_argument("--trees", type=int, default=500, help="in classic forests and abcranger's")
     parser.add_argument("--peer-loci", type=int, default=100, help="how many loci of n15-theta20 PhaseGen gets")
     parser.add_argument("--peer-cap", type=float, default=60, help="its CPU seconds for each")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -48,6 +57,7 @@ def main():
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, {core_count()} cores")
     with tempfile.TemporaryDirectory() as work:
         args.work = Path(work)
+        args.tables = args.tables or args.work
         for name in args.only:
             if name in PEER_OPTIONS and getattr(args, PEER_OPTIONS[name]) is None:
                 print(f"\nSkipped {name}: its peer's path was not given.")

@@ -16,8 +16,14 @@ _HOMES = {
     "Spectra": "data.spectra",
     "fit": "inference.fit",
     "loglik": "inference.loglik",
+    "plot_check": "report.abc_plots",
+    "plot_choice": "report.abc_plots",
+    "plot_estimates": "report.abc_plots",
+    "plot_importance": "report.abc_plots",
     "plot_scan": "report.plot",
+    "plot_scenarios": "report.scenarios",
     "read_spectra": "io.read",
+    "run_abc": "workflows.abc",
     "sample_particles": "inference.particles",
     "scan": "inference.scan",
     "simulate": "simulation.spectra",
@@ -40,9 +46,15 @@ if TYPE_CHECKING:
     from jaxsfs.io.read import read_spectra as read_spectra
     from jaxsfs.io.table import write_spectra as write_spectra
     from jaxsfs.models.parameters import Model as Model
+    from jaxsfs.report.abc_plots import plot_check as plot_check
+    from jaxsfs.report.abc_plots import plot_choice as plot_choice
+    from jaxsfs.report.abc_plots import plot_estimates as plot_estimates
+    from jaxsfs.report.abc_plots import plot_importance as plot_importance
     from jaxsfs.report.plot import plot_scan as plot_scan
+    from jaxsfs.report.scenarios import plot_scenarios as plot_scenarios
     from jaxsfs.report.surface import write_scan as write_scan
     from jaxsfs.simulation.spectra import simulate as simulate
+    from jaxsfs.workflows.abc import run_abc as run_abc
 else:
     __all__ = [*_HOMES, "__version__", "abc"]
 

@@ -15,10 +15,12 @@ LAYERS = {
     "search": 2,
     "simulation": 2,
     "stats": 2,
+    "forests": 2,
     "inference": 3,
     "abc": 3,
     "report": 4,
-    "__init__": 5,  # the public names
+    "workflows": 5,
+    "__init__": 6,  # the public names
     "cli": 7,
     "__main__": 8,
 }

@@ -1,12 +1,14 @@
 """A model together with its data."""
 
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
-from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.diyabc import header
+from jaxsfs.io.diyabc.results import OBSERVED, read_observed
 from jaxsfs.io.project_file import read_project_file
 from jaxsfs.io.snps import read_snps
 from jaxsfs.models.scenarios.model import ScenarioModel
@@ -23,14 +25,23 @@ class Project:
     data
         SNPs, or a design alone for simulating without any. For a project read from files that lacks its data file,
         the error to raise when the data are needed.
+    statistics
+        Observed statistics by name, where there are no SNPs.
     folder
         Where the project's files are.
     """
 
-    def __init__(self, model: ScenarioModel, data: Snps | Design | InputError, *, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        model: ScenarioModel,
+        data: Snps | Design | InputError,
+        *,
+        statistics: Mapping[str, float] | None = None,
+        folder: Path | None = None,
+    ) -> None:
         if not isinstance(data, Snps | Design | InputError):
             raise InputError("a project's data are SNPs, as from read_snps, or a Design")
-        self._data, self.folder = data, folder
+        self._data, self.statistics, self.folder = data, statistics, folder
         if self.has_design:
             matched = [scenario.for_samples(self.design.labels) for scenario in model.scenarios]
             if matched != list(model.scenarios):
@@ -53,7 +64,11 @@ class Project:
     def snps(self) -> Snps:
         if isinstance(self._data, Snps):
             return self._data
-        raise self._data if isinstance(self._data, InputError) else InputError("the project has a design, but no data")
+        raise (
+            self._data
+            if isinstance(self._data, InputError)
+            else InputError("the project has a design, but no genotypes")
+        )
 
 
 ProjectLike: TypeAlias = Project | PathLike
@@ -72,11 +87,19 @@ def load_project(source: ProjectLike) -> Project:
         path = found[0]
     if path.suffix.lower() == ".toml":
         model, data = read_project_file(path)
-        return Project(model, read_snps(**data), folder=path.parent)
+        if "path" in data:
+            return Project(model, read_snps(**data), folder=path.parent)
+        statistics = read_observed(data.pop("statistics")) if "statistics" in data else None
+        with located(str(path)):
+            design = (
+                Design.of_individuals(**data) if "individuals" in data else Design.of_pools(data.pop("pools"), **data)
+            )
+        return Project(model, design, statistics=statistics, folder=path.parent)
     read = header.read_header(path)
     if (file := find_file(path.parent, read.data_file)) is None:
         lack = f"{read.data_origin}: the data file {read.data_file[:200]!r} is not in {path.parent}"
-        return Project(read.model, InputError(lack), folder=path.parent)
+        stored = find_file(path.parent, OBSERVED)
+        return Project(read.model, InputError(lack), statistics=stored and read_observed(stored), folder=path.parent)
     return Project(read.model, read_snps(file, loci=read.loci), folder=path.parent)
 
 

@@ -93,7 +93,7 @@ class Store:
             if chunk is None:
                 remedy = "import the table again" if self.manifest["seed"] is None else "'abc simulate' replaces it"
                 raise InputError(f"{self._path(start, extents.get(start, start + size))} is damaged or gone; {remedy}")
-            yield Chunk(*(column[: records - start] for column in chunk))  # type: ignore[arg-type]
+            yield chunk
 
     def read(self, start: int, stop: int) -> Chunk | None:
         """The chunk or the longer one that has just replaced it; None if it is damaged or gone."""

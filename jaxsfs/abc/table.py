@@ -1,14 +1,14 @@
 """The reference table, in memory or in a run's folder."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc.manifest import require_match
 from jaxsfs.abc.project import ProjectLike, load_project
@@ -68,7 +68,15 @@ class Table:
 
     def chunks(self) -> Iterator[Chunk]:
         """The records in order, a few at a time."""
-        return self.source.chunks(self.records) if isinstance(self.source, Store) else iter(self.source)
+        left = self.records
+        for chunk in self.source.chunks(left) if isinstance(self.source, Store) else self.source:
+            if left > 0:
+                yield Chunk(chunk.scenarios[:left], chunk.parameters[:left], chunk.statistics[:left])
+            left -= len(chunk.scenarios)
+
+    def head(self, records: int) -> "Table":
+        """The first so many records."""
+        return replace(self, records=require_count("records", records, 1, self.records))
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row for each record. Needs pandas."""

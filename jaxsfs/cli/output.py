@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TextIO
 
+from jaxsfs._runtime.strict import strict
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -34,7 +36,7 @@ class Outcome:
 def print_outcome(outcome: Outcome, *, as_json: bool) -> None:
     """Print the outcome on standard output."""
     if as_json:
-        fields = _strict({**outcome.fields, "warnings": outcome.warnings})
+        fields = strict({**outcome.fields, "warnings": outcome.warnings})
         print(json.dumps(fields, allow_nan=False), flush=True)
     else:
         warnings = [f"Warning: {warning}" for warning in outcome.warnings]
@@ -82,14 +84,3 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-
-
-def _strict(value: Any) -> Any:
-    """Return plain Python values, with None for the numbers that JSON lacks."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, list | tuple):
-        return list(map(_strict, value))
-    if isinstance(value, Mapping):
-        return {key: _strict(item) for key, item in value.items()}
-    return _strict(value.tolist()) if hasattr(value, "tolist") else value

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxsfs._runtime.errors import InputError, located
+from jaxsfs.io.diyabc.header import read_header
 from jaxsfs.io.selection import LocusChoice
 from jaxsfs.io.text import fault, open_text
 from jaxsfs.models.scenarios.expressions import Condition
@@ -27,6 +28,7 @@ _TOP: _Schema = {
     "priors": ((dict,), _TERM),
     "conditions": ((list, str), (str,)),
     "draw_until": ((bool,), ()),
+    "header": ((str,), ()),
 }
 _DATA: _Schema = {
     "file": ((str,), ()),
@@ -39,6 +41,9 @@ _DATA: _Schema = {
     "mrc": ((int,), ()),
     "males_per_female": (_NUMBER, ()),
 }
+_DESIGN: _Schema = {"statistics": ((str,), ()), "males_per_female": (_NUMBER, ())}
+_INDIVIDUALS: _Schema = {**_DESIGN, "individuals": ((list, dict), (int,)), "loci": _DATA["loci"], "maf": _DATA["maf"]}
+_POOLS: _Schema = {**_DESIGN, "pools": ((list, dict), (int,))} | dict.fromkeys(("loci", "depth", "mrc"), ((int,), ()))
 _SCENARIO: _Schema = {
     "name": ((str,), ()),
     "weight": (_NUMBER, ()),
@@ -49,7 +54,7 @@ _TYPE_NAMES = {int: "a whole number", float: "a number", str: "quoted text", lis
 
 
 class ProjectFile(NamedTuple):
-    """``data`` has the arguments of ``read_snps``."""
+    """``data`` has the arguments of ``read_snps``; or those of a ``Design``, and perhaps a file of ``statistics``."""
 
     model: ScenarioModel
     data: dict[str, Any]
@@ -102,8 +107,16 @@ def read_project_file(path: Path) -> ProjectFile:
     source = _Source(path, text)
     if isinstance(top.get("format"), int) and top["format"] != FORMAT:
         raise fault(path, source.key("format"), f"this jaxsfs reads format {FORMAT}; a later one may read this file")
-    source.check(top, _TOP, ["data", "scenario"])
-    source.check(top["data"], _DATA, ["file"], source.key("data"))
+    source.check(top, _TOP, ["data", "header" if "header" in top else "scenario"])
+    data = _data(dict(top["data"]), source)
+    if "header" not in top:
+        return ProjectFile(_model(top, source), data)
+    if clash := set(top) - {"format", "data", "header"}:
+        raise fault(path, source.key(min(clash)), f"the header gives the whole model, so leave out {min(clash)}")
+    return ProjectFile(read_header(path.parent / top["header"]).model, data)
+
+
+def _model(top: dict[str, Any], source: _Source) -> ScenarioModel:
     priors = {}
     for name, prior in top.get("priors", {}).items():
         with located(source.place(source.key(name, source.key("priors")))):
@@ -112,10 +125,9 @@ def read_project_file(path: Path) -> ProjectFile:
     for condition in _lines(top.get("conditions", [])):
         with located(place := source.place(source.find(re.escape(condition), source.key("conditions")))):
             conditions.append(Condition.parse(condition, place))
-    model = ScenarioModel(
+    return ScenarioModel(
         _scenarios(top["scenario"], source), priors, conditions, draw_until=top.get("draw_until", True)
     )
-    return ProjectFile(model, _data(dict(top["data"]), source))
 
 
 def _lines(value: str | list[str]) -> list[str]:
@@ -137,6 +149,11 @@ def _scenarios(tables: list[dict[str, Any]], source: _Source) -> list[Scenario]:
 
 
 def _data(table: dict[str, Any], source: _Source) -> dict[str, Any]:
+    if "file" not in table and {"individuals", "depth"} & set(table):
+        schema, needed = (_POOLS, ["pools", "depth"]) if "depth" in table else (_INDIVIDUALS, ["individuals"])
+        source.check(table, schema, [*needed, "loci"], source.key("data"))
+        return table | {name: source.path.parent / table[name] for name in {"statistics"} & set(table)}
+    source.check(table, _DATA, ["file"], source.key("data"))
     table["path"] = source.path.parent / table.pop("file")
     if "popmap" in table:
         table["popmap"] = source.path.parent / table["popmap"]

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from jaxsfs.inference.results import DROP, Scan
 from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.report.style import ACCENT, MAIN
 
 _LABELS = ("θ", "growth g", "tree balance β")
 _REGION_DROP = 2.995732  # as DROP, with two degrees of freedom
 _SHADES = (-1000, -300, -100, -30, -10, -3, -1, 0)
 _DEPTH_SHOWN = 15
-_CURVE, _LIMIT = "#1f5f99", "#d1451b"
 
 
 def plot_scan(scan: Scan) -> Figure:
@@ -53,7 +53,7 @@ def plot_scan(scan: Scan) -> Figure:
     axes[0].set_ylabel("profile log-likelihood − maximum")
     for panel, (x, y) in zip(axes[len(varying) :], pairs, strict=True):
         shading = _draw_contours(panel, grids[x], grids[y], heights.max(axis=3 - x - y).T)
-        panel.plot(best[x], best[y], "+", color=_LIMIT, markersize=10, markeredgewidth=2, clip_on=False)
+        panel.plot(best[x], best[y], "+", color=ACCENT, markersize=10, markeredgewidth=2, clip_on=False)
         panel.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xscale=_scale(grids[x]), yscale=_scale(grids[y]))
     if pairs:
         figure.colorbar(shading, ax=axes[-1], label="log-likelihood − maximum")
@@ -76,9 +76,9 @@ def _draw_profile(panel: Axes, grid: NDArray, heights: NDArray, errors: NDArray)
     visible = np.flatnonzero(heights[ridge] >= -depth)
     shown = slice(max(visible[0] - 1, 0), visible[-1] + 2)
     grid, profile, margin = grid[shown], profile[shown], margin[shown]
-    panel.plot(grid, profile, ".-", color=_CURVE)
-    panel.fill_between(grid, profile - margin, profile + margin, color=_CURVE, alpha=0.25, linewidth=0)
-    panel.axhline(-DROP, color=_LIMIT, linestyle="--", linewidth=1)
+    panel.plot(grid, profile, ".-", color=MAIN)
+    panel.fill_between(grid, profile - margin, profile + margin, color=MAIN, alpha=0.25, linewidth=0)
+    panel.axhline(-DROP, color=ACCENT, linestyle="--", linewidth=1)
     panel.set(xscale=_scale(grid), ylim=(-1.05 * depth, 0.1 * depth))
 
 
@@ -87,7 +87,7 @@ def _draw_contours(panel: Axes, x: NDArray, y: NDArray, heights: NDArray) -> Qua
     colours = colormaps["Blues"](np.linspace(0, 0.8, len(_SHADES)))
     shading = panel.contourf(x, y, heights, levels=_SHADES, colors=colours, extend="min")
     if heights.min() < -_REGION_DROP:
-        panel.contour(x, y, heights, levels=[-_REGION_DROP], colors=_LIMIT, linestyles="--", linewidths=1.2)
+        panel.contour(x, y, heights, levels=[-_REGION_DROP], colors=ACCENT, linestyles="--", linewidths=1.2)
     return shading
 
 
@@ -97,7 +97,7 @@ def _scale(grid: NDArray) -> str:
 
 
 def _add_legend(figure: Figure, *, sampled: bool) -> None:
-    keys = [Line2D([], [], color=_LIMIT, linestyle="--", label="95% confidence limit")]
+    keys = [Line2D([], [], color=ACCENT, linestyle="--", label="95% confidence limit")]
     if sampled:
-        keys.append(Line2D([], [], color=_CURVE, alpha=0.25, linewidth=8, label="± 2 Monte Carlo errors"))
+        keys.append(Line2D([], [], color=MAIN, alpha=0.25, linewidth=8, label="± 2 Monte Carlo errors"))
     figure.legend(handles=keys, loc="outside lower center", ncols=2, frameon=False)

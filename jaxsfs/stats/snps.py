@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from jaxsfs.data.snps import Snps
 from jaxsfs.models.arrays import Array
 
+DEFINED_DIFFERENTLY = ("FST2v", "FST3v", "FST4v", "FSTGv")  # from DIYABC's, on any data
+
 _CELLS_AT_ONCE = 1 << 16  # tuples by loci
 
 Sums = dict[str, Array]

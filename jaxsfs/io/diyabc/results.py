@@ -14,15 +14,27 @@ from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 OBSERVED, TABLE = "statobsRF.txt", "reftableRF.bin"
 
 
-def read_observed(path: Path) -> dict[str, float]:
-    """Names to values, which may be NaN."""
+def read_observed_rows(path: Path) -> list[dict[str, float]]:
+    """For each data set, names to values, which may be NaN."""
     lines = [(number, line.split()) for number, line in filled_lines(path)]
-    if len(lines) != 2 or len(lines[0][1]) != len(lines[1][1]):
-        raise fault(path, lines[-1][0] if lines else 1, "expected a line of statistics' names, and one of their values")
-    try:
-        return dict(zip(lines[0][1], map(float, lines[1][1]), strict=True))
-    except ValueError as error:
-        raise fault(path, lines[1][0], str(error)) from error
+    if len(lines) < 2:
+        raise fault(path, 1, "expected a line of statistics' names, and one of their values")
+    names, rows = lines[0][1], []
+    for number, words in lines[1:]:
+        if len(words) != len(names):
+            raise fault(path, number, f"there are {len(words):,} values for {len(names):,} names of statistics")
+        try:
+            rows.append(dict(zip(names, map(float, words), strict=True)))
+        except ValueError as error:
+            raise fault(path, number, str(error)) from error
+    return rows
+
+
+def read_observed(path: Path) -> dict[str, float]:
+    first, *others = read_observed_rows(path)
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} data sets; keep one there, and pass the rest with --data")
+    return first
 
 
 def format_observed(values: Mapping[str, float]) -> str:

@@ -123,7 +123,7 @@ class ScenarioModel:
         joined = no_steps(len(draws.scenarios), self.capacity[0])
         for index in np.unique(draws.scenarios - 1):
             rows = np.flatnonzero(draws.scenarios == index + 1)
-            values = self._constants(index, len(rows))
+            values = self.constants(index, len(rows))
             values |= dict(zip(self.parameters, draws.parameters[rows].T, strict=True))
             steps, faults = schedule(self.scenarios[index], values, len(rows))
             self._refuse(index, faults, values)
@@ -132,7 +132,15 @@ class ScenarioModel:
                 whole[rows, : part.shape[1]] = part
         return joined
 
-    def _constants(self, index: int, count: int) -> Values:
+    def allows(self, scenario: int, parameters: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which rows meet the scenario's conditions and make a history."""
+        index, count = scenario - 1, len(parameters)
+        values = self.constants(index, count) | dict(zip(self.parameters, parameters.T, strict=True))
+        held = [condition.holds(values) for condition in self._joint[index].conditions]
+        return np.all([_sound(schedule(self.scenarios[index], values, count)[1], count), *held], axis=0)
+
+    def constants(self, index: int, count: int) -> Values:
+        """The parameters of a scenario, by its index from 0, that do not vary."""
         names = [name for name in self.scenarios[index].parameters if self.priors[name].constant]
         return self._joint[index].attempt(np.random.default_rng(0), count, names)[0]
 

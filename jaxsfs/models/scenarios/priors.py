@@ -66,6 +66,13 @@ class Prior:
         numbers = (np.format_float_positional(float(x), trim="-") for x in (self.low, self.high, self.a, self.b))
         return f"{self.law}[{','.join(numbers)}]"
 
+    def in_words(self) -> str:
+        if self.constant:
+            return f"{self.low:g}"
+        shape = {"NO": "mean {:g}, sd {:g}", "LN": "median {:g}, geometric sd {:g}", "GA": "mean {:g}, shape {:g}"}
+        detail = f" ({shape[self.law].format(self.a, self.b)})" if self.law in shape else ""
+        return f"{LAWS[self.law]}{detail} from {self.low:g} to {self.high:g}"
+
     @property
     def constant(self) -> bool:
         """DIYABC's rule: the bounds agree to six digits."""

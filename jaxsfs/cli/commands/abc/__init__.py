@@ -1,5 +1,15 @@
-"""Simulate scenarios of several populations, as DIYABC-RF does."""
+"""Choose among histories of several populations and estimate their parameters, by simulation."""
 
-from jaxsfs.cli.commands.abc import dataset, export, import_, observe, simulate
+from jaxsfs.cli.commands.abc import check, choose, dataset, estimate, export, import_, observe, run, simulate
 
-COMMANDS = {"observe": observe, "simulate": simulate, "dataset": dataset, "import": import_, "export": export}
+COMMANDS = {
+    "run": run,
+    "observe": observe,
+    "simulate": simulate,
+    "check": check,
+    "choose": choose,
+    "estimate": estimate,
+    "dataset": dataset,
+    "import": import_,
+    "export": export,
+}

@@ -1,0 +1,85 @@
+"""Trained methods in a NumPy archive: their arrays, and a JSON outline of how these fit together."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs.abc.observations import Columns
+from jaxsfs.abc.trained import Chooser, Estimator, Target
+from jaxsfs.forests.assessment import Assessment
+from jaxsfs.forests.classic import ClassicChooser, ClassicEstimator, Features
+from jaxsfs.forests.forest import Forest
+from jaxsfs.forests.learned import LearnedChooser, LearnedEstimator
+from jaxsfs.forests.linear import Axes
+from jaxsfs.forests.misfit import Misfit
+from jaxsfs.forests.nearest import Nearest
+from jaxsfs.forests.network import Committee
+from jaxsfs.forests.scores import Scale
+
+FORMAT = 1
+
+# These names and their fields are the format, and nothing else can be built from a file.
+_CLASSES = {
+    kind.__name__: kind
+    for kind in (
+        *(Chooser, Estimator, Target, Columns, Assessment, Misfit, Axes, Forest, Nearest),
+        *(ClassicChooser, ClassicEstimator, Features, LearnedChooser, LearnedEstimator, Committee, Scale),
+    )
+}
+
+
+def save_trained(trained: Chooser | Estimator, path: PathLike, *, overwrite: bool = False) -> None:
+    """Store a trained method, for ``load_trained``."""
+    arrays: dict[str, Any] = {}
+    names: dict[int, str] = {}  # targets share a committee, which is stored once
+
+    def pack(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[name := names.setdefault(id(value), f"array{len(names)}")] = value
+            return ["array", name]
+        if is_dataclass(value) or isinstance(value, dict):
+            items = value if isinstance(value, dict) else vars(value)
+            return [type(value).__name__, {key: pack(item) for key, item in items.items()}]
+        if isinstance(value, list | tuple):
+            return [type(value).__name__, list(map(pack, value))]
+        return value.item() if isinstance(value, np.generic) else value
+
+    outline = np.frombuffer(json.dumps({"format": FORMAT, "trained": pack(trained)}).encode(), np.uint8)
+    with atomic_path(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, outline=outline, **arrays)
+
+
+def load_trained(path: PathLike) -> Chooser | Estimator:
+    """Read what ``save_trained`` wrote."""
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            arrays = dict(archive)
+        outline = json.loads(arrays["outline"].tobytes())
+        trained = _unpack(outline["trained"], arrays) if outline["format"] == FORMAT else None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        trained = None
+    if not isinstance(trained, Chooser | Estimator):
+        raise InputError(f"{path} is damaged, or is not a trained method in format {FORMAT}")
+    return trained
+
+
+def _unpack(value: Any, arrays: Mapping[str, Any]) -> Any:
+    if not isinstance(value, list):
+        return value
+    kind, content = value
+    if kind == "array":
+        return arrays[content]
+    if kind in ("list", "tuple"):
+        return (list if kind == "list" else tuple)(_unpack(item, arrays) for item in content)
+    items = {key: _unpack(item, arrays) for key, item in dict(content).items()}
+    return items if kind == "dict" else _CLASSES[kind](**items)

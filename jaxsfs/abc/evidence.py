@@ -1,0 +1,117 @@
+"""The records and the observed statistics that an analysis can use."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.errors import InputError, located
+from jaxsfs._runtime.files import PathLike
+from jaxsfs.abc.exchange import import_table
+from jaxsfs.abc.manifest import IMPORTED, require_match
+from jaxsfs.abc.observations import Columns, outline
+from jaxsfs.abc.project import Project, find_file
+from jaxsfs.abc.requests import checked_targets
+from jaxsfs.abc.store import Store
+from jaxsfs.abc.table import Table, open_table
+from jaxsfs.io.diyabc.results import TABLE
+from jaxsfs.io.text import some
+from jaxsfs.models.scenarios.expressions import Expression
+from jaxsfs.stats.snps import DEFINED_DIFFERENTLY
+
+FEWEST_RECORDS = 30  # of a scenario
+MAX_STATISTICS = 20_000
+
+_MOST_MISSING = 0.01  # a statistic missing from more of the records is dropped, and otherwise those records are
+
+
+def table_for(project: Project, source: Table | PathLike) -> Table:
+    """The given table or the run's. A run that has none takes over the project's ``reftableRF.bin``."""
+    if isinstance(source, Table):
+        require_match(source.manifest, project, "memory")
+        return source
+    if Store.open(source) is None and project.folder is not None and find_file(project.folder, TABLE):
+        return import_table(project, Path(source))
+    return open_table(source, project)
+
+
+class Evidence:
+    """A table without its constant or missing statistics.
+
+    Attributes
+    ----------
+    observed
+        The data's statistics, or None if the project has no data.
+    notes
+        What was left out.
+    """
+
+    def __init__(self, project: Project, table: Table) -> None:
+        self.project, self.table, self.notes = project, table, list(table.notes)
+        names, values = table.statistic_names, table.statistics
+        if len(table) < FEWEST_RECORDS:
+            raise InputError(f"the table has {len(table)} records; simulate some thousands for each scenario")
+        if len(names) > MAX_STATISTICS:
+            raise InputError(f"{len(names):,} statistics are past the limit of {MAX_STATISTICS:,} for an analysis")
+        self.observed = self._observed()
+        missing = ~np.isfinite(values)
+        kept = np.ones(len(names), bool)
+        reasons = {
+            "missing in the data": [
+                self.observed is not None and not np.isfinite(self.observed.get(n, np.nan)) for n in names
+            ],
+            "missing in many records": missing.mean(0) > _MOST_MISSING,
+            "constant": ~(np.fmax.reduce(values) > np.fmin.reduce(values)),
+        }
+        if project.statistics is not None and table.manifest["simulation"] != IMPORTED:
+            reasons["that DIYABC defines differently"] = [name.startswith(DEFINED_DIFFERENTLY) for name in names]
+        for reason, mask in reasons.items():
+            if dropped := [names[i] for i in np.flatnonzero(kept & mask)]:
+                self.notes.append(f"Left out {len(dropped):,} statistics {reason}: {some(dropped)}.")
+            kept &= ~np.array(mask)
+        if not kept.any():
+            raise InputError(f"no statistic is left to analyse. {' '.join(self.notes)}")
+        whole = ~missing[:, kept].any(1)
+        if not whole.all():
+            self.notes.append(f"Left out {np.count_nonzero(~whole):,} records with missing statistics.")
+        self.statistics = values if kept.all() and whole.all() else values[np.ix_(whole, kept)]
+        self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
+        design = outline(project.design) if project.has_design else None
+        self.columns = Columns(names, [names[i] for i in np.flatnonzero(kept)], design, project.model.describe())
+
+    @property
+    def data(self) -> dict[str, float]:
+        if self.observed is None:
+            raise InputError("the project has no observed data; train a chooser or an estimator, and call it on some")
+        return self.observed
+
+    def rows(self, scenarios: list[int]) -> NDArray[np.intp]:
+        """The records of these scenarios, if they are enough to learn from."""
+        rows = np.flatnonzero(np.isin(self.scenarios, scenarios))
+        if len(rows) < FEWEST_RECORDS:
+            raise InputError(
+                f"scenario {' and '.join(map(str, scenarios))} has only {len(rows)} records; simulate more, or leave it"
+                " out by naming the others in --groups"
+            )
+        return rows
+
+    def target(self, scenario: int, text: str) -> NDArray[np.float64]:
+        """The values of a parameter or an expression in the scenario's records."""
+        model, rows = self.project.model, self.scenarios == scenario
+        checked_targets(model, scenario, [text])
+        with located(f"target {text[:60]}"):
+            columns = model.constants(scenario - 1, 1) | dict(
+                zip(model.parameters, self.parameters[rows].T, strict=True)
+            )
+            values = np.broadcast_to(Expression(text).evaluate(columns), rows.sum())
+            if not (np.abs(values) < 1e30).all():
+                raise InputError("it is not finite in every record, as when it divides by a parameter that can be 0")
+            if len(values) and not np.ptp(values):
+                raise InputError("it is constant")
+        return values
+
+    def _observed(self) -> dict[str, float] | None:
+        if self.project.statistics is not None:
+            return dict(self.project.statistics)
+        stored = self.table.observed
+        return None if stored is None else dict(zip(self.table.statistic_names, stored.tolist(), strict=True))

@@ -1,0 +1,148 @@
+"""Trained methods, which apply to any number of data sets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.abc import doubts
+from jaxsfs.abc.observations import Columns, Observation
+from jaxsfs.abc.results import Choice, Estimate, Estimates
+from jaxsfs.forests import PARTS
+from jaxsfs.forests.assessment import SUMMARIES, Assessment, mean_and_error, summarise
+from jaxsfs.forests.misfit import Misfit
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Call it on a data set to get a ``Choice``. ``method`` is None if there is only one class."""
+
+    name: str
+    groups: list[list[int]]
+    columns: Columns
+    method: Any
+    assessment: Assessment
+    misfit: Misfit
+    records: int
+    warnings: list[str]
+
+    def __call__(self, data: Observation) -> Choice:
+        point, tested, classes = self.columns.point(data), self.assessment, len(self.groups)
+        votes, probabilities, winner = self._predict(point, None)
+        spread = np.std([self._predict(point, part)[1] for part in range(PARTS)], axis=0, ddof=1)
+        p_value = float(self.misfit.p_values(point[None])[0])
+        confusion = np.bincount(tested.truth * classes + tested.predicted, minlength=classes**2)
+        return Choice(
+            winner + 1,
+            self.groups,
+            votes.tolist(),
+            probabilities.tolist(),
+            (spread / np.sqrt(PARTS)).tolist(),
+            float(probabilities[winner]),
+            float(1 - probabilities[winner]),
+            *mean_and_error(tested.predicted != tested.truth),
+            confusion.reshape(classes, classes).tolist(),
+            *_diagnostics(tested, self.columns),
+            p_value,
+            self.name,
+            self.records,
+            [*doubts.misfit(p_value, "every scenario"), *self.warnings],
+        )
+
+    def probabilities(self, data: Observation) -> NDArray[np.float64]:
+        """Only these, which is much faster for many data sets."""
+        return self._predict(self.columns.point(data), None)[1]
+
+    def _predict(
+        self, point: NDArray[np.float64], part: int | None
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64], int]:
+        return (np.zeros(1, np.intp), np.ones(1), 0) if self.method is None else self.method.predict(point, part)
+
+
+@dataclass(frozen=True)
+class Target:
+    method: Any
+    assessment: Assessment
+
+    def sample(self, point: NDArray[np.float64], part: int | None = None) -> NDArray[np.float64]:
+        return self.method.values(point, self.method.neighbours(point, part), part)
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Call it on a data set to get ``Estimates``."""
+
+    name: str
+    scenario: int
+    columns: Columns
+    targets: dict[str, Target]
+    misfit: Misfit
+    records: int
+    warnings: list[str]
+
+    def __call__(self, data: Observation) -> Estimates:
+        point = self.columns.point(data)
+        p_value = float(self.misfit.p_values(point[None])[0])
+        found = {name: self._estimate(target, point) for name, target in self.targets.items()}
+        warnings = [*doubts.misfit(p_value, f"scenario {self.scenario}"), *self.warnings]
+        if vague := [name for name, estimate in found.items() if doubts.like_prior(estimate.sample, estimate.prior)]:
+            warnings.append(f"The data say little about {', '.join(vague)}: the posterior is close to the prior.")
+        return Estimates(self.scenario, found, p_value, self.name, self.records, warnings)
+
+    def samples(self, data: Observation) -> dict[str, NDArray[np.float64]]:
+        """Only each target's posterior draws, which is much faster for many data sets."""
+        point = self.columns.point(data)
+        return {name: target.sample(point) for name, target in self.targets.items()}
+
+    def joint_sample(
+        self, data: Observation, count: int, random: np.random.Generator
+    ) -> dict[str, NDArray[np.float64]]:
+        """Approximate draws of all targets together: each takes them from one record that is near for some target."""
+        point = self.columns.point(data)
+        near = np.concatenate([target.method.neighbours(point) for target in self.targets.values()])
+        records = random.choice(near, count)
+        return {name: target.method.values(point, records) for name, target in self.targets.items()}
+
+    def _estimate(self, target: Target, point: NDArray[np.float64]) -> Estimate:
+        tested, neighbours = target.assessment, target.method.neighbours(point)
+        sample = target.method.values(point, neighbours)
+        parts = np.vstack([summarise(target.sample(point, part)[None]) for part in range(PARTS)])
+        errors = dict(zip(SUMMARIES, (parts.std(0, ddof=1) / np.sqrt(PARTS)).tolist(), strict=True))
+        truth, (mean, median, low, high) = tested.truth, tested.predicted.T
+        weights = np.bincount(neighbours, minlength=self.records)[tested.records]
+        size, slack = np.where(truth == 0, np.nan, np.abs(truth)), 1e-6 * np.abs(truth)
+        losses = {
+            "nmae_mean": np.abs(mean - truth) / size,
+            "nmae_median": np.abs(median - truth) / size,
+            "coverage90": 1.0 * ((low - slack <= truth) & (truth <= high + slack)),
+        }
+        measures: dict[str, Any] = dict(zip(SUMMARIES, summarise(sample[None])[0].tolist(), strict=True))
+        for name, loss in losses.items():
+            measures[name], errors[name] = mean_and_error(loss[np.isfinite(loss)])
+            measures[f"local_{name}"] = _weighted_mean(loss, weights)
+        # Raynal et al. take the variance from the neighbours' own errors, as their forest's weights are too wide.
+        variance = _weighted_mean((mean - truth) ** 2, weights) if self.name == "classic" else float(sample.var())
+        importance, curve = _diagnostics(tested, self.columns)
+        return Estimate(
+            **measures,
+            variance=variance,
+            se=errors,
+            importance=importance,
+            error_by_trees=curve,
+            sample=sample,
+            prior=truth,
+        )
+
+
+def _weighted_mean(values: NDArray[np.float64], weights: NDArray[np.intp]) -> float:
+    kept = np.isfinite(values) & (weights > 0)
+    return float(np.average(values[kept], weights=weights[kept])) if kept.any() else np.nan
+
+
+def _diagnostics(tested: Assessment, columns: Columns) -> tuple[dict[str, float], list[list[float]]]:
+    """Importance, largest first, and the error against the number of trees."""
+    if tested.importance is None or tested.error_by_trees is None:
+        return {}, []
+    pairs = zip([*columns.used, *tested.extra_features], tested.importance.tolist(), strict=True)
+    return dict(sorted(pairs, key=lambda pair: -pair[1])), tested.error_by_trees.tolist()

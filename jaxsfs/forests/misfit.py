@@ -1,0 +1,61 @@
+"""Whether a data set could be one of the simulated ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.forests.linear import Axes, principal_axes
+
+FLAG_BELOW = 0.05
+
+_NEIGHBOURS = 10
+_MOST_REFERENCE, _MOST_TESTED = 8000, 2000
+_AXES, _FLOOR = 200, 0.02
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """A point's distance to its nearest records, on whitened axes, over those records' distance to their own.
+
+    The ratio allows for the records being denser in some parts of the prior. Its null distribution, ``null``, comes
+    from records that are used for nothing else, so the p-value is exact.
+    """
+
+    axes: Axes
+    reference: NDArray[np.float32]
+    spacing: NDArray[np.float64]
+    null: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, statistics: NDArray[np.float32]) -> "Misfit":
+        tested = min(len(statistics) // 3, _MOST_TESTED)
+        rest = statistics[tested:][:_MOST_REFERENCE]
+        axes = principal_axes(rest, min(_AXES, len(rest) // 5 + 1), _FLOOR)
+        reference = axes(rest)
+        spacing = np.maximum(_nearest(reference, None)[0].mean(1), 1e-6)
+        return cls(axes, reference, spacing, cls(axes, reference, spacing, np.empty(0))._scores(statistics[:tested]))
+
+    def p_values(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
+        above = len(self.null) - np.searchsorted(np.sort(self.null), self._scores(points))
+        return (above + 1) / (len(self.null) + 1)
+
+    def error(self, p_value: float) -> float:
+        return float(np.sqrt(p_value * (1 - p_value) / len(self.null)))
+
+    def _scores(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
+        distances, nearest = _nearest(self.reference, self.axes(points))
+        return distances.mean(1) / self.spacing[nearest].mean(1)
+
+
+def shares_below(statistics: NDArray[np.float32], point: NDArray[np.floating]) -> NDArray[np.float64]:
+    """For each statistic, the share of records below the point's value. Ties, to single precision, count half."""
+    margin = 1e-6 * np.abs(point)
+    return ((statistics < point - margin).mean(0) + (statistics <= point + margin).mean(0)) / 2
+
+
+def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32] | None) -> tuple[NDArray, NDArray]:
+    from sklearn.neighbors import NearestNeighbors
+
+    count = min(_NEIGHBOURS, len(reference) - 1)
+    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(reference).kneighbors(points)

@@ -1,0 +1,110 @@
+"""The report of a whole analysis."""
+
+from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED
+from jaxsfs.abc.project import Project
+from jaxsfs.abc.results import Analysis, Check
+from jaxsfs.report import abc_tables as tables
+from jaxsfs.report.abc_plots import plot_check, plot_choice, plot_estimates, plot_importance
+from jaxsfs.report.page import Page
+from jaxsfs.report.scenarios import plot_scenarios
+
+_SIMULATIONS = {
+    WEIGHTED: "simulated by jaxsfs, with SNPs placed on genealogies in proportion to their length",
+    CLASSIC: "simulated by jaxsfs, with one mutation on each genealogy as in DIYABC",
+    IMPORTED: "imported from a table in DIYABC's format",
+}
+_METHODS = {
+    "learned": "Five neural networks were trained on the statistics, each leaving out a fifth of the records. Their"
+    " outputs on the records left out were the features of random forests, which gave calibrated scenario"
+    " probabilities and posterior quantiles. Errors are out of bag, and for records that the network had not seen.",
+    "classic": "Scenarios were chosen by a random forest on the statistics and their LDA axes (Pudlo et al. 2016), and"
+    " parameters estimated by quantile regression forests on the statistics and their PLS axes (Raynal et al. 2019),"
+    " as in DIYABC Random Forest (Collin et al. 2021). Errors are out of bag.",
+}
+
+
+def analysis_report(project: Project, analysis: Analysis) -> str:
+    """One HTML page that needs no other file."""
+    choice, estimates = analysis.choice, analysis.estimates
+    page = Page("Scenario choice and parameter estimates")
+    page.paragraph(f"{tables.verdict(choice)} {tables.fit_line(analysis.check, 'the prior')}")
+    for warning in analysis.warnings:
+        page.warning(warning)
+    _model(page, project)
+    page.heading("Can these scenarios produce the data?")
+    _check(page, analysis.check, "the prior")
+    page.heading("Scenario choice")
+    _table(page, tables.choice_rows(choice), "Each ± is a Monte Carlo standard error.")
+    page.figure(plot_choice(choice), "Support for each scenario, and whether the forest has enough trees.")
+    _table(page, tables.confusion_rows(choice), "Confusion matrix of the test records.")
+    if estimates.targets:
+        page.heading(f"Parameters under scenario {estimates.scenario}")
+        caption = "NMAE is the median's mean relative error over the prior, and local NMAE that near the data."
+        _table(
+            page,
+            tables.estimate_rows(estimates),
+            f"{caption} Coverage is the share of 90% intervals that hold the truth.",
+        )
+        page.figure(plot_estimates(estimates), "Priors and posteriors. Times are in generations, sizes in individuals.")
+    if analysis.predictive is not None:
+        page.heading("Does the fitted scenario reproduce the data?")
+        _check(page, analysis.predictive, "the posterior")
+    importances = {"scenario choice": choice.importance} | {name: e.importance for name, e in estimates.targets.items()}
+    if importances := {title: values for title, values in importances.items() if values}:
+        page.heading("Which statistics matter")
+        page.figure(
+            plot_importance(importances), "Decrease in impurity. The dashed line marks the best column of noise."
+        )
+    page.heading("Methods")
+    page.paragraph(_methods(project, analysis))
+    return page.html()
+
+
+def check_report(check: Check, predictive: Check | None = None) -> str:
+    """The checks alone."""
+    page = Page("Can these scenarios produce the data?")
+    _check(page, check, "the prior")
+    if predictive is not None:
+        page.heading("Does the fitted scenario reproduce the data?")
+        _check(page, predictive, "the posterior")
+    return page.html()
+
+
+def _table(page: Page, rows: tables.Rows, caption: str) -> None:
+    if len(rows) > 1:
+        page.table(rows[0], rows[1:], caption)
+
+
+def _model(page: Page, project: Project) -> None:
+    model = project.model
+    page.heading("Scenarios and priors")
+    drawing = plot_scenarios(model, project.design.labels if project.has_design else ())
+    page.figure(drawing, "The present is at the bottom, and arrows follow lineages back in time. Not to scale.")
+    conditions = f"Conditions: {', '.join(map(str, model.conditions)) or 'none'}."
+    page.table(["Parameter", "Prior"], ([name, prior.in_words()] for name, prior in model.priors.items()), conditions)
+
+
+def _check(page: Page, check: Check, source: str) -> None:
+    page.paragraph(tables.fit_line(check, source))
+    page.figure(plot_check(check), f"The data among simulations from {source}.")
+    if len(check.scenario_p_values) > 1:
+        _table(page, tables.scenario_fit_rows(check), "Goodness of fit of each scenario. A small p is a poor fit.")
+    _table(page, tables.extreme_rows(check), "The most extreme statistics. About 2% of all lie this far out by chance.")
+
+
+def _methods(project: Project, analysis: Analysis) -> str:
+    settings, data = analysis.settings, ""
+    if project.has_design:
+        design = project.design
+        kept = f"MAF {design.maf:g}" if design.depths is None else f"MRC {design.mrc}"
+        data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
+    origin = _SIMULATIONS[settings["simulation"]]
+    origin += "" if settings["table_seed"] is None else f" (seed {settings['table_seed']})"
+    versions = ", ".join(f"{name} {version}" for name, version in settings["versions"].items())
+    return (
+        f"{data}The reference table had {settings['records']:,} records of {len(analysis.check.tails):,} summary"
+        f" statistics under {len(project.model.scenarios)} scenarios, {origin}."
+        f" {_METHODS[analysis.choice.method]} Each forest had {settings['trees']} trees, and the analysis had seed"
+        f" {settings['seed']}. Goodness of fit compares the data's distance from its nearest simulations, on whitened"
+        f" statistics, with that of held-out simulations. Software: {versions}."
+    )

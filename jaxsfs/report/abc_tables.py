@@ -1,0 +1,71 @@
+"""Results of scenario choice and estimation as rows of text, for the terminal and the report alike."""
+
+import math
+
+from jaxsfs.abc.results import Check, Choice, Estimates
+
+Rows = list[list[str]]
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """Some significant digits, with no exponent for ordinary sizes."""
+    if not math.isfinite(value):
+        return "n/a"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def verdict(choice: Choice) -> str:
+    members = choice.groups[choice.scenario - 1]
+    best = f"scenario {members[0]}" if len(members) == 1 else f"the group of scenarios {', '.join(map(str, members))}"
+    return (
+        f"The best is {best}, with posterior probability {choice.posterior_probability:.3f}"
+        f" ± {choice.probabilities_se[choice.scenario - 1]:.3f}."
+        f" The prior error rate is {choice.prior_error:.3f} ± {choice.prior_error_se:.3f}."
+    )
+
+
+def choice_rows(choice: Choice) -> Rows:
+    cells = zip(_names(choice), choice.votes, choice.probabilities, choice.probabilities_se, strict=True)
+    return [["Scenario", "Votes", "Probability"], *([n, f"{v:,}", f"{p:.3f} ± {se:.3f}"] for n, v, p, se in cells)]
+
+
+def confusion_rows(choice: Choice) -> Rows:
+    rows = [
+        [name, *(f"{count:,}" for count in row), f"{1 - row[i] / sum(row):.3f}" if sum(row) else "n/a"]
+        for i, (name, row) in enumerate(zip(_names(choice), choice.confusion, strict=True))
+    ]
+    return [["True scenario", *(f"chose {name}" for name in _names(choice)), "Error"], *rows]
+
+
+def estimate_rows(estimates: Estimates) -> Rows:
+    return [["Target", "Median", "Mean", "90% interval", "NMAE", "Local NMAE", "Coverage"]] + [
+        [
+            name,
+            f"{figure(e.median)} ± {figure(e.se['median'], 2)}",
+            f"{figure(e.mean)} ± {figure(e.se['mean'], 2)}",
+            f"{figure(e.q05)} to {figure(e.q95)}",
+            f"{e.nmae_median:.3f} ± {e.se['nmae_median']:.3f}",
+            figure(e.local_nmae_median),
+            f"{e.coverage90:.3f} ± {e.se['coverage90']:.3f}",
+        ]
+        for name, e in estimates.targets.items()
+    ]
+
+
+def fit_line(check: Check, source: str) -> str:
+    looks = "do not look" if check.misfit else "look"
+    return f"The data {looks} like simulations from {source}: p = {check.p_value:.3g} ± {check.p_value_se:.2g}."
+
+
+def scenario_fit_rows(check: Check) -> Rows:
+    outer = {k: sum(not 0.01 <= share <= 0.99 for share in tails.values()) for k, tails in check.scenario_tails.items()}
+    rows = ([str(k), f"{p:.3g}", f"{outer[k]} of {len(check.tails):,}"] for k, p in check.scenario_p_values.items())
+    return [["Scenario", "p", "Statistics in a 1% tail"], *rows]
+
+
+def extreme_rows(check: Check) -> Rows:
+    return [["Statistic", "Share of simulations below"], *([name, f"{x:.4f}"] for name, x in check.extreme().items())]
+
+
+def _names(choice: Choice) -> list[str]:
+    return ["+".join(map(str, group)) for group in choice.groups]

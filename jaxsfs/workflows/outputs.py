@@ -1,0 +1,40 @@
+"""Results in a run's folder. They replace earlier ones of ours, but never a file that someone else put there."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs._runtime.strict import strict
+from jaxsfs.abc.results import plain
+
+FORMAT = 1
+
+_MARKS = (b'{\n "generator": "jaxsfs"', b'<meta name="generator" content="jaxsfs">')
+
+
+def claim(run: PathLike, name: str) -> Path:
+    """The path of a result, if it is free or ours."""
+    path = Path(run) / name
+    try:
+        with path.open("rb") as file:
+            opening = file.read(200)
+    except (FileNotFoundError, NotADirectoryError):
+        return path
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    if not any(mark in opening for mark in _MARKS):
+        raise InputError(f"{path} was not written by jaxsfs; move it, or use another folder")
+    return path
+
+
+def save_text(run: PathLike, name: str, text: str) -> Path:
+    with atomic_path(path := claim(run, name), overwrite=True) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    return path
+
+
+def save_result(run: PathLike, name: str, result: Any) -> Path:
+    fields = {"generator": "jaxsfs", "format": FORMAT, **strict(plain(result))}
+    return save_text(run, name, json.dumps(fields, indent=1, allow_nan=False))
