@@ -2,8 +2,6 @@
 
 import re
 import shutil
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
 
@@ -65,7 +63,10 @@ def paper_choice(args):
 def paper_estimates(args):
     rows = []
     for kind, published in PUBLISHED_NMAE.items():
-        small, fresh = study(args, f"paper-{kind}-estimate", 10_000), table(args, f"paper-{kind}-choice", FRESH[kind], 1)[1]
+        small, fresh = (
+            study(args, f"paper-{kind}-estimate", 10_000),
+            table(args, f"paper-{kind}-choice", FRESH[kind], 1)[1],
+        )
         third = fresh.scenarios == 3
         truth = dict(zip(fresh.parameter_names, fresh.parameters[third].T, strict=True))
         truth["t431/N4"] = truth["t431"] / truth["N4"]
@@ -75,7 +76,14 @@ def paper_estimates(args):
             low, median, high = np.array([np.quantile(each[target], [0.05, 0.5, 0.95]) for each in samples]).T
             slack = 1e-6 * truth[target]
             covered = (low - slack <= truth[target]) & (truth[target] <= high + slack)
-            row = [kind, target, figure, classic[target].nmae_median, classic[target].coverage90, own[target].nmae_median]
+            row = [
+                kind,
+                target,
+                figure,
+                classic[target].nmae_median,
+                classic[target].coverage90,
+                own[target].nmae_median,
+            ]
             rows.append([*row, with_error(np.abs(median / truth[target] - 1)), with_error(covered)])
     header = ["Data", "Target", "Paper", "Classic", "Its coverage", "Default", "On fresh records", "Their coverage"]
     show("NMAE of the median under scenario 3, from 10,000 records", header, rows)
@@ -88,37 +96,58 @@ def human(args):
     records = abc.simulate(project, 12_000, args.tables / "human", classic=True, progress=False)
     analysis, rows = abc.Study(project, records, progress=False), []
     for method, trees in (("classic", args.trees), ("learned", None)):
-        choice, rate = analysis.choose(method=method, trees=trees), analysis.estimate(2, ["ra"], method=method, trees=trees)["ra"]
+        choice, rate = (
+            analysis.choose(method=method, trees=trees),
+            analysis.estimate(2, ["ra"], method=method, trees=trees)["ra"],
+        )
         rows.append([method, choice.scenario, choice.posterior_probability, choice.prior_error, rate.median])
         rows[-1] += [f"{rate.q05:.3f} to {rate.q95:.3f}", choice.fit_p_value]
-    show("The human data, 12,000 records", ["Method", "Scenario", "Probability", "Prior error", "ra", "90%", "Fit p"], rows)
+    show(
+        "The human data, 12,000 records",
+        ["Method", "Scenario", "Probability", "Prior error", "ra", "90%", "Fit p"],
+        rows,
+    )
+
+
+def misfit_statistics(args, project, fresh, make, amount, count):
+    """A row for each of the first fresh records' parameters, of NaN if too few SNPs passed the filter."""
+    path = args.tables / f"{make.__name__}-{amount}.npy"
+    if not path.exists():
+        values = [dict(zip(fresh.parameter_names, row, strict=True)) for row in fresh.parameters[:count]]
+        sets = (make(project, int(fresh.scenarios[i]), values[i], amount, i) for i in range(count))
+        np.save(path, [list(abc.observe(x).values()) if x else [np.nan] * len(fresh.statistic_names) for x in sets])
+    return np.load(path)
 
 
 def misfits(args):
     trained = study(args, "paper-indseq-choice", 12_000)
     project, fresh = table(args, "paper-indseq-choice", FRESH["indseq"], seed=1)
     choosers = trained.chooser(method="classic", trees=args.trees), trained.chooser()
-    named = [dict(zip(fresh.parameter_names, row, strict=True)) for row in fresh.parameters[:600]]
-    points = [(project, int(k), values) for k, values in zip(fresh.scenarios, named, strict=False)]
-    sets = {"None": list(fresh.statistics[:2000])}
-    for rate in (0.01, 0.05):
-        sets[f"{rate:.0%} genotype error"] = [misfit_data.with_genotype_errors(*p, rate, i) for i, p in enumerate(points)]
-    with ProcessPoolExecutor(core_count(), get_context("spawn")) as pool:
-        jobs = [pool.submit(misfit_data.with_migration, *point, 0.5, i) for i, point in enumerate(points[:100])]
-        sets["0.5 migrants a generation"] = [job.result() for job in jobs]
+    sets = {
+        "None": fresh.statistics[:2000],
+        "1% genotype error": misfit_statistics(args, project, fresh, misfit_data.with_genotype_errors, 0.01, 500),
+        "5% genotype error": misfit_statistics(args, project, fresh, misfit_data.with_genotype_errors, 0.05, 300),
+        "0.5 migrants a generation": misfit_statistics(args, project, fresh, misfit_data.with_migration, 0.5, 150),
+    }
     rows = []
     for name, data in sets.items():
-        kept = [i for i, each in enumerate(data) if each is not None]
-        classic, learned = (np.array([c.probabilities(data[i]).argmax() + 1 for i in kept]) == fresh.scenarios[kept] for c in choosers)
-        p_values = choosers[1].misfit.p_values(np.array([trained.columns.point(data[i]) for i in kept]))
-        rows.append([name, len(kept), classic.mean(), learned.mean(), with_error(1.0 * learned - classic), with_error(p_values < 0.05)])
+        kept = np.flatnonzero(np.isfinite(data[:, 0]))
+        chosen = (np.array([chooser.probabilities(row).argmax() + 1 for row in data[kept]]) for chooser in choosers)
+        classic, learned = (1.0 * (each == fresh.scenarios[kept]) for each in chosen)
+        flagged = choosers[1].misfit.p_values(data[kept]) < 0.05
+        rows.append(
+            [name, len(kept), classic.mean(), learned.mean(), with_error(learned - classic), with_error(flagged)]
+        )
     header = ["Misfit", "Data sets", "Classic is right", "Default is right", "Difference", "Flagged"]
     show("Data that no scenario fits, 12,000 records", header, rows)
 
 
 def abcranger(args):
     """Wall time on all cores, each command from a cold start."""
-    source, (project, records) = args.data / "diyabc" / "paper-indseq-choice", table(args, "paper-indseq-choice", 12_000)
+    source, (project, records) = (
+        args.data / "diyabc" / "paper-indseq-choice",
+        table(args, "paper-indseq-choice", 12_000),
+    )
     folder, trees = args.work / "exported", ["--trees", args.trees]
     abc.export_table(project, records, folder)
     abc.import_table(project, args.work / "same", source=folder)
@@ -144,7 +173,9 @@ def abcranger(args):
     rows += [["its probability", probability, choice.output["posterior_probability"]]]
     rows += [[f"median of {name}", medians[name], estimates.output["targets"][name]["median"]] for name in names]
     show("One table of 12,000 records", ["", "abcranger", "Classic"], rows)
-    simulating = (diyabc_seconds(args, source.name, 41) - diyabc_seconds(args, source.name, 1)) / 40 * 12_000 / core_count()
+    simulating = (
+        (diyabc_seconds(args, source.name, 41) - diyabc_seconds(args, source.name, 1)) / 40 * 12_000 / core_count()
+    )
     whole = command("abc", "run", source, "--records", 12_000, "--out", args.work / "whole")
     rows = [
         ["Choice, classic", choosing, choice.wall],

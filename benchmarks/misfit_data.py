@@ -10,7 +10,7 @@ from jaxsfs.models.scenarios.events import Merge, Split
 def with_genotype_errors(project, scenario, values, rate, seed):
     """Each gene copy is miscalled at this rate before the filter, on more loci so that enough pass it."""
     design, random = project.design, np.random.default_rng(seed)
-    unfiltered = abc.Design.of_individuals((design.copies[:, 0] // 2).tolist(), 8 * len(design.kinds))
+    unfiltered = abc.Design.of_individuals((design.copies[:, 0] // 2).tolist(), 4 * len(design.kinds))
     snps = abc.simulate_snps(abc.Project(project.model, unfiltered), values, scenario=scenario, classic=True, seed=seed)
     counts = random.binomial(snps.counts, 1 - rate) + random.binomial(unfiltered.copies - snps.counts, rate)
     return filtered(design, counts)
@@ -25,9 +25,15 @@ def with_migration(project, scenario, values, migrants, seed):
     events = [event for event in history.events if isinstance(event, Merge | Split)]
     demography.add_migration_rate_change(min(event.time.evaluate(values) for event in events), rate=0)
     for event in events:
-        moves = [(event.into, 1)] if isinstance(event, Merge) else [(event.first, event.rate.evaluate(values)), (event.second, 1)]
+        moves = (
+            [(event.into, 1)]
+            if isinstance(event, Merge)
+            else [(event.first, event.rate.evaluate(values)), (event.second, 1)]
+        )
         for target, share in moves:
-            demography.add_mass_migration(event.time.evaluate(values), source=event.population - 1, dest=target - 1, proportion=share)
+            demography.add_mass_migration(
+                event.time.evaluate(values), source=event.population - 1, dest=target - 1, proportion=share
+            )
     demography.sort_events()
     samples, random = dict(enumerate((design.copies[:, 0] // 2).tolist())), np.random.default_rng(seed)
     edges, counts = np.cumsum([0, *design.copies[:, 0]]), []

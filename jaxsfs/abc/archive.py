@@ -21,7 +21,7 @@ from jaxsfs.forests.learned import LearnedChooser, LearnedEstimator
 from jaxsfs.forests.linear import Axes
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.forests.nearest import Nearest
-from jaxsfs.forests.network import Committee
+from jaxsfs.forests.network import Committee, Inputs
 from jaxsfs.forests.scores import Scale
 
 FORMAT = 1
@@ -31,7 +31,7 @@ _CLASSES = {
     kind.__name__: kind
     for kind in (
         *(Chooser, Estimator, Target, Columns, Assessment, Misfit, Axes, Forest, Nearest),
-        *(ClassicChooser, ClassicEstimator, Features, LearnedChooser, LearnedEstimator, Committee, Scale),
+        *(ClassicChooser, ClassicEstimator, Features, LearnedChooser, LearnedEstimator, Committee, Inputs, Scale),
     )
 }
 

@@ -29,9 +29,11 @@ def near_chance(assessment: Assessment) -> list[str]:
 def small_table(assessments: dict[str, Assessment], fewest: int) -> list[str]:
     """``fewest`` is the records of the rarest scenario in use."""
     gains = {name: item.halving for name, item in assessments.items() if item.halving is not None}
-    falling = [f"{name} ({rise:.0%})" for name, (rise, error) in gains.items() if rise > max(_STILL_FALLING, 2 * error)]
+    falling = [
+        f"{rise:.0%} for {name}" for name, (rise, error) in gains.items() if rise > max(_STILL_FALLING, 2 * error)
+    ]
     if falling:
-        return [f"More records would help: with half of them, the error is higher for {', '.join(falling)}."]
+        return [f"More records would help: half as many raise the error by {', '.join(falling)}."]
     return [f"More records would help: a scenario has only {fewest}."] * (fewest < _FEW_RECORDS)
 
 

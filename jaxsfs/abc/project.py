@@ -99,7 +99,9 @@ def load_project(source: ProjectLike) -> Project:
     if (file := find_file(path.parent, read.data_file)) is None:
         lack = f"{read.data_origin}: the data file {read.data_file[:200]!r} is not in {path.parent}"
         stored = find_file(path.parent, OBSERVED)
-        return Project(read.model, InputError(lack), statistics=stored and read_observed(stored), folder=path.parent)
+        return Project(
+            read.model, InputError(lack), statistics=read_observed(stored) if stored else None, folder=path.parent
+        )
     return Project(read.model, read_snps(file, loci=read.loci), folder=path.parent)
 
 

@@ -102,7 +102,7 @@ class Study:
         trees, groups = checked_trees(method, CHOICE_METHODS, trees), checked_groups(self.project.model, groups)
         fewest = min(len(evidence.rows(group)) for group in groups)
         members = np.array([np.isin(np.arange(1, evidence.scenarios.max() + 1), group) for group in groups])
-        rows = np.flatnonzero(members.any(0)[evidence.scenarios - 1])
+        rows = np.flatnonzero(members.sum(0)[evidence.scenarios - 1])
         statistics, labels = self._statistics(rows), members.argmax(0)[evidence.scenarios[rows] - 1]
         trained: Any
         if len(groups) == 1:
@@ -179,7 +179,9 @@ class Study:
         for number, own in enumerate(columns, 1):
             for place, values in enumerate(own.values()):
                 scores[evidence.scenarios == number, place] = values
-        fit = cross_fit(Lessons(evidence.statistics, evidence.scenarios - 1, scores), random, self._progress)
+        fit = cross_fit(
+            Lessons(evidence.statistics, evidence.scenarios - 1, scores), self.columns.used, random, self._progress
+        )
         self._learned = fit, list(map(list, columns)), scores
         return self._learned
 

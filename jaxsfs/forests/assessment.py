@@ -78,7 +78,7 @@ def assess_posteriors(
         seen = (out_of_bag[rows, :, 0] != IN_BAG).cumsum(1)
         running.append((np.nancumsum(samples.mean(2), 1) / np.where(seen, seen, np.nan))[:, tree_counts(trees) - 1])
     squares = (np.concatenate(running) - truth[:, None]) ** 2
-    curve = np.column_stack([tree_counts(trees), np.nanmean(squares, 0)])
+    curve = np.column_stack([tree_counts(trees), np.nanmean(squares, 0)]).astype(np.float64)
     judged = np.isfinite(squares[:, -1])
     return Assessment(records[judged], truth[judged], np.concatenate(predicted)[judged], curve)
 

@@ -15,7 +15,7 @@ from jaxsfs.forests.linear import Axes, discriminant_axes, least_squares_axes
 
 NOISE = tuple(f"NOISE{i}" for i in range(1, 6))
 
-_BINS = 256
+_CUTS = np.sin(np.linspace(0, np.pi / 2, 129)[1:-1]) ** 2  # quantiles, closer together in the tails
 _MOST_TESTED = 10_000
 _SMALLEST_SPLIT = 4  # distinct records: on average the more than 5 draws that abcranger asks for
 
@@ -34,7 +34,7 @@ class Features:
     ) -> tuple["Features", NDArray]:
         noise = random.random((len(statistics) + 1, len(NOISE)))
         table = np.hstack([statistics, axes(statistics), noise[1:]], dtype=np.float32)
-        edges = np.quantile(table[:_MOST_TESTED], np.arange(1, _BINS) / _BINS, axis=0, method="lower").T
+        edges = np.quantile(table[:_MOST_TESTED], _CUTS, axis=0, method="lower").T
         features = cls(axes, edges, noise[0])
         return features, features._cut(table)
 

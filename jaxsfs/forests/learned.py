@@ -43,7 +43,7 @@ class LearnedChooser:
         self, point: NDArray[np.floating], part: int | None = None
     ) -> tuple[NDArray[np.intp], NDArray[np.float64], int]:
         """The trees' votes, probabilities and the winner."""
-        axes = _class_axes(self.committee.outputs(point[None], part).logits, self.groups)[0]
+        axes = _class_axes(self.committee.outputs(point, part).logits[None], self.groups)[0]
         members = self.labels[self.forest.neighbours(axes, part)][..., None] == np.arange(len(self.groups))
         probabilities = softmax(_evidence(axes, members.sum((0, 1))) @ self.weights)
         votes = np.bincount((members.sum(1) + probabilities / 2).argmax(1), minlength=len(self.groups))
@@ -70,7 +70,7 @@ class LearnedEstimator:
         return self.scale.values(centre + np.exp(log_spread) * self.residuals[records]).astype(np.float64)
 
     def _axes(self, point: NDArray[np.floating], part: int | None) -> NDArray[np.float32]:
-        return np.array([values[0][self.head] for values in self.committee.outputs(point[None], part)[1:]])
+        return np.array([values[self.head] for values in self.committee.outputs(point, part)[1:]])
 
 
 def train_learned_choice(
@@ -83,7 +83,7 @@ def train_learned_choice(
 ) -> tuple[LearnedChooser, Assessment]:
     from sklearn.tree import ExtraTreeClassifier
 
-    rows = np.flatnonzero(groups.any(0)[scenarios])
+    rows = np.flatnonzero(groups.sum(0)[scenarios])
     labels, axes = groups.argmax(0)[scenarios[rows]], _class_axes(fit.held_out.logits[rows], groups)
     tested = np.arange(min(len(rows), _MOST_TESTED_CHOICES))
     tree = partial(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)

@@ -26,9 +26,10 @@ class Axes:
 def _standardised(
     statistics: NDArray[np.floating],
 ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float64]]:
-    centre, scale = (moment(statistics[:_MOST_ROWS], 0, np.float64).astype(np.float32) for moment in (np.mean, np.std))
+    rows = statistics[:_MOST_ROWS].astype(np.float64)
+    centre, scale = rows.mean(0).astype(np.float32), rows.std(0).astype(np.float32)
     scale = np.where(scale > 0, scale, np.float32(1))
-    return centre, scale, (statistics[:_MOST_ROWS].astype(np.float64) - centre) / scale
+    return centre, scale, (rows - centre) / scale
 
 
 def principal_axes(statistics: NDArray[np.floating], count: int, floor: float | None = None) -> Axes:

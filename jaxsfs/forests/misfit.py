@@ -12,6 +12,7 @@ FLAG_BELOW = 0.05
 _NEIGHBOURS = 10
 _MOST_REFERENCE, _MOST_TESTED = 8000, 2000
 _AXES, _FLOOR = 200, 0.02
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,16 @@ class Misfit:
         rest = statistics[tested:][:_MOST_REFERENCE]
         axes = principal_axes(rest, min(_AXES, len(rest) // 5 + 1), _FLOOR)
         reference = axes(rest)
-        spacing = np.maximum(_nearest(reference, None)[0].mean(1), 1e-6)
+        spacing = np.maximum(_nearest(reference, reference, skip=1)[0].mean(1), 1e-6)
         return cls(axes, reference, spacing, cls(axes, reference, spacing, np.empty(0))._scores(statistics[:tested]))
 
     def p_values(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
         above = len(self.null) - np.searchsorted(np.sort(self.null), self._scores(points))
         return (above + 1) / (len(self.null) + 1)
+
+    def severity(self, point: NDArray[np.floating]) -> float:
+        """0 down to a p-value of 0.03, rising to 1 at 0.005."""
+        return float(np.interp(self._scores(point[None])[0], np.quantile(self.null, [0.97, 0.995]), [0, 1]))
 
     def error(self, p_value: float) -> float:
         return float(np.sqrt(p_value * (1 - p_value) / len(self.null)))
@@ -54,8 +59,11 @@ def shares_below(statistics: NDArray[np.float32], point: NDArray[np.floating]) -
     return ((statistics < point - margin).mean(0) + (statistics <= point + margin).mean(0)) / 2
 
 
-def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32] | None) -> tuple[NDArray, NDArray]:
-    from sklearn.neighbors import NearestNeighbors
-
-    count = min(_NEIGHBOURS, len(reference) - 1)
-    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(reference).kneighbors(points)
+def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32], skip: int = 0) -> tuple[NDArray, NDArray]:
+    """Distances and indices, by brute force: scikit-learn's takes longer to set up than one point takes here."""
+    count, norms = min(_NEIGHBOURS + skip, len(reference)), np.einsum("ij,ij->i", reference, reference)
+    blocks = np.array_split(points, -(-len(points) // _ROWS_AT_ONCE))
+    nearest = np.vstack(
+        [np.argpartition(norms - 2 * rows @ reference.T, count - 1, axis=1)[:, :count] for rows in blocks]
+    )
+    return np.sort(np.linalg.norm(reference[nearest] - points[:, None], axis=2))[:, skip:], nearest

@@ -31,7 +31,7 @@ class Nearest:
     def fit(cls, statistics: NDArray[np.float32], response: NDArray[Any], regress: bool) -> "Nearest":
         deviation = np.median(np.abs(statistics - np.median(statistics, 0)), 0)
         scale = np.where(deviation > 0, deviation, np.maximum(statistics.std(0), np.float32(1e-30)))
-        return cls(scale, statistics / scale, response, regress)
+        return cls(scale, (statistics / scale).astype(np.float32, copy=False), response, regress)
 
     def neighbours(
         self, point: NDArray[np.floating], part: int | None = None, without: int | None = None

@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.forests.linear import Axes
+from jaxsfs.forests.linear import principal_axes
+from jaxsfs.forests.misfit import Misfit
 from jaxsfs.models.arrays import Array
 
-_ROWS_AT_ONCE = 4096
+_KNEE = 0.3  # of a statistic's median size
+_MOST_COMPRESSED = 20
+_AXES, _FLOOR = 192, 0.05
+_ROWS_FITTED, _ROWS_AT_ONCE = 20_000, 4096
 
 Layers = list[list[Array]]  # weights and biases: in, the residual blocks' pairs, out
 
@@ -22,12 +26,39 @@ class Outputs(NamedTuple):
     log_spread: Array
 
 
-def compressed(statistics: NDArray[np.floating], knee: NDArray[np.float32]) -> NDArray[np.floating]:
-    """Linear near 0 and logarithmic beyond the knee: statistics span orders of magnitude, and ratios of them matter."""
-    return np.arcsinh(statistics / knee)
+@dataclass(frozen=True)
+class Inputs:
+    """What a network sees of the statistics: each one compressed, and whitened axes of both these and the originals.
+
+    Statistics span orders of magnitude, and both their sums and their ratios matter. Compression is linear near 0 and
+    logarithmic beyond the ``knee``.
+    """
+
+    knee: Array
+    centre: Array
+    scale: Array
+    whitening: Array
+
+    @classmethod
+    def fit(cls, statistics: NDArray[np.float32]) -> "Inputs":
+        sizes = np.abs(rows := statistics[:_ROWS_FITTED])
+        knee = np.maximum(_KNEE * np.maximum(np.median(sizes, 0), 0.01 * sizes.mean(0)), np.float32(1e-30))
+        axes = principal_axes(
+            np.hstack([np.arcsinh(rows / knee), rows / knee]), min(_AXES, len(rows) // 10 + 1), _FLOOR
+        )
+        return cls(knee, axes.centre, axes.scale, axes.matrix)
+
+    def compress(self, statistics: NDArray[np.floating]) -> NDArray[np.float32]:
+        return np.arcsinh(statistics / self.knee).astype(np.float32, copy=False)
+
+    def expand(self, compressed: Array, xp: Any) -> Array:
+        grown = xp.exp(xp.clip(compressed, -_MOST_COMPRESSED, _MOST_COMPRESSED))
+        both = (xp.concatenate([compressed, (grown - 1 / grown) / 2], -1) - self.centre) / self.scale
+        inputs = xp.concatenate([both[:, : len(self.knee)], both @ self.whitening], -1)
+        return inputs / xp.sqrt(xp.sqrt(1 + (inputs / 2) ** 2))  # far values grow only as their root
 
 
-def forward(layers: Layers, whitening: Array, standardised: Array, scenarios: int, xp: Any) -> Outputs:
+def forward(layers: Layers, inputs: Array, scenarios: int, xp: Any) -> Outputs:
     """With ``xp`` as NumPy or ``jax.numpy``."""
 
     def dense(index: int, inputs: Array) -> Array:
@@ -36,8 +67,7 @@ def forward(layers: Layers, whitening: Array, standardised: Array, scenarios: in
     def gate(x: Array) -> Array:
         return x * (0.5 + 0.5 * xp.tanh(0.5 * x))
 
-    inputs = xp.concatenate([standardised, standardised @ whitening], -1)
-    hidden = dense(0, inputs / (1 + (inputs / 2) ** 2) ** 0.25)  # far values grow only as their root
+    hidden = dense(0, inputs)
     for block in range(1, len(layers) - 1, 2):
         hidden = hidden + dense(
             block + 1, gate(dense(block, hidden / xp.sqrt(1 + (hidden**2).mean(-1, keepdims=True))))
@@ -48,30 +78,31 @@ def forward(layers: Layers, whitening: Array, standardised: Array, scenarios: in
 
 @dataclass(frozen=True)
 class Committee:
-    """Networks that each left out one fold of the records. They see each statistic ``compressed`` at its ``knee``."""
+    """Networks that each left out one fold of the records.
 
-    knee: NDArray[np.float32]
-    axes: Axes
+    They read fine relations among the statistics, which data that fit no scenario break. For such data the
+    ``fallback`` takes over, having been trained on heavily disturbed records.
+    """
+
+    inputs: Inputs
     members: list[Layers]
+    fallback: Layers
+    misfit: Misfit
     scenarios: int
 
-    def outputs(self, statistics: NDArray[np.floating], part: int | None = None) -> Outputs:
-        """One member's outputs for rows of statistics, or the mean of all."""
+    def outputs(self, point: NDArray[np.floating], part: int | None = None) -> Outputs:
+        """For one data set, from one member or the mean of all."""
         members = self.members if part is None else [self.members[part]]
-        return Outputs(
-            *map(
-                np.concatenate,
-                zip(
-                    *(
-                        self._mean(members, statistics[start : start + _ROWS_AT_ONCE])
-                        for start in range(0, len(statistics), _ROWS_AT_ONCE)
-                    ),
-                    strict=True,
-                ),
-            )
-        )
+        doubt = self.misfit.severity(point)
+        weights = [doubt, *[(1 - doubt) / len(members)] * len(members)]
+        inputs = self.inputs.expand(self.inputs.compress(point[None]), np)
+        each = [forward(layers, inputs, self.scenarios, np) for layers in (self.fallback, *members)]
+        return Outputs(*(np.tensordot(weights, values, 1)[0] for values in zip(*each, strict=True)))
 
-    def _mean(self, members: list[Layers], statistics: NDArray[np.floating]) -> list[Array]:
-        standardised = self.axes.standardise(compressed(statistics, self.knee))
-        each = [forward(layers, self.axes.matrix, standardised, self.scenarios, np) for layers in members]
-        return [np.mean(values, 0) for values in zip(*each, strict=True)]
+    def member_outputs(self, layers: Layers, statistics: NDArray[np.floating]) -> Outputs:
+        """For rows of statistics."""
+        blocks = np.array_split(statistics, -(-len(statistics) // _ROWS_AT_ONCE))
+        each = [
+            forward(layers, self.inputs.expand(self.inputs.compress(rows), np), self.scenarios, np) for rows in blocks
+        ]
+        return Outputs(*map(np.concatenate, zip(*each, strict=True)))

@@ -16,7 +16,7 @@ class Scale:
     knots: NDArray[np.float32]
 
     @classmethod
-    def fit(cls, values: NDArray[np.float64]) -> "Scale":
+    def fit(cls, values: NDArray[np.floating]) -> "Scale":
         return cls(np.quantile(values, ndtr(np.linspace(-_REACH, _REACH, _KNOTS)), method="hazen").astype(np.float32))
 
     def values(self, scores: NDArray[np.floating]) -> NDArray[np.float32]:

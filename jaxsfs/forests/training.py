@@ -1,6 +1,6 @@
 """Training the committee with optax, and cross-fitting: each record gets its axes from a network that never saw it."""
 
-import os
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,18 +17,39 @@ from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs._runtime.workers import progress_bar, run_jobs
 from jaxsfs.forests import PARTS
-from jaxsfs.forests.linear import principal_axes
-from jaxsfs.forests.network import Committee, Layers, Outputs, compressed, forward
+from jaxsfs.forests.misfit import Misfit
+from jaxsfs.forests.network import Committee, Inputs, Layers, Outputs, forward
 
-E = lambda k, v: type(v)(os.environ.get(k, v))
-_WIDTH, _BLOCKS = E("WIDTH", 128), E("BLOCKS", 2)
-_AXES, _FLOOR = 256, E("FLOOR", 0.04)
-_KNEE = 0.3  # of the median size
-_BATCH, _STEPS_AT_ONCE = E("BATCH", 128), 50
-_RATE, _DECAY = E("RATE", 2e-3), E("DECAY", 0.1)
-_TARGET_WEIGHT = E("TW", 0.5)
-_NOISY_SHARE, _NOISE_RANGE = E("NOISY", 0.3), (0.003, 0.3)
-_EPOCHS = E("EPOCHS", 30)
+_WIDTH, _BLOCKS = 128, 2
+_BATCH, _STEPS_AT_ONCE = 128, 50
+_RATE, _DECAY_BUDGET = 3e-3, 250  # weight decay times steps
+_TARGET_WEIGHT = 0.3
+_EPOCHS, _FEWER = 30, 0.25
+
+
+class _Noise(NamedTuple):
+    """Added to a ``share`` of the records, in standard deviations times a level from ``least`` to 1."""
+
+    share: float
+    least: float
+    alone: float
+    together: float
+
+
+_LIGHT = _Noise(0.3, 0.03, 0.15, 0.15)  # against overfitting
+_HEAVY = _Noise(0.7, 0.05, 0.4, 0.9)  # for the fallback
+
+
+class _Course(NamedTuple):
+    """All that stays the same while one network trains."""
+
+    lessons: "Lessons"
+    inputs: dict[str, Any]
+    families: Any
+    noise: _Noise
+    words: Any
+    steps: Any
+    decay: Any
 
 
 class Lessons(NamedTuple):
@@ -50,54 +71,49 @@ class CrossFit(NamedTuple):
     halved: Outputs
 
 
-def cross_fit(lessons: Lessons, random: np.random.Generator, progress: bool) -> CrossFit:
-    """Record i is in fold i mod ``PARTS``."""
+def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generator, progress: bool) -> CrossFit:
+    """Record i is in fold i mod ``PARTS``. Statistics whose ``names`` agree up to an underscore are a family."""
     records, scenarios = np.arange(len(lessons.scenarios)), int(lessons.scenarios.max()) + 1
-    sizes = np.abs(lessons.statistics[:10_000])
-    knee = np.maximum(_KNEE * np.maximum(np.median(sizes, 0), 0.01 * sizes.mean(0)), np.float32(1e-30))
-    inputs = compressed(lessons.statistics, knee)
-    axes = principal_axes(inputs, min(_AXES, len(records) // 10 + 1), _FLOOR)
-    seen = [records[records % PARTS != fold] for fold in range(PARTS)]
-    seen.append(seen[0][: len(seen[0]) // 2])
+    inputs, prefixes = Inputs.fit(lessons.statistics), np.array([name.partition("_")[0] for name in names])
+    families = (np.unique(prefixes)[:, None] == prefixes).astype(np.float32)
     with jax.enable_x64(False):
-        data = jax.device_put(lessons._replace(statistics=axes.standardise(inputs)))
-    del inputs
-    widths = [sum(axes.matrix.shape), *[_WIDTH] * (2 * _BLOCKS + 1), scenarios * (1 + 2 * lessons.scores.shape[1])]
-    rounds = [_rounds(len(rows)) for rows in seen]
+        data = jax.device_put(lessons._replace(statistics=inputs.compress(lessons.statistics)))
+    outputs = scenarios * (1 + 2 * lessons.scores.shape[1])
+    widths = [len(inputs.knee) + inputs.whitening.shape[1], *[_WIDTH] * (2 * _BLOCKS + 1), outputs]
+    folds = [records[records % PARTS != fold] for fold in range(PARTS)]
+    jobs = [*((rows, _LIGHT) for rows in folds), (records, _HEAVY), (folds[0][: len(folds[0]) // 2], _LIGHT)]
 
-    def train(job: tuple[NDArray[np.intp], int, np.random.Generator]) -> Layers:
-        rows, count, own = job
-        layers, words = _initial(widths, own), own.integers(2**32, size=2, dtype=np.uint32)
-        length = count * _STEPS_AT_ONCE * _BATCH
+    def train(job: tuple[tuple[NDArray[np.intp], _Noise], np.random.Generator]) -> Layers:
+        (rows, noise), own = job
+        layers, words, rounds = _initial(widths, own), own.integers(2**32, size=2, dtype=np.uint32), _rounds(len(rows))
+        length = rounds * _STEPS_AT_ONCE * _BATCH
         order = np.concatenate([own.permutation(rows) for _ in range(-(-length // len(rows)))])[:length]
         with jax.enable_x64(False):
-            state = (
-                layers,
-                jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(_optimiser(1).init, layers)),
-            )
-            for batches in order.astype(np.int32).reshape(count, _STEPS_AT_ONCE, _BATCH):
-                state = jax.block_until_ready(
-                    _learn(state, batches, np.float32(count), words, data, axes.matrix, scenarios)
-                )
+            moments = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(_optimiser(1, 0).init, layers))
+            decay = _DECAY_BUDGET / (rounds * _STEPS_AT_ONCE)
+            course = jax.device_put(_Course(data, vars(inputs), families, noise, words, rounds * _STEPS_AT_ONCE, decay))
+            state = layers, moments, np.uint32(0)
+            for batches in order.astype(np.int32).reshape(rounds, _STEPS_AT_ONCE, _BATCH):
+                state = jax.block_until_ready(_learn(state, batches, course, scenarios))
                 bar.update()
         return jax.tree.map(np.asarray, state[0])
 
-    with progress_bar(sum(rounds), "Learning axes" if progress else None) as bar:
-        members = run_jobs(train, list(zip(seen, rounds, random.spawn(len(seen)), strict=True)))
-    everyone = Committee(knee, axes, members, scenarios)
+    with progress_bar(sum(_rounds(len(rows)) for rows, _ in jobs), "Learning axes" if progress else None) as bar:
+        *members, fallback, halved = run_jobs(train, list(zip(jobs, random.spawn(len(jobs)), strict=True)))
+    committee = Committee(inputs, members, fallback, Misfit.fit(lessons.statistics), scenarios)
 
-    def own_outputs(member: int, fold: int) -> Outputs:
-        logits, *rest = everyone.outputs(lessons.statistics[fold::PARTS], member)
+    def own_outputs(layers: Layers, fold: int) -> Outputs:
+        logits, *rest = committee.member_outputs(layers, lessons.statistics[fold::PARTS])
         return Outputs(logits, *(values[np.arange(len(logits)), lessons.scenarios[fold::PARTS]] for values in rest))
 
     back = np.argsort(np.argsort(records % PARTS, kind="stable"))
-    folds = zip(*(own_outputs(fold, fold) for fold in range(PARTS)), strict=True)
-    held_out = Outputs(*(np.concatenate(values)[back] for values in folds))
-    return CrossFit(Committee(knee, axes, members[:PARTS], scenarios), held_out, own_outputs(PARTS, 0))
+    by_fold = zip(*(own_outputs(layers, fold) for fold, layers in enumerate(members)), strict=True)
+    return CrossFit(committee, Outputs(*(np.concatenate(values)[back] for values in by_fold)), own_outputs(halved, 0))
 
 
 def _rounds(records: int) -> int:
-    return max(2, round(_EPOCHS * records / (_BATCH * _STEPS_AT_ONCE)))
+    """30 passes over 10,000 records, and fewer over more."""
+    return max(2, round(_EPOCHS * (10_000 / max(records, 3000)) ** _FEWER * records / (_BATCH * _STEPS_AT_ONCE)))
 
 
 def _initial(widths: list[int], random: np.random.Generator) -> Layers:
@@ -110,23 +126,25 @@ def _initial(widths: list[int], random: np.random.Generator) -> Layers:
     return layers
 
 
-def _optimiser(steps: Any) -> optax.GradientTransformation:
+def _optimiser(steps: Any, decay: Any) -> optax.GradientTransformation:
     def rate(step: Any) -> Array:
         done = (step + 1) / steps
         return _RATE * jnp.minimum(done / 0.05, 1) * (1 - done)
 
-    return optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(rate, b2=0.99, weight_decay=_DECAY))
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(rate, b2=0.99, weight_decay=decay))
 
 
-def _with_noise(key: Array, standardised: Array) -> Array:
-    """Spoil some records, so that the network learns to fall back on robust axes when the fine ones are off."""
-    which, level = uniform(key, (2, len(standardised), 1), np.float32)
-    size = jnp.where(which < _NOISY_SHARE, _NOISE_RANGE[0] * (_NOISE_RANGE[1] / _NOISE_RANGE[0]) ** level, 0)
-    return standardised + size * 12**0.5 * (uniform(key, standardised.shape, np.float32, 1) - 0.5)
+def _noise(key: Array, records: int, families: Array, noise: _Noise) -> Array:
+    """Flaws of real data move whole families of statistics together, some far more than others, so this does too."""
+    which, level = uniform(key, (2, records, 1), np.float32)
+    alone = 12**0.5 * (uniform(key, (records, families.shape[1]), np.float32, 1) - 0.5)
+    together, unevenness = 12**0.5 * (uniform(key, (2, records, len(families)), np.float32, 2) - 0.5)
+    size = jnp.where(which < noise.share, noise.least**level, 0) * jnp.exp(unevenness)
+    return noise.alone * alone * (size @ families) + noise.together * (size * together) @ families
 
 
-def _loss(layers: Layers, batch: Lessons, whitening: Array, scenarios: int) -> Array:
-    logits, centre, log_spread = forward(layers, whitening, batch.statistics, scenarios, jnp)
+def _loss(layers: Layers, batch: Lessons, scenarios: int) -> Array:
+    logits, centre, log_spread = forward(layers, batch.statistics, scenarios, jnp)
     own = jax.nn.one_hot(batch.scenarios, scenarios)
     centre, log_spread = ((values * own[..., None]).sum(1) for values in (centre, log_spread))
     known = jnp.isfinite(batch.scores)
@@ -136,17 +154,17 @@ def _loss(layers: Layers, batch: Lessons, whitening: Array, scenarios: int) -> A
 
 
 @partial(wide_jit, static_argnames="scenarios")
-def _learn(
-    state: Any, batches: Array, rounds: Array, words: Array, data: Lessons, whitening: Array, scenarios: int
-) -> Any:
-    optimiser = _optimiser(rounds * _STEPS_AT_ONCE)
+def _learn(state: Any, batches: Array, course: _Course, scenarios: int) -> Any:
+    optimiser, inputs = _optimiser(course.steps, course.decay), Inputs(**course.inputs)
 
     def step(state: Any, rows: Array) -> tuple[Any, None]:
-        layers, moments = state
-        batch = jax.tree.map(lambda column: column[rows], data)
-        key = subkey(key_of(words), optax.tree.get_all_with_path(moments, "count")[0][1])
-        batch = batch._replace(statistics=_with_noise(key, batch.statistics))
-        updates, moments = optimiser.update(jax.grad(_loss)(layers, batch, whitening, scenarios), moments, layers)
-        return (optax.apply_updates(layers, updates), moments), None
+        layers, moments, done = state
+        batch = jax.tree.map(lambda column: column[rows], course.lessons)
+        noise = _noise(subkey(key_of(course.words), done), len(rows), course.families, course.noise)
+        batch = batch._replace(
+            statistics=inputs.expand(batch.statistics + inputs.scale[: len(inputs.knee)] * noise, jnp)
+        )
+        updates, moments = optimiser.update(jax.grad(_loss)(layers, batch, scenarios), moments, layers)
+        return (optax.apply_updates(layers, updates), moments, done + 1), None
 
     return lax.scan(step, state, batches)[0]

@@ -18,7 +18,7 @@ def plot_scenarios(model: ScenarioModel, labels: tuple[str, ...] = ()) -> Figure
     """
     widest = max(len(scenario.sizes) for scenario in model.scenarios)
     longest = max(len(scenario.events) - len(scenario.samples) for scenario in model.scenarios)
-    figure, axes = panels(len(model.scenarios), max(3.6, 0.8 * widest + 1), max(2.8, 0.4 * longest + 1.2))
+    figure, axes = panels(len(model.scenarios), max(3.6, 0.7 * widest + 1), max(2.8, 0.4 * longest + 1.2))
     draws = model.draw(0, _TRIAL_DRAWS * min(len(model.scenarios), 8), 0)
     for number, (scenario, panel) in enumerate(zip(model.scenarios, axes, strict=True), 1):
         rows = draws.parameters[draws.scenarios == number]

@@ -18,9 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     project = jaxsfs.abc.load_project(args.project)
-    data = describe_snps(project.snps)
     table = jaxsfs.abc.simulate(
         project, args.records, args.out, classic=args.classic, seed=args.seed, progress=args.progress
     )
     made = describe_table(table, args.out)
-    return data.then(made.fields, made.lines, made.warnings)
+    return describe_snps(project.snps).then(made.fields, made.lines, made.warnings) if project.has_snps else made

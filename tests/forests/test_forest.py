@@ -1,0 +1,37 @@
+from functools import partial
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+from jaxsfs.forests.forest import IN_BAG, grow
+from jaxsfs.forests.linear import least_squares_axes
+
+
+def test_neighbours_give_scikit_learns_predictions_and_never_the_record_itself():
+    random, made = np.random.default_rng(0), []
+    features = random.normal(size=(300, 4)).astype(np.float32)
+    response = features[:, 0] ** 2 + random.normal(size=300)
+
+    def make_tree(**options):
+        made.append(DecisionTreeRegressor(min_samples_split=3, **options))
+        return made[-1]
+
+    forest, out_of_bag, importance = grow(
+        make_tree, features, response, 20, random, watched=np.arange(300), per_tree=60
+    )
+    for point in random.normal(size=(20, 4)).astype(np.float32):
+        theirs = np.mean([tree.predict(point[None]) for tree in made])
+        assert abs(response[forest.neighbours(point)].mean() - theirs) < 2e-3
+    assert (out_of_bag != np.arange(300)[:, None, None]).all() and importance.argmax() == 0
+    assert abs((out_of_bag == IN_BAG).mean() - (1 - np.exp(-1))) < 0.02
+    trees = out_of_bag[7, :, 0] != IN_BAG
+    np.testing.assert_array_equal(out_of_bag[7, trees], forest.neighbours(features[7])[trees])
+
+
+def test_pls_keeps_the_axes_that_explain_at_most_nine_tenths():
+    random = np.random.default_rng(0)
+    statistics = random.normal(size=(2000, 30)) @ (np.geomspace(1, 0.01, 30)[:, None] * random.normal(size=(30, 30)))
+    values = statistics @ np.linalg.svd(statistics, full_matrices=False)[2].T @ np.geomspace(1, 100, 30)
+    axes = least_squares_axes(statistics, values)(statistics)
+    explained = partial(np.linalg.lstsq, b=values - values.mean())
+    assert 0.8 < np.var(axes @ explained(axes)[0]) / values.var() <= 0.9
