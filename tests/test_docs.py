@@ -29,6 +29,14 @@ def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch
     assert intervals["growth"][0] < growth < intervals["growth"][1]
 
 
+def test_the_analysis_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    Path("example.py").write_text(code_of(ROOT / "docs/analysis.md"), encoding="utf-8")
+    found = runpy.run_path("example.py")
+    assert found["choice"].scenario == 3 and found["estimates"]["r"].q05 < 0.3 < found["estimates"]["r"].q95
+
+
 def test_the_table_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("example.py").write_text(code_of(ROOT / "docs/tables.md"), encoding="utf-8")

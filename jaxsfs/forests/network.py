@@ -81,12 +81,12 @@ class Committee:
     """Networks that each left out one fold of the records.
 
     They read fine relations among the statistics, which data that fit no scenario break. For such data the
-    ``fallback`` takes over, having been trained on heavily disturbed records.
+    ``fallbacks`` take over, having been trained on heavily disturbed records.
     """
 
     inputs: Inputs
     members: list[Layers]
-    fallback: Layers
+    fallbacks: list[Layers]
     misfit: Misfit
     scenarios: int
 
@@ -94,9 +94,11 @@ class Committee:
         """For one data set, from one member or the mean of all."""
         members = self.members if part is None else [self.members[part]]
         doubt = self.misfit.severity(point)
-        weights = [doubt, *[(1 - doubt) / len(members)] * len(members)]
+        weights = [(1 - doubt) / len(members)] * len(members)
+        if doubt:
+            members, weights = members + self.fallbacks, weights + [doubt / len(self.fallbacks)] * len(self.fallbacks)
         inputs = self.inputs.expand(self.inputs.compress(point[None]), np)
-        each = [forward(layers, inputs, self.scenarios, np) for layers in (self.fallback, *members)]
+        each = [forward(layers, inputs, self.scenarios, np) for layers in members]
         return Outputs(*(np.tensordot(weights, values, 1)[0] for values in zip(*each, strict=True)))
 
     def member_outputs(self, layers: Layers, statistics: NDArray[np.floating]) -> Outputs:

@@ -25,6 +25,7 @@ _BATCH, _STEPS_AT_ONCE = 128, 50
 _RATE, _DECAY_BUDGET = 3e-3, 250  # weight decay times steps
 _TARGET_WEIGHT = 0.3
 _EPOCHS, _FEWER = 30, 0.25
+_FALLBACKS, _FALLBACK_RECORDS = 3, 25_000
 
 
 class _Noise(NamedTuple):
@@ -37,7 +38,7 @@ class _Noise(NamedTuple):
 
 
 _LIGHT = _Noise(0.3, 0.03, 0.15, 0.15)  # against overfitting
-_HEAVY = _Noise(0.7, 0.05, 0.4, 0.9)  # for the fallback
+_HEAVY = _Noise(0.7, 0.05, 0.4, 0.9)  # for the fallbacks
 
 
 class _Course(NamedTuple):
@@ -81,7 +82,8 @@ def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generato
     outputs = scenarios * (1 + 2 * lessons.scores.shape[1])
     widths = [len(inputs.knee) + inputs.whitening.shape[1], *[_WIDTH] * (2 * _BLOCKS + 1), outputs]
     folds = [records[records % PARTS != fold] for fold in range(PARTS)]
-    jobs = [*((rows, _LIGHT) for rows in folds), (records, _HEAVY), (folds[0][: len(folds[0]) // 2], _LIGHT)]
+    jobs = [*((rows, _LIGHT) for rows in folds), (folds[0][: len(folds[0]) // 2], _LIGHT)]
+    jobs += [(rows[:_FALLBACK_RECORDS], _HEAVY) for rows in folds[:_FALLBACKS]]
 
     def train(job: tuple[tuple[NDArray[np.intp], _Noise], np.random.Generator]) -> Layers:
         (rows, noise), own = job
@@ -99,8 +101,9 @@ def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generato
         return jax.tree.map(np.asarray, state[0])
 
     with progress_bar(sum(_rounds(len(rows)) for rows, _ in jobs), "Learning axes" if progress else None) as bar:
-        *members, fallback, halved = run_jobs(train, list(zip(jobs, random.spawn(len(jobs)), strict=True)))
-    committee = Committee(inputs, members, fallback, Misfit.fit(lessons.statistics), scenarios)
+        trained = run_jobs(train, list(zip(jobs, random.spawn(len(jobs)), strict=True)))
+    members, (halved, *fallbacks) = trained[:PARTS], trained[PARTS:]
+    committee = Committee(inputs, members, fallbacks, Misfit.fit(lessons.statistics), scenarios)
 
     def own_outputs(layers: Layers, fold: int) -> Outputs:
         logits, *rest = committee.member_outputs(layers, lessons.statistics[fold::PARTS])
