@@ -27,7 +27,10 @@ def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *,
         require_match(table.manifest, project, "memory")
     else:
         table = open_table(table, project)
-    if table.observed is None or not len(table):
+    names, observed = table.statistic_names, table.observed
+    if project.statistics is not None and set(names) <= set(project.statistics):
+        observed = np.array([project.statistics[name] for name in names])
+    if observed is None or not len(table):
         raise InputError("the table has no records yet" if not len(table) else "the table has no observed statistics")
     if project.folder is not None and folder.resolve() == project.folder.resolve():
         raise InputError(f"{folder} is the project's own folder, which is only read; export into another")
@@ -35,11 +38,11 @@ def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *,
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
-    model, names = project.model, table.statistic_names
+    model = project.model
     kinds = project.design.kinds.tolist() if project.has_design else ["A"]
     texts = {
         header.NAMES[0]: header.format_header(model, kinds, _EXPORTED_DATA_NAME, names),
-        results.OBSERVED: results.format_observed(dict(zip(names, table.observed, strict=True))),
+        results.OBSERVED: results.format_observed(dict(zip(names, observed, strict=True))),
     }
     for name in (*texts, results.TABLE):
         require_writable(folder / name, overwrite=overwrite)

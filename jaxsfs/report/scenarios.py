@@ -53,8 +53,9 @@ def _draw(panel: Axes, model: ScenarioModel, number: int, times: list[float], la
 
     def arrow(source: int, target: int, height: float, text: str = "") -> None:
         style = {"arrowstyle": "-|>", "color": ACCENT if text else INK, "shrinkA": 0, "shrinkB": 2}
-        panel.annotate("", (target, height), (source, height), arrowprops=style)
-        place = target + 0.35 * np.sign(source - target), height
+        level = height + 0.15 * bool(text)  # so that an admixture's two arrows stay apart
+        panel.annotate("", (target, level), (source, height), arrowprops=style)
+        place = target + 0.35 * np.sign(source - target), level
         panel.annotate(literal(text), place, (0, 2), textcoords="offset points", ha="center", fontsize=8, color=ACCENT)
         since.setdefault(target, height)
 

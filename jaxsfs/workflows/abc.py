@@ -41,7 +41,7 @@ def run_abc(
     Parameters
     ----------
     records
-        The table's size. By default a finished table is used as it is, and a new one has 5,000 for each scenario.
+        The table's size. By default a stored table is used as it is, and a new one has 5,000 for each scenario.
     classic
         DIYABC-RF's SNP model and forests.
     scenario

@@ -1,9 +1,13 @@
 """Every method against exact posteriors."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from jaxsfs import InputError, abc
+from jaxsfs.abc.results import plain
 from jaxsfs.abc.store import Chunk
 from tests.reference import gaussian
 
@@ -165,8 +169,6 @@ def test_refusals(call, message, study):
 
 @pytest.mark.parametrize("method", ["learned", "classic", "rejection"])
 def test_trained_methods_are_seeded_and_stored_whole(method, study, tmp_path):
-    from jaxsfs.abc.results import plain
-
     for train in (study.chooser, lambda **options: study.estimator(1, **options)):
         trained = train(method=method, trees=20)
         abc.save_trained(trained, tmp_path / "m", overwrite=True)
@@ -178,3 +180,11 @@ def test_trained_methods_are_seeded_and_stored_whole(method, study, tmp_path):
     (tmp_path / "m").write_bytes((tmp_path / "m").read_bytes()[:-100])
     with pytest.raises(InputError, match="damaged"):
         abc.load_trained(tmp_path / "m")
+
+
+@pytest.mark.parametrize("name", ["learned", "classic", "ridge"])
+def test_methods_stored_in_format_1_give_what_they_gave(name):
+    folder = Path(__file__).parent / "stored" / "trained-1"
+    for kind, expected in json.loads((folder / "results.json").read_text())[name].items():
+        result = abc.load_trained(folder / f"{name}-{kind}.npz")(gaussian.statistics([4.5], [4])[0])
+        assert (result.probabilities if kind == "choice" else result["m"].mean) == pytest.approx(expected, rel=0.01)
