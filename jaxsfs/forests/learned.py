@@ -137,7 +137,9 @@ def train_learned_estimate(
         importance=_importance(statistics, rows, centre, random),
         extra_features=NOISE,
     )
-    return LearnedEstimator(fit.committee, head, scale, grown.forest, residuals), assessment
+    # Residuals are one network's, and the mean of all lacks the part on which they disagree.
+    narrowing = np.float32(np.sqrt(max(1 - fit.discord[head] / residuals.var(), 0.7)))
+    return LearnedEstimator(fit.committee, head, scale, grown.forest, narrowing * residuals), assessment
 
 
 def _leaf(records: int) -> int:

@@ -25,6 +25,7 @@ _BATCH, _STEPS_AT_ONCE = 128, 50
 _RATE, _DECAY_BUDGET = 3e-3, 250  # weight decay times steps
 _TARGET_WEIGHT = 0.3
 _EPOCHS, _FEWER = 30, 0.25
+_UNSEEN_AMONG, _UNSEEN_EVERY = 30_000, 50
 _FALLBACKS, _FALLBACK_RECORDS = 3, 25_000
 
 
@@ -64,12 +65,14 @@ class Lessons(NamedTuple):
 class CrossFit(NamedTuple):
     """``held_out`` has each record's logits, and the centres and spreads under its own scenario.
 
-    ``halved`` has the same for the first fold, from a network that saw half as many records.
+    ``halved`` has the same for the first fold, from a network that saw half as many records. ``discord`` is, by
+    scenario and target, the variance of the networks' centres about their mean, in squared spreads, on unseen records.
     """
 
     committee: Committee
     held_out: Outputs
     halved: Outputs
+    discord: NDArray[np.float64]
 
 
 def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generator, progress: bool) -> CrossFit:
@@ -81,7 +84,8 @@ def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generato
         data = jax.device_put(lessons._replace(statistics=inputs.compress(lessons.statistics)))
     outputs = scenarios * (1 + 2 * lessons.scores.shape[1])
     widths = [len(inputs.knee) + inputs.whitening.shape[1], *[_WIDTH] * (2 * _BLOCKS + 1), outputs]
-    folds = [records[records % PARTS != fold] for fold in range(PARTS)]
+    unseen = records[:_UNSEEN_AMONG:_UNSEEN_EVERY]
+    folds = [np.setdiff1d(records[records % PARTS != fold], unseen) for fold in range(PARTS)]
     jobs = [*((rows, _LIGHT) for rows in folds), (folds[0][: len(folds[0]) // 2], _LIGHT)]
     jobs += [(rows[:_FALLBACK_RECORDS], _HEAVY) for rows in folds[:_FALLBACKS]]
 
@@ -111,7 +115,17 @@ def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generato
 
     back = np.argsort(np.argsort(records % PARTS, kind="stable"))
     by_fold = zip(*(own_outputs(layers, fold) for fold, layers in enumerate(members)), strict=True)
-    return CrossFit(committee, Outputs(*(np.concatenate(values)[back] for values in by_fold)), own_outputs(halved, 0))
+    held_out = Outputs(*(np.concatenate(values)[back] for values in by_fold))
+    discord = _discord(committee, lessons.statistics[unseen], lessons.scenarios[unseen])
+    return CrossFit(committee, held_out, own_outputs(halved, 0), discord)
+
+
+def _discord(committee: Committee, statistics: NDArray[np.float32], scenarios: NDArray[np.intp]) -> NDArray[np.float64]:
+    each = [committee.member_outputs(layers, statistics) for layers in committee.members]
+    spread = np.exp(np.mean([outputs.log_spread for outputs in each], 0))
+    variances = np.minimum(np.var([outputs.centre for outputs in each], 0) / spread**2, 3)
+    own = (scenarios[:, None] == np.arange(committee.scenarios))[..., None]
+    return (variances * own).sum(0) / np.maximum(own.sum(0), 1)
 
 
 def _rounds(records: int) -> int:
