@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 
 import numpy as np
 
@@ -168,6 +169,7 @@ def abcranger(args):
     ours = source, "--out", args.work / "same"
     choice = command("abc", "choose", *ours, "--classic", *trees)
     estimates = command("abc", "estimate", *ours, "--scenario", 3, "--classic", *trees)
+    learned = run(sys.executable, "-m", "benchmarks.forest_worker", source, args.work / "same", 3)
     default = command("abc", "run", *ours, "--scenario", 3)
     rows = [["prior error", error, choice.output["prior_error"]], ["votes for 3", votes[2], choice.output["votes"][2]]]
     rows += [["its probability", probability, choice.output["posterior_probability"]]]
@@ -180,7 +182,8 @@ def abcranger(args):
     rows = [
         ["Choice, classic", choosing, choice.wall],
         ["Eight parameters, classic", estimating, estimates.wall],
-        ["Both, default, with checks and report", choosing + estimating, default.wall],
+        ["Both, default, from Python", choosing + estimating, learned.wall],
+        ["The same by `abc run`, with its checks and report", choosing + estimating, default.wall],
         ["With simulation (diyabc's extrapolated from 40 records)", choosing + estimating + simulating, whole.wall],
     ]
     show(f"Seconds, {args.trees} trees", ["Job", "DIYABC-RF", "jaxsfs", "Speed-up"], [[*r, r[1] / r[2]] for r in rows])

@@ -48,6 +48,8 @@ def save_trained(trained: Chooser | Estimator, path: PathLike, *, overwrite: boo
         if is_dataclass(value) or isinstance(value, dict):
             items = value if isinstance(value, dict) else vars(value)
             return [type(value).__name__, {key: pack(item) for key, item in items.items()}]
+        if callable(value):  # a part that is trained only when needed
+            return pack(value())
         if isinstance(value, list | tuple):
             return [type(value).__name__, list(map(pack, value))]
         return value.item() if isinstance(value, np.generic) else value

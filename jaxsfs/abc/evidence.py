@@ -1,5 +1,6 @@
 """The records and the observed statistics that an analysis can use."""
 
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from jaxsfs.abc.project import Project, find_file
 from jaxsfs.abc.requests import checked_targets
 from jaxsfs.abc.store import Store
 from jaxsfs.abc.table import Table, open_table
+from jaxsfs.forests.misfit import Misfit
 from jaxsfs.io.diyabc.results import TABLE
 from jaxsfs.io.text import some
 from jaxsfs.models.scenarios.expressions import Expression
@@ -78,6 +80,11 @@ class Evidence:
         self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
         design = outline(project.design) if project.has_design else None
         self.columns = Columns(names, [names[i] for i in np.flatnonzero(kept)], design, project.model.describe())
+
+    @cached_property
+    def misfit(self) -> Misfit:
+        """Against all the records."""
+        return Misfit.fit(self.statistics)
 
     @property
     def data(self) -> dict[str, float]:

@@ -118,7 +118,7 @@ class Study:
             trained, tested = train_nearest(statistics, labels, method == "logistic", self._progress)
         warnings = [*doubts.near_chance(tested), *doubts.small_table({"the choice": tested}, fewest), *evidence.notes]
         warnings += ["There is only one scenario, so it is chosen whatever the data."] * (len(groups) == 1)
-        return Chooser(method, groups, evidence.columns, trained, tested, Misfit.fit(statistics), len(rows), warnings)
+        return Chooser(method, groups, evidence.columns, trained, tested, self._misfit(statistics), len(rows), warnings)
 
     def estimator(
         self,
@@ -157,7 +157,7 @@ class Study:
             found[name] = Target(trained, tested)
         warnings = doubts.small_table({name: target.assessment for name, target in found.items()}, len(rows))
         warnings += evidence.notes
-        return Estimator(method, scenario, evidence.columns, found, Misfit.fit(statistics), len(rows), warnings)
+        return Estimator(method, scenario, evidence.columns, found, self._misfit(statistics), len(rows), warnings)
 
     def _learn(
         self, scenario: int = 1, targets: Sequence[str] = ()
@@ -180,7 +180,11 @@ class Study:
             for place, values in enumerate(own.values()):
                 scores[evidence.scenarios == number, place] = values
         fit = cross_fit(
-            Lessons(evidence.statistics, evidence.scenarios - 1, scores), self.columns.used, random, self._progress
+            Lessons(evidence.statistics, evidence.scenarios - 1, scores),
+            self.columns.used,
+            evidence.misfit,
+            random,
+            self._progress,
         )
         self._learned = fit, list(map(list, columns)), scores
         return self._learned
@@ -188,6 +192,9 @@ class Study:
     def _statistics(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
         statistics = self._evidence.statistics
         return statistics if len(rows) == len(statistics) else statistics[rows]
+
+    def _misfit(self, statistics: NDArray[np.float32]) -> Misfit:
+        return self._evidence.misfit if statistics is self._evidence.statistics else Misfit.fit(statistics)
 
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])

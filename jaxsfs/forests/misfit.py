@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
+from jaxsfs._runtime.workers import run_jobs
 from jaxsfs.forests.linear import Axes, principal_axes
 
 FLAG_BELOW = 0.05
@@ -62,8 +64,15 @@ def shares_below(statistics: NDArray[np.float32], point: NDArray[np.floating]) -
 def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32], skip: int = 0) -> tuple[NDArray, NDArray]:
     """Distances and indices, by brute force: scikit-learn's takes longer to set up than one point takes here."""
     count, norms = min(_NEIGHBOURS + skip, len(reference)), np.einsum("ij,ij->i", reference, reference)
-    blocks = np.array_split(points, -(-len(points) // _ROWS_AT_ONCE))
-    nearest = np.vstack(
-        [np.argpartition(norms - 2 * rows @ reference.T, count - 1, axis=1)[:, :count] for rows in blocks]
-    )
-    return np.sort(np.linalg.norm(reference[nearest] - points[:, None], axis=2))[:, skip:], nearest
+
+    def search(rows: NDArray[np.float32]) -> tuple[NDArray, NDArray]:
+        nearest = np.argpartition(norms - 2 * rows @ reference.T, count - 1, axis=1)[:, :count].copy()
+        return np.sort(np.linalg.norm(reference[nearest] - rows[:, None], axis=2))[:, skip:], nearest
+
+    if len(points) <= _ROWS_AT_ONCE:
+        return search(points)
+    with threadpool_limits(1):
+        distances, nearest = zip(
+            *run_jobs(search, np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)), strict=True
+        )
+    return np.vstack(distances), np.vstack(nearest)

@@ -1,5 +1,6 @@
 """A small residual network that turns statistics into axes: scenarios' logits, and each target's centre and spread."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -81,12 +82,13 @@ class Committee:
     """Networks that each left out one fold of the records.
 
     They read fine relations among the statistics, which data that fit no scenario break. For such data the
-    ``fallbacks`` take over, having been trained on heavily disturbed records.
+    ``fallbacks`` take over, having been trained on heavily disturbed records. Most data never need them, so until a
+    committee is stored they are a function that trains them once.
     """
 
     inputs: Inputs
     members: list[Layers]
-    fallbacks: list[Layers]
+    fallbacks: list[Layers] | Callable[[], list[Layers]]
     misfit: Misfit
     scenarios: int
 
@@ -96,7 +98,8 @@ class Committee:
         doubt = self.misfit.severity(point)
         weights = [(1 - doubt) / len(members)] * len(members)
         if doubt:
-            members, weights = members + self.fallbacks, weights + [doubt / len(self.fallbacks)] * len(self.fallbacks)
+            fallbacks = self.fallbacks() if callable(self.fallbacks) else self.fallbacks
+            members, weights = members + fallbacks, weights + [doubt / len(fallbacks)] * len(fallbacks)
         inputs = self.inputs.expand(self.inputs.compress(point[None]), np)
         each = [forward(layers, inputs, self.scenarios, np) for layers in members]
         return Outputs(*(np.tensordot(weights, values, 1)[0] for values in zip(*each, strict=True)))

@@ -1,7 +1,7 @@
 """Training the committee with optax, and cross-fitting: each record gets its axes from a network that never saw it."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -75,7 +75,9 @@ class CrossFit(NamedTuple):
     discord: NDArray[np.float64]
 
 
-def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generator, progress: bool) -> CrossFit:
+def cross_fit(
+    lessons: Lessons, names: Sequence[str], misfit: Misfit, random: np.random.Generator, progress: bool
+) -> CrossFit:
     """Record i is in fold i mod ``PARTS``. Statistics whose ``names`` agree up to an underscore are a family."""
     records, scenarios = np.arange(len(lessons.scenarios)), int(lessons.scenarios.max()) + 1
     inputs, prefixes = Inputs.fit(lessons.statistics), np.array([name.partition("_")[0] for name in names])
@@ -89,7 +91,11 @@ def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generato
     jobs = [*((rows, _LIGHT) for rows in folds), (folds[0][: len(folds[0]) // 2], _LIGHT)]
     jobs += [(rows[:_FALLBACK_RECORDS], _HEAVY) for rows in folds[:_FALLBACKS]]
 
-    def train(job: tuple[tuple[NDArray[np.intp], _Noise], np.random.Generator]) -> Layers:
+    seeded = list(zip(jobs, random.spawn(len(jobs)), strict=True))
+
+    def train(
+        job: tuple[tuple[NDArray[np.intp], _Noise], np.random.Generator], advance: Callable[[], object]
+    ) -> Layers:
         (rows, noise), own = job
         layers, words, rounds = _initial(widths, own), own.integers(2**32, size=2, dtype=np.uint32), _rounds(len(rows))
         length = rounds * _STEPS_AT_ONCE * _BATCH
@@ -101,13 +107,16 @@ def cross_fit(lessons: Lessons, names: Sequence[str], random: np.random.Generato
             state = layers, moments, np.uint32(0)
             for batches in order.astype(np.int32).reshape(rounds, _STEPS_AT_ONCE, _BATCH):
                 state = jax.block_until_ready(_learn(state, batches, course, scenarios))
-                bar.update()
+                advance()
         return jax.tree.map(np.asarray, state[0])
 
-    with progress_bar(sum(_rounds(len(rows)) for rows, _ in jobs), "Learning axes" if progress else None) as bar:
-        trained = run_jobs(train, list(zip(jobs, random.spawn(len(jobs)), strict=True)))
-    members, (halved, *fallbacks) = trained[:PARTS], trained[PARTS:]
-    committee = Committee(inputs, members, fallbacks, Misfit.fit(lessons.statistics), scenarios)
+    def train_all(some: slice, label: str) -> list[Layers]:
+        with progress_bar(sum(_rounds(len(rows)) for rows, _ in jobs[some]), label if progress else None) as bar:
+            return run_jobs(partial(train, advance=bar.update), seeded[some])
+
+    *members, halved = train_all(slice(PARTS + 1), "Learning axes")
+    fallbacks = cache(lambda: train_all(slice(PARTS + 1, None), "Learning robust axes"))
+    committee = Committee(inputs, members, fallbacks, misfit, scenarios)
 
     def own_outputs(layers: Layers, fold: int) -> Outputs:
         logits, *rest = committee.member_outputs(layers, lessons.statistics[fold::PARTS])
