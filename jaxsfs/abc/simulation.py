@@ -48,19 +48,23 @@ def simulate(
         return Table(manifest, records, [chunk for _, chunk in _fill(project, manifest, spans, progress)])
     store = _claim(out, project, manifest, classic, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
+    begun: dict[int, Chunk] = {}  # short chunks by their end, kept as they are whichever version made them
     records = max([records, *extents.values()])
     for start in range(0, records, size):
         wanted, have = min(start + size, records), extents.get(start, start)
-        if have > start and store.read(start, have) is None:
+        stored = store.read(start, have) if have > start else None
+        if have > start and stored is None:
             notes.append(f"Records {start + 1:,} to {have:,} were damaged, and were simulated again.")
             store.discard(start, have)
-            have = start
+        have = start + (0 if stored is None else len(stored.scenarios))
         if have < wanted:
-            spans.append((start, wanted))
-    for start, chunk in _fill(project, store.manifest, spans, progress):
-        store.write(start, chunk)
-        if start < extents.get(start, 0) < start + len(chunk.scenarios):
-            store.discard(start, extents[start])
+            spans.append((have, wanted))
+            begun |= {} if stored is None else {have: stored}
+    for first, chunk in _fill(project, store.manifest, spans, progress):
+        start = first - first % size
+        store.write(start, Chunk.joined([begun[first], chunk]) if first in begun else chunk)
+        if first in begun:
+            store.discard(start, first)
     store.tidy()
     return Table(store.manifest, store.records(), store, notes)
 
@@ -137,4 +141,4 @@ def _make(
             for _, part in results:
                 parts.append(part)
                 bar.update(len(part.scenarios))
-            yield start, Chunk(*map(np.concatenate, zip(*parts, strict=True)))
+            yield start, Chunk.joined(parts)

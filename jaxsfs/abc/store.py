@@ -10,7 +10,7 @@ import secrets
 import shutil
 import time
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,6 +35,10 @@ class Chunk(NamedTuple):
     scenarios: NDArray[np.int32]
     parameters: NDArray[np.float64]
     statistics: NDArray[np.float32]
+
+    @classmethod
+    def joined(cls, chunks: Sequence["Chunk"]) -> "Chunk":
+        return cls(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 class Store:

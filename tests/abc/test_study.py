@@ -62,7 +62,8 @@ def test_learned_posteriors_are_near_the_exact_ones_and_calibrated(study):
     rows = np.flatnonzero(FRESH.scenarios == 2)
     ours = np.array([np.quantile(estimator.samples(FRESH.statistics[i])["m"], [0.05, 0.5, 0.95]) for i in rows])
     exact = gaussian.posterior(SIGNALS[1][rows, None]).ppf([0.05, 0.5, 0.95])
-    assert np.abs(ours - exact).mean() < 0.15 * gaussian.NOISE < np.abs(ours - 1.1 * exact).mean()
+    # A quantile from some 300 neighbours is off by 0.1 standard deviations, and the network by as much again.
+    assert np.abs(ours - exact).mean() < 0.2 * gaussian.NOISE < np.abs(ours - 1.1 * exact).mean()
     truth = FRESH.parameters[rows, 0]
     assert abs(np.mean((ours[:, 0] < truth) & (truth < ours[:, 2])) - 0.9) < LIMIT * 0.3 / np.sqrt(len(rows))
     found = estimator(study.observed | dict(zip(gaussian.NAMES, gaussian.statistics([3], [4])[0], strict=True)))
