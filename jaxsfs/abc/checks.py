@@ -21,7 +21,9 @@ _DRAWN = 3000  # records in a plot
 
 def prior_check(evidence: Evidence) -> Check:
     columns, point = evidence.columns, evidence.columns.point(evidence.data)
-    return _check(evidence.statistics, evidence.scenarios, point, columns.used, "every scenario", evidence.notes)
+    return _check(
+        evidence.statistics, evidence.misfit, evidence.scenarios, point, columns.used, "every scenario", evidence.notes
+    )
 
 
 def predictive_check(evidence: Evidence, estimator: Estimator, random: np.random.Generator, progress: bool) -> Check:
@@ -41,11 +43,13 @@ def predictive_check(evidence: Evidence, estimator: Estimator, random: np.random
     unlike = DEFINED_DIFFERENTLY if simulation == IMPORTED else ()
     names = [name for name in evidence.columns.used if name in places and not name.startswith(unlike)]
     point = np.array([evidence.data[name] for name in names])
-    return _check(simulated[:, [places[name] for name in names]], draws.scenarios, point, names, what, [])
+    simulated = simulated[:, [places[name] for name in names]]
+    return _check(simulated, Misfit.fit(simulated), draws.scenarios, point, names, what, [])
 
 
 def _check(
     statistics: NDArray[np.float32],
+    overall: Misfit,
     scenarios: NDArray[np.int32],
     point: NDArray[np.float64],
     names: list[str],
@@ -55,7 +59,6 @@ def _check(
     def tails(rows: NDArray[np.float32]) -> dict[str, float]:
         return dict(zip(names, shares_below(rows, point).tolist(), strict=True))
 
-    overall = Misfit.fit(statistics)
     p_value = float(overall.p_values(point[None])[0])
     present = np.flatnonzero(np.bincount(scenarios) >= FEWEST_RECORDS).tolist()
     p_values, by_scenario = {}, {}

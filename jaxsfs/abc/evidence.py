@@ -107,9 +107,7 @@ class Evidence:
         model, rows = self.project.model, self.scenarios == scenario
         checked_targets(model, scenario, [text])
         with located(f"target {text[:60]}"):
-            columns = model.constants(scenario - 1, 1) | dict(
-                zip(model.parameters, self.parameters[rows].T, strict=True)
-            )
+            columns = model.values(scenario - 1, self.parameters[rows])
             values = np.broadcast_to(Expression(text).evaluate(columns), rows.sum())
             if not (np.abs(values) < 1e30).all():
                 raise InputError("it is not finite in every record, as when it divides by a parameter that can be 0")

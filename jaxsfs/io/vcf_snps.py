@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.data.sites import ABSENT
-from jaxsfs.data.snps import UNCALLED, Design, Individuals, Snps, require_kind, require_size
+from jaxsfs.data.snps import KINDS, UNCALLED, Design, Individuals, Snps, require_kind, require_size
 from jaxsfs.io.diyabc.snps import Settings
 from jaxsfs.io.samples import label_key, read_popmap, sex_code, strangers_of
 from jaxsfs.io.selection import NOT_CHOSEN, LocusChoice
@@ -113,7 +113,7 @@ class VcfSnps:
 
     def _rows(self, records: Iterator[tuple[int, str, Any]]) -> Iterator[_Row]:
         sexed, doubtful = (self._people.sexes != "9").any(), 0
-        ploidy = {kind: self._people.ploidy(np.array([kind]))[:, 0] for kind in "AHXYM"}
+        ploidy = {kind: self._people.ploidy(np.array([kind]))[:, 0] for kind in KINDS}
         for line, contig, record in records:
             if contig not in self._kinds:
                 self._kinds[contig] = _USUAL_KINDS.get(re.sub("^chr", "", contig.casefold()), "A")

@@ -7,6 +7,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from jaxsfs.abc.results import Check, Choice, Estimate, Estimates
+from jaxsfs.report.abc_tables import group_names
 from jaxsfs.report.style import ACCENT, INK, MAIN, MUTED, literal, panels
 
 _FEATURES_SHOWN = 15
@@ -38,7 +39,7 @@ def plot_choice(choice: Choice) -> Figure:
     axes[0].bar(
         places + 0.2, np.array(choice.votes) / max(sum(choice.votes), 1), 0.4, color=MUTED, label="share of votes"
     )
-    axes[0].set_xticks(places, ["+".join(map(str, group)) for group in choice.groups])
+    axes[0].set_xticks(places, group_names(choice))
     axes[0].set(xlabel="scenario", ylim=(0, 1.05))
     axes[0].legend(frameon=False, fontsize=8)
     for panel in axes[1:]:

@@ -25,16 +25,16 @@ def verdict(choice: Choice) -> str:
 
 
 def choice_rows(choice: Choice) -> Rows:
-    cells = zip(_names(choice), choice.votes, choice.probabilities, choice.probabilities_se, strict=True)
+    cells = zip(group_names(choice), choice.votes, choice.probabilities, choice.probabilities_se, strict=True)
     return [["Scenario", "Votes", "Probability"], *([n, f"{v:,}", f"{p:.3f} ± {se:.3f}"] for n, v, p, se in cells)]
 
 
 def confusion_rows(choice: Choice) -> Rows:
     rows = [
         [name, *(f"{count:,}" for count in row), f"{1 - row[i] / sum(row):.3f}" if sum(row) else "n/a"]
-        for i, (name, row) in enumerate(zip(_names(choice), choice.confusion, strict=True))
+        for i, (name, row) in enumerate(zip(group_names(choice), choice.confusion, strict=True))
     ]
-    return [["True scenario", *(f"chose {name}" for name in _names(choice)), "Error"], *rows]
+    return [["True scenario", *(f"chose {name}" for name in group_names(choice)), "Error"], *rows]
 
 
 def estimate_rows(estimates: Estimates) -> Rows:
@@ -67,5 +67,5 @@ def extreme_rows(check: Check) -> Rows:
     return [["Statistic", "Share of simulations below"], *([name, f"{x:.4f}"] for name, x in check.extreme().items())]
 
 
-def _names(choice: Choice) -> list[str]:
+def group_names(choice: Choice) -> list[str]:
     return ["+".join(map(str, group)) for group in choice.groups]

@@ -48,7 +48,8 @@ class SnpStatistics:
         self._sets = {k: _rows(list(combinations(range(samples), k)), k) for k in {1, 2, 3, 4, samples}}
         self._trios = self._sets[3][:, [0, 1, 2, 1, 0, 2, 2, 0, 1]].reshape(-1, 3)
         self._quads = self._sets[4][:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]].reshape(-1, 4)
-        self.names = tuple(f"{family}_{label}" for family, labels in self._columns() for label in labels)
+        self._families = dict(self._columns())
+        self.names = tuple(f"{family}_{label}" for family, labels in self._families.items() for label in labels)
 
     @property
     def loci_at_once(self) -> int:
@@ -112,7 +113,7 @@ class SnpStatistics:
         between = columns.get("HBm", 0 * columns["HWm"]).mean(-1, keepdims=True)
         columns["FST1m"] = _ratio(between - columns["HWm"], between)
         columns["FST1v"] = _ratio(columns["HWv"], between**2)
-        return np.concatenate([columns[family] for family, _ in self._columns()], -1)
+        return np.concatenate([columns[family] for family in self._families], -1)
 
     def _columns(self) -> Iterator[tuple[str, list[str]]]:
         def labels(rows: NDArray[np.intp]) -> list[str]:

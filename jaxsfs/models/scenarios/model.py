@@ -123,8 +123,7 @@ class ScenarioModel:
         joined = no_steps(len(draws.scenarios), self.capacity[0])
         for index in np.unique(draws.scenarios - 1):
             rows = np.flatnonzero(draws.scenarios == index + 1)
-            values = self.constants(index, len(rows))
-            values |= dict(zip(self.parameters, draws.parameters[rows].T, strict=True))
+            values = self.values(index, draws.parameters[rows])
             steps, faults = schedule(self.scenarios[index], values, len(rows))
             self._refuse(index, faults, values)
             joined.count[rows] = steps.count
@@ -135,14 +134,15 @@ class ScenarioModel:
     def allows(self, scenario: int, parameters: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which rows meet the scenario's conditions and make a history."""
         index, count = scenario - 1, len(parameters)
-        values = self.constants(index, count) | dict(zip(self.parameters, parameters.T, strict=True))
+        values = self.values(index, parameters)
         held = [condition.holds(values) for condition in self._joint[index].conditions]
         return np.all([_sound(schedule(self.scenarios[index], values, count)[1], count), *held], axis=0)
 
-    def constants(self, index: int, count: int) -> Values:
-        """The parameters of a scenario, by its index from 0, that do not vary."""
+    def values(self, index: int, parameters: NDArray[np.float64]) -> Values:
+        """Rows of ``parameters`` as columns by name, with the constants of the scenario of this index from 0."""
         names = [name for name in self.scenarios[index].parameters if self.priors[name].constant]
-        return self._joint[index].attempt(np.random.default_rng(0), count, names)[0]
+        constants = self._joint[index].attempt(np.random.default_rng(0), len(parameters), names)[0]
+        return constants | dict(zip(self.parameters, parameters.T, strict=True))
 
     def _draw_block(self, block: int, seed: int) -> Draws:
         random = np.random.Generator(np.random.PCG64([seed, _PRIOR_STREAM, block]))
