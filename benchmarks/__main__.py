@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jax
 
-from benchmarks import accuracy, forests, peers, snps, workflows
+from benchmarks import accuracy, forests, genomes, methods, peers, scale, snps, studies, workflows
 from jaxsfs._runtime.workers import core_count
 
 PARTS = {
@@ -21,6 +21,15 @@ PARTS = {
         accuracy.calibration,
         accuracy.spot_checks,
         accuracy.coverage,
+        studies.interval_coverage,
+        studies.paper_bottleneck,
+        methods.methods,
+        methods.stepping_stone,
+        genomes.recombination,
+        genomes.sweeps,
+        scale.bottleneck_cost,
+        scale.large_inputs,
+        scale.vcf_speed,
         snps.diyabc,
         snps.snp_scaling,
         forests.paper_choice,
@@ -31,7 +40,14 @@ PARTS = {
         forests.large_table,
     )
 }
-PEER_OPTIONS = {"efficiency": "baseline", "phasegen": "phasegen_python", "diyabc": "diyabc", "abcranger": "abcranger"}
+PEER_OPTIONS = {
+    "efficiency": "baseline",
+    "phasegen": "phasegen_python",
+    "diyabc": "diyabc",
+    "abcranger": "abcranger",
+    "methods": "moments_python",
+    "vcf_speed": "bcftools",
+}
 
 
 def absolute(text):
@@ -46,9 +62,13 @@ def main():
     parser.add_argument("--baseline", type=absolute, help="the scalar filter, split_filter.py")
     parser.add_argument("--baseline-python", type=absolute, default=sys.executable, help="a Python that has numba")
     parser.add_argument("--phasegen-python", type=absolute, help="a Python that has PhaseGen")
+    parser.add_argument("--moments-python", type=absolute, help="a Python that has moments")
+    parser.add_argument("--bcftools", type=absolute, help="the program")
     parser.add_argument("--diyabc", type=absolute, help="DIYABC-RF's simulator")
     parser.add_argument("--abcranger", type=absolute, help="DIYABC-RF's forests; needs --diyabc too")
-    parser.add_argument("--tables", type=absolute, help="a folder in which to keep reference tables between runs")
+    parser.add_argument(
+        "--tables", type=absolute, help="a folder in which to keep reference tables and fits between runs"
+    )
     parser.add_argument("--trees", type=int, default=500, help="in classic forests and abcranger's")
     parser.add_argument("--peer-loci", type=int, default=100, help="how many loci of n15-theta20 PhaseGen gets")
     parser.add_argument("--peer-cap", type=float, default=60, help="its CPU seconds for each")

@@ -13,7 +13,14 @@ SEEDS = 20
 
 
 def calibration(args):
-    rows = exact_rows(args.data)
+    header = ["Histories", "Rows", "Largest error", "RMSE", "Within two SE"]
+    rows = [
+        [label, *_calibrate(exact_rows(args.data, dips))] for label, dips in (("Growth", False), ("Bottleneck", True))
+    ]
+    show(f"The filter on exact.csv, {SEEDS} seeds", header, rows)
+
+
+def _calibrate(rows):
     results = [
         [jaxsfs.loglik(spectra, **point, sampler="filter", seed=SEEDS * row + seed) for seed in range(SEEDS)]
         for row, (spectra, point, _) in enumerate(rows)
@@ -22,8 +29,7 @@ def calibration(args):
     reported = np.array([[result.se for result in runs] for runs in results])
     random = reported.max(axis=1) > 1e-6
     within = np.mean(np.abs(errors[random]) < 2 * reported[random])
-    row = [len(rows), np.abs(errors).max(), np.mean(errors**2) ** 0.5, f"{within:.1%}"]
-    show(f"The filter on exact.csv, {SEEDS} seeds", ["Rows", "Largest error", "RMSE", "Within two SE"], [row])
+    return [len(rows), np.abs(errors).max(), np.mean(errors**2) ** 0.5, f"{within:.1%}"]
 
 
 def spot_checks(args):
@@ -43,7 +49,7 @@ def coverage(_):
     rows = []
     for source, truth in [("msprime", jaxsfs.Model(20, 2)), *(("jaxsfs", jaxsfs.Model(20, 0, b)) for b in (-1, 0, 10))]:
         fits = [jaxsfs.fit(_data_set(source, truth, seed), seed=seed) for seed in range(1, SEEDS + 1)]
-        tested = [*vars(truth).items(), ("beta", 0)]
+        tested = [*truth.values.items(), ("beta", 0)]
         counts = [
             sum(low <= value <= high for low, high in (f.intervals[name] for f in fits)) for name, value in tested
         ]
@@ -55,4 +61,4 @@ def coverage(_):
 def _data_set(source, truth, seed):
     if source == "msprime":
         return jaxsfs.Spectra.from_counts(msprime_counts(15, 200, truth.theta, truth.growth, seed))
-    return jaxsfs.simulate(n=15, loci=200, **vars(truth), seed=seed)
+    return jaxsfs.simulate(n=15, loci=200, **truth.keywords, seed=seed)

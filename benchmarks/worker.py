@@ -13,11 +13,14 @@ import jaxsfs
 
 def main(function, table, keywords, seeds):
     spectra, calls = jaxsfs.read_spectra(table), []
+    options = json.loads(keywords)
+    if "history" in options:
+        options["history"] = getattr(jaxsfs, options["history"])()
     for seed in range(int(seeds)):
         wall, cpu = time.perf_counter(), time.process_time()
-        result = getattr(jaxsfs, function)(spectra, **json.loads(keywords), seed=seed)
+        result = getattr(jaxsfs, function)(spectra, **options, seed=seed)
         calls.append({"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu, **asdict(result)})
-    print(json.dumps(calls, default=lambda array: array.tolist()))
+    print(json.dumps(calls, default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value)))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ REAL = {
     "woodmouse": "woodmouse/woodmouse.fasta",
     "ms-rehh": "ms-rehh/ms.out",
     "dadi-1kg": "dadi-1kg/1KG.YRI.CEU.biallelic.synonymous.snps.withanc.strict.subset.vcf.gz",
+    "Ward mtDNA": "ward-mtdna/infinitesites-default.dat",
 }
 
 
@@ -46,7 +47,6 @@ def scaling(args):
 def commands(args):
     inputs = {"`examples/growing.csv`": "examples/growing.csv"}
     inputs |= {name: args.data / "sfs" / path for name, path in REAL.items()}
-    inputs["Ward mtDNA"] = _ward_table(args)
     rows = []
     for index, (name, path) in enumerate(inputs.items()):
         cold, again = (command("fit", path, cache=args.work / f"cache{index}") for _ in range(2))
@@ -55,11 +55,3 @@ def commands(args):
         rows[-1].append(", ".join(fit["unidentified"]))
     header = ["Input", "Loci", "n", "First run, s", "Next run, s", "MB", "Not identified"]
     show("`jaxsfs fit` from start to exit, all cores", header, rows)
-
-
-def _ward_table(args):
-    """The file has one haplotype a row, and its count last."""
-    rows = np.loadtxt(args.data / "sfs/ward-mtdna/infinitesites-default.dat", dtype=int)
-    counts = np.bincount(rows[:, -1] @ rows[:, :-1], minlength=rows[:, -1].sum())[1:]
-    jaxsfs.write_spectra(jaxsfs.Spectra.from_counts(counts), args.work / "ward.csv")
-    return args.work / "ward.csv"

@@ -3,30 +3,67 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that the command and the exact solver start without importing JAX.
 _HOMES = {
-    "Fit": "inference.results",
+    "AncestorTimes": "inference.particles",
+    "Bootstrap": "inference.bootstrap",
+    "Bottleneck": "models.histories",
+    "Comparison": "inference.comparison",
+    "EpochRates": "models.histories",
+    "Fit": "inference.fitted",
+    "Goodness": "inference.goodness",
+    "History": "models.histories",
     "InputError": "_runtime.errors",
+    "Intensity": "models.histories",
+    "LocusEstimates": "inference.loci",
     "Loglik": "inference.results",
     "Model": "models.parameters",
+    "Outliers": "inference.outliers",
     "Particles": "inference.particles",
+    "Piecewise": "models.histories",
+    "RatioTest": "inference.comparison",
     "Scan": "inference.results",
+    "Skyline": "models.histories",
     "Spectra": "data.spectra",
+    "Surface": "inference.surface",
+    "Units": "inference.units",
+    "Unlinked": "data.unlinked",
+    "ancestor_times": "inference.particles",
+    "bootstrap": "inference.bootstrap",
+    "check_fit": "inference.goodness",
+    "compare": "inference.comparison",
+    "epoch_rates": "simulation.epochs",
+    "estimate_loci": "inference.loci",
     "fit": "inference.fit",
+    "in_units": "inference.units",
     "loglik": "inference.loglik",
+    "outliers": "inference.outliers",
     "plot_check": "report.abc_plots",
     "plot_choice": "report.abc_plots",
     "plot_estimates": "report.abc_plots",
+    "plot_history": "report.fit_plots",
     "plot_importance": "report.abc_plots",
+    "plot_outliers": "report.fit_plots",
+    "plot_profiles": "report.fit_plots",
     "plot_scan": "report.plot",
     "plot_scenarios": "report.scenarios",
+    "plot_spectrum": "report.fit_plots",
+    "plot_surface": "report.fit_plots",
+    "ratio_test": "inference.comparison",
+    "read_demes": "io.demes",
     "read_spectra": "io.read",
+    "read_unlinked": "io.read",
     "run_abc": "workflows.abc",
     "sample_particles": "inference.particles",
     "scan": "inference.scan",
+    "scenario_rates": "simulation.epochs",
     "simulate": "simulation.spectra",
+    "simulate_like": "simulation.spectra",
+    "surface": "inference.surface",
+    "tajimas_d": "stats.spectra",
+    "write_report": "report.fit_report",
     "write_scan": "report.surface",
     "write_spectra": "io.table",
 }
@@ -35,25 +72,62 @@ if TYPE_CHECKING:
     from jaxsfs import abc as abc
     from jaxsfs._runtime.errors import InputError as InputError
     from jaxsfs.data.spectra import Spectra as Spectra
+    from jaxsfs.data.unlinked import Unlinked as Unlinked
+    from jaxsfs.inference.bootstrap import Bootstrap as Bootstrap
+    from jaxsfs.inference.bootstrap import bootstrap as bootstrap
+    from jaxsfs.inference.comparison import Comparison as Comparison
+    from jaxsfs.inference.comparison import RatioTest as RatioTest
+    from jaxsfs.inference.comparison import compare as compare
+    from jaxsfs.inference.comparison import ratio_test as ratio_test
     from jaxsfs.inference.fit import fit as fit
+    from jaxsfs.inference.fitted import Fit as Fit
+    from jaxsfs.inference.goodness import Goodness as Goodness
+    from jaxsfs.inference.goodness import check_fit as check_fit
+    from jaxsfs.inference.loci import LocusEstimates as LocusEstimates
+    from jaxsfs.inference.loci import estimate_loci as estimate_loci
     from jaxsfs.inference.loglik import loglik as loglik
+    from jaxsfs.inference.outliers import Outliers as Outliers
+    from jaxsfs.inference.outliers import outliers as outliers
+    from jaxsfs.inference.particles import AncestorTimes as AncestorTimes
     from jaxsfs.inference.particles import Particles as Particles
+    from jaxsfs.inference.particles import ancestor_times as ancestor_times
     from jaxsfs.inference.particles import sample_particles as sample_particles
-    from jaxsfs.inference.results import Fit as Fit
     from jaxsfs.inference.results import Loglik as Loglik
     from jaxsfs.inference.results import Scan as Scan
     from jaxsfs.inference.scan import scan as scan
+    from jaxsfs.inference.surface import Surface as Surface
+    from jaxsfs.inference.surface import surface as surface
+    from jaxsfs.inference.units import Units as Units
+    from jaxsfs.inference.units import in_units as in_units
+    from jaxsfs.io.demes import read_demes as read_demes
     from jaxsfs.io.read import read_spectra as read_spectra
+    from jaxsfs.io.read import read_unlinked as read_unlinked
     from jaxsfs.io.table import write_spectra as write_spectra
+    from jaxsfs.models.histories import Bottleneck as Bottleneck
+    from jaxsfs.models.histories import EpochRates as EpochRates
+    from jaxsfs.models.histories import History as History
+    from jaxsfs.models.histories import Intensity as Intensity
+    from jaxsfs.models.histories import Piecewise as Piecewise
+    from jaxsfs.models.histories import Skyline as Skyline
     from jaxsfs.models.parameters import Model as Model
     from jaxsfs.report.abc_plots import plot_check as plot_check
     from jaxsfs.report.abc_plots import plot_choice as plot_choice
     from jaxsfs.report.abc_plots import plot_estimates as plot_estimates
     from jaxsfs.report.abc_plots import plot_importance as plot_importance
+    from jaxsfs.report.fit_plots import plot_history as plot_history
+    from jaxsfs.report.fit_plots import plot_outliers as plot_outliers
+    from jaxsfs.report.fit_plots import plot_profiles as plot_profiles
+    from jaxsfs.report.fit_plots import plot_spectrum as plot_spectrum
+    from jaxsfs.report.fit_plots import plot_surface as plot_surface
+    from jaxsfs.report.fit_report import write_report as write_report
     from jaxsfs.report.plot import plot_scan as plot_scan
     from jaxsfs.report.scenarios import plot_scenarios as plot_scenarios
     from jaxsfs.report.surface import write_scan as write_scan
+    from jaxsfs.simulation.epochs import epoch_rates as epoch_rates
+    from jaxsfs.simulation.epochs import scenario_rates as scenario_rates
     from jaxsfs.simulation.spectra import simulate as simulate
+    from jaxsfs.simulation.spectra import simulate_like as simulate_like
+    from jaxsfs.stats.spectra import tajimas_d as tajimas_d
     from jaxsfs.workflows.abc import run_abc as run_abc
 else:
     __all__ = [*_HOMES, "__version__", "abc"]

@@ -18,7 +18,13 @@ def code_of(path):
 
 
 @pytest.mark.parametrize(
-    ("page", "theta", "growth"), [("README.md", 20, 2), ("docs/python.md", 5, 1), ("notebooks/quickstart.ipynb", 15, 2)]
+    ("page", "theta", "growth"),
+    [
+        ("README.md", 20, 2),
+        ("docs/python.md", 5, 1),
+        ("docs/inference.md", 3, 2),
+        ("notebooks/quickstart.ipynb", 15, 2),
+    ],
 )
 def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -27,6 +33,12 @@ def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch
     intervals = runpy.run_path("example.py")["result"].intervals
     assert intervals["theta"][0] < theta < intervals["theta"][1]
     assert intervals["growth"][0] < growth < intervals["growth"][1]
+
+
+def test_the_bottleneck_example_recovers_its_truth(tmp_path):
+    (tmp_path / "example.py").write_text(code_of(ROOT / "docs/models.md"), encoding="utf-8")
+    low, high = runpy.run_path(str(tmp_path / "example.py"))["result"].intervals["bottleneck_size"]
+    assert low < 0.05 < high < 1
 
 
 def test_the_analysis_example_runs(tmp_path, monkeypatch):

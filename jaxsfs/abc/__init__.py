@@ -1,6 +1,7 @@
 """Approximate Bayesian computation on SNPs: scenarios, data, reference tables, choice and estimation."""
 
 from jaxsfs.abc.archive import load_trained, save_trained
+from jaxsfs.abc.bridge import Candidate, SpectraStudy
 from jaxsfs.abc.datasets import simulate_snps
 from jaxsfs.abc.exchange import export_table, import_table
 from jaxsfs.abc.observations import read_observations
@@ -19,6 +20,7 @@ from jaxsfs.models.scenarios.scenario import Scenario
 
 __all__ = [
     "Analysis",
+    "Candidate",
     "Check",
     "Choice",
     "Chooser",
@@ -34,6 +36,7 @@ __all__ = [
     "Scenario",
     "ScenarioModel",
     "Snps",
+    "SpectraStudy",
     "Split",
     "Study",
     "Table",

@@ -4,69 +4,87 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import jaxsfs
-from jaxsfs.cli.output import Outcome, counted
-from jaxsfs.cli.parsing import whole_number
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.cli.output import Outcome
+from jaxsfs.cli.parsing import classes, whole_number
+from jaxsfs.report.fit_tables import data_lines
 
-_NAMES_SHOWN = 5
+_OPTIONS = ("folded", "outgroup", "popmap", "pop", "window", "spacing", "bed", "missing", "omit", "n", "progress")
 
 
 def add_input_options(parser: ArgumentParser) -> None:
     """Add the arguments that ``read_input`` reads."""
     group = parser.add_argument_group("input")
-    group.add_argument("inputs", nargs="+", metavar="INPUT", help="spectra table, FASTA alignment, VCF or ms output")
+    group.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="spectra table, FASTA alignment, VCF, tree sequence, ms output, haplotypes or one spectrum",
+    )
     group.add_argument("--folded", action="store_true", help="count minor alleles, not derived ones")
     group.add_argument("--outgroup", metavar="NAME", help="the sequence or sample with the ancestral alleles")
     group.add_argument("--popmap", metavar="FILE", help="lines of a sample's name and its population")
-    group.add_argument("--pop", metavar="NAME", help="the population of --popmap to keep")
+    group.add_argument("--pop", metavar="NAME", help="the population to keep")
     group.add_argument("--window", type=whole_number, metavar="BP", help="cut into loci of this many bases")
+    group.add_argument("--spacing", type=whole_number, metavar="BP", help="leave so many bases between windows")
     group.add_argument("--bed", metavar="FILE", help="cut into the loci that this BED file lists")
     group.add_argument(
         "--missing",
         choices=["auto", "sites", "samples"],
         default="auto",
-        help="for a missing call, drop the site, or the sample from that locus "
+        help="for a missing call, drop the site, or give each locus a complete sub-sample "
         "(default: auto, which drops sites unless that loses most of them)",
     )
+    group.add_argument(
+        "--omit", type=classes, default=(), metavar="CLASSES", help="leave out classes: 1, 1:3, or 1,-1 with n - 1"
+    )
+    group.add_argument("--variable-only", action="store_true", help="say that invariant loci were not kept")
+    group.add_argument(
+        "--four-gamete", choices=["keep", "drop"], default="keep", help="loci that fail the test (default: keep)"
+    )
+    linkage = group.add_mutually_exclusive_group()
+    linkage.add_argument("--unlinked", action="store_true", help="every site has its own genealogy")
+    linkage.add_argument("--linked", action="store_true", help="a file of one spectrum is one non-recombining locus")
+    group.add_argument("--n", type=whole_number, metavar="N", help="the sequences behind a spectrum in plain text")
 
 
-def read_input(args: Namespace) -> "jaxsfs.Spectra":
-    """Read the spectra that the arguments name."""
-    options = ("folded", "outgroup", "popmap", "pop", "window", "bed", "missing", "progress")
-    return jaxsfs.read_spectra(args.inputs, **{name: getattr(args, name) for name in options})
+def read_input(args: Namespace) -> "jaxsfs.Spectra | jaxsfs.Unlinked":
+    """Read the data that the arguments name."""
+    from jaxsfs.io.read import holds_unlinked_sites
+
+    if args.unlinked or (not args.linked and holds_unlinked_sites(args.inputs[0])):
+        return jaxsfs.read_unlinked(args.inputs, **_keywords(args))
+    return read_loci(args)
+
+
+def read_loci(args: Namespace) -> "jaxsfs.Spectra":
+    if args.unlinked:
+        raise InputError("this command needs loci, so it does not take --unlinked")
+    return jaxsfs.read_spectra(args.inputs, **_keywords(args), linked=args.linked)
 
 
 def input_paths(args: Namespace) -> list[str]:
-    """Return every file that ``read_input`` opens."""
-    return [path for path in (*args.inputs, args.popmap, args.bed) if path is not None]
+    """Return every file that the command opens."""
+    return [path for path in (*args.inputs, args.popmap, args.bed, getattr(args, "demes", None)) if path is not None]
 
 
-def describe(spectra: "jaxsfs.Spectra", verb: str = "Read") -> Outcome:
-    """Say what the spectra hold, and what the reader left out or found at odds with the model."""
-    least, most = int(spectra.n.min()), int(spectra.n.max())
-    sizes = f"{least}" if least == most else f"{least} to {most}"
-    folding = "folded" if spectra.folded.all() else "partly folded" if spectra.folded.any() else "unfolded"
-    lines = [
-        f"{verb} {counted(len(spectra), 'locus', 'loci')} of n = {sizes} "
-        f"with {counted(spectra.sites, 'variable site')}, {folding}.",
-        *(f"Dropped {counted(count, 'site')}: {reason}" for reason, count in spectra.dropped.items()),
-        *(f"Note: {note}" for note in spectra.notes),
-    ]
+def describe(data: "jaxsfs.Spectra | jaxsfs.Unlinked", verb: str = "Read") -> Outcome:
+    """Say what the data hold, and what the reader left out or found at odds with the model."""
+    from jaxsfs.data.unlinked import rows_of
+
+    spectra = rows_of(data)
     fields: dict[str, Any] = {
         "loci": len(spectra),
-        "sites": spectra.sites,
-        "n": [least, most],
+        "sites": data.sites,
+        "n": [int(spectra.n.min()), int(spectra.n.max())],
         "folded_loci": int(spectra.folded.sum()),
-        "invariant_kept": spectra.invariant_kept,
-        "dropped": spectra.dropped,
-        "four_gamete_failures": spectra.four_gamete_failures,
-        "notes": spectra.notes,
+        "unlinked": spectra is not data,
     }
-    if not spectra.invariant_kept:
-        lines.append("Invariant loci are absent, so likelihoods are conditional on each locus being variable.")
-    if failures := spectra.four_gamete_failures:
-        shown = ", ".join(failures[:_NAMES_SHOWN]) + (", ..." if len(failures) > _NAMES_SHOWN else "")
-        lines.append(
-            f"Kept {counted(len(failures), 'locus', 'loci')} that failed the four-gamete test "
-            f"(recombination or repeated mutation, which the model lacks): {shown}"
-        )
-    return Outcome(fields, lines)
+    fields |= {
+        k: getattr(spectra, k) for k in ("invariant_kept", "omitted", "dropped", "four_gamete_failures", "notes")
+    }
+    return Outcome(fields, data_lines(data, verb))
+
+
+def _keywords(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in (*_OPTIONS, "variable_only", "four_gamete")}

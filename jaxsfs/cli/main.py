@@ -8,11 +8,20 @@ from types import ModuleType
 from jaxsfs import __version__
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.cache import enable_compile_cache
-from jaxsfs.cli.commands import abc, fit, loglik, scan, simulate, spectra
+from jaxsfs.cli.commands import abc, compare, fit, loglik, outliers, scan, simulate, spectra
 from jaxsfs.cli.output import print_lines, print_outcome
 from jaxsfs.cli.parsing import Parser, attach_negative_values
 
-COMMANDS = {"spectra": spectra, "simulate": simulate, "loglik": loglik, "scan": scan, "fit": fit, "abc": abc}
+COMMANDS = {
+    "spectra": spectra,
+    "simulate": simulate,
+    "loglik": loglik,
+    "scan": scan,
+    "fit": fit,
+    "compare": compare,
+    "outliers": outliers,
+    "abc": abc,
+}
 
 _FAILED, _BAD_INPUT = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # 128 + the signal's number, as shells report them

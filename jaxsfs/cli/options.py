@@ -1,37 +1,9 @@
 """Options that several subcommands share."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from typing import Any
 
 from jaxsfs.cli.parsing import number, whole_number
-
-_MEANINGS = {
-    "theta": "scaled mutation rate of a locus (4 N0 u in diploids)",
-    "growth": "g in N(t) = N0 exp(-g t), with t in units of ploidy x N0 generations",
-    "beta": "Aldous's tree balance, above -2; 0 is Kingman's",
-}
-
-
-def add_model_options(
-    parser: ArgumentParser,
-    *,
-    parse: Callable[[str], object] = number,
-    metavar: str = "X",
-    optional: bool = False,
-    description: str = "growth and beta default to 0",
-) -> None:
-    """Add --theta, --growth and --beta. If ``optional``, each is None unless given."""
-    group = parser.add_argument_group("model", description)
-    for name, meaning in _MEANINGS.items():
-        group.add_argument(
-            f"--{name}",
-            type=parse,
-            metavar=metavar,
-            required=name == "theta" and not optional,
-            default=None if optional else "0",
-            help=meaning,
-        )
 
 
 def add_seed_option(parser: ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """What a subcommand found, as text or as strict JSON."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -55,28 +54,9 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-def with_error(value: float, error: float) -> str:
-    """Write a Monte Carlo estimate and its standard error, to the error's second digit."""
-    if error == 0:
-        return f"{value:.8g}"
-    decimals = min(max(0, 1 - math.floor(math.log10(error))), 8) if math.isfinite(error) else 2
-    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
-
-
-def loglik_line(value: float, error: float) -> str:
-    """State a total log-likelihood and what its error is."""
-    kind = "exact" if error == 0 else "Monte Carlo standard error"
-    return f"Log-likelihood: {with_error(value, error)} ({kind})"
-
-
-def point(values: Mapping[str, float]) -> str:
+def point(values: Mapping[str, float], digits: int = 6) -> str:
     """Write parameter values on one line."""
-    return ", ".join(f"{name} = {value:g}" for name, value in values.items())
-
-
-def counted(count: int, one: str, many: str | None = None) -> str:
-    """Write a count with its noun."""
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
+    return ", ".join(f"{name} = {value:.{digits}g}" for name, value in values.items())
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -105,6 +105,22 @@ def assignments(text: str) -> list[tuple[str, float]]:
     return [(name.strip(), number(value)) for name, _, value in pairs]
 
 
+def open_numbers(text: str) -> list[float | None]:
+    """Parse ``1,free,3``."""
+    return [None if word.lower() in ("free", "?", "") else number(word) for word in names(text)]
+
+
+def classes(text: str) -> list[int]:
+    """Parse ``1,-1`` or ``1:3``."""
+    numbers: list[int] = []
+    for word in names(text):
+        ends = list(map(whole_number, re.split(r":|(?<=\d)-", word)))
+        if len(ends) > 2 or not 0 <= ends[-1] - ends[0] < 10_000:
+            raise argparse.ArgumentTypeError(f"{word!r} is neither a class nor a range such as 1:3")
+        numbers += range(ends[0], ends[-1] + 1)
+    return numbers
+
+
 def names(text: str) -> list[str]:
     """Parse ``a,b,c``."""
     return [name.strip() for name in text.split(",")]

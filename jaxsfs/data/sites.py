@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.data.gametes import failing_loci, fails_in_any_phase
+from jaxsfs.data.subsample import best_subsample
 
 MISSING = -1
 ABSENT = -2  # a copy that a sample of lower ploidy lacks
@@ -134,7 +135,9 @@ def consensus(calls: NDArray[np.int8]) -> NDArray[np.int8]:
     return np.where(lowest == highest, np.maximum(highest, MISSING), MISSING).astype(np.int8)
 
 
-def tally(sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples: bool) -> Tally:
+def tally(
+    sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples: bool, bases: NDArray | None = None
+) -> Tally:
     """Classify the sites of whole loci.
 
     Parameters
@@ -146,8 +149,9 @@ def tally(sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples
     polarise
         Count derived alleles, not minor ones.
     drop_samples
-        Leave a sample out of each locus where it lacks a call at a variable site, instead of leaving out
-        the site. A site that over half of the samples lack is still left out.
+        Give each locus its ``best_subsample``, and leave out only the sites that are incomplete in that.
+    bases
+        Shape (sites,). The length of each site's locus, if its unlisted bases are known to be complete.
     """
     ploidy, samples, _ = sites.calls.shape
     calls = sites.calls.reshape(ploidy * samples, len(keys))
@@ -169,11 +173,15 @@ def tally(sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples
         sampled = ~anywhere(calls == ABSENT) | anywhere(calls >= 0)
         lacks = ((calls < 0) & sampled.take(locus, 1)).reshape(sites.calls.shape).any(0)
         incomplete = lacks.any(0)
-        rule_out(2 * lacks.sum(0) > samples if drop_samples else incomplete, Fate.MISSING)
         if drop_samples:
             # Whole samples go: one allele of an unphased genotype is not a random one.
-            sampled &= ~np.tile(anywhere(lacks & variable & (fate == Fate.USED)), (ploidy, 1))
+            copies, usable = sampled.reshape(ploidy, samples, -1).sum(0), fate == Fate.USED
+            unlisted = 0 if bases is None else bases[starts] - np.diff(starts, append=len(keys))
+            kept = best_subsample(lacks, usable, starts, copies, unlisted)
+            sampled &= np.tile(kept, (ploidy, 1))
+            lacks &= kept.take(locus, 1)
             rule_out((sampled.sum(0) < 2)[locus], Fate.MISSING)
+        rule_out(lacks.any(0), Fate.MISSING)
         calls = np.where(sampled.take(locus, 1), calls, np.int8(MISSING))
         lowest, highest = _allele_range(calls)
     n = sampled.sum(0)

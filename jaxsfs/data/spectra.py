@@ -1,7 +1,7 @@
 """The site frequency spectra of independent loci."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.omission import OMITTED, checked_classes, seen_classes
 
 MAX_SAMPLE_SIZE = 1_024
 MAX_SITES_PER_LOCUS = 100_000
@@ -56,6 +57,8 @@ class Spectra:
         Names of the loci whose haplotypes no single tree explains.
     notes
         What the reader decided or left out, for the user.
+    omitted
+        The classes that are left out, and hold 0; see ``omit``.
     """
 
     counts: NDArray[np.int32]
@@ -67,6 +70,7 @@ class Spectra:
     dropped: Mapping[str, int] = field(default_factory=dict)
     four_gamete_failures: Sequence[str] = ()
     notes: Sequence[str] = ()
+    omitted: tuple[int, ...] = ()
 
     @classmethod
     def from_counts(
@@ -152,9 +156,11 @@ class Spectra:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Spectra"]) -> "Spectra":
-        """Put loci end to end. If one part lacks its invariant loci, those of the others are left out too."""
+        """Put loci end to end. What one part lacks, invariant loci or some classes, is left out of all."""
         if len(parts) == 1:
             return parts[0]
+        omitted = tuple({number for part in parts for number in part.omitted})
+        parts = [part.omit(omitted) for part in parts]
         invariant_kept = all(part.invariant_kept for part in parts)
         if not invariant_kept:
             parts = [part[part.counts.any(1)] if part.invariant_kept else part for part in parts]
@@ -177,16 +183,39 @@ class Spectra:
             dict(dropped),
             tuple(name for part in parts for name in part.four_gamete_failures),
             tuple(note for part in parts for note in part.notes),
+            parts[0].omitted,
         )
 
     def fold(self) -> "Spectra":
         """Return the minor-allele spectra. Loci that are folded already stay as they are."""
-        counts = self.counts.copy()
-        for n in np.unique(self.n[~self.folded]):
-            loci = np.flatnonzero((self.n == n) & ~self.folded)
-            counts[loci, : (n - 1) // 2] += counts[loci, n // 2 : n - 1][:, ::-1]
-            counts[loci, n // 2 :] = 0
-        return replace(self, counts=counts, folded=np.ones(len(self), bool))
+        folded = replace(self, folded=np.ones(len(self), bool))
+        return replace(folded, counts=_folded(self.counts, self.n, ~self.folded)).omit(self.omitted)
+
+    def as_observed(self, counts: NDArray, loci: NDArray | slice) -> NDArray:
+        """Whole, unfolded spectra as these ``loci`` would record them."""
+        n, folded = self.n[loci], self.folded[loci]
+        return _without(_folded(counts, n, folded), n, folded, self.omitted)
+
+    def omit(self, classes: int | Iterable[int]) -> "Spectra":
+        """Leave classes out of the data and of their likelihood: 1 for singletons, ``range(1, j + 1)`` up to j.
+
+        Negative numbers count back from n, so -1 is class n - 1. In a folded spectrum they mean the same as positive.
+        """
+        omitted = checked_classes(classes, self.omitted, MAX_SAMPLE_SIZE)
+        if not omitted or not len(self):
+            return replace(self, omitted=omitted) if omitted else self
+        counts = _without(self.counts, self.n, self.folded, omitted)
+        dropped = Counter(self.dropped) + Counter({OMITTED: round((self.counts - counts).sum().item())})
+        possible = _without(np.arange(1, counts.shape[1] + 1) < self.n[:, None], self.n, self.folded, omitted)
+        wanted = (possible if self.invariant_kept else counts).any(1)
+        if not wanted.any():
+            raise InputError("no site is left once those classes are omitted")
+        spectra = replace(self, counts=counts, omitted=omitted, dropped=dict(dropped))
+        return spectra if wanted.all() else spectra[wanted]
+
+    def variable(self) -> "Spectra":
+        """The loci with a site, marked so that their likelihood is conditional on that."""
+        return replace(self[self.counts.any(1)], invariant_kept=False)
 
     def __getitem__(self, index: int | slice | ArrayLike) -> "Spectra":
         """Select loci by position, slice, index array or mask. ``dropped`` and ``notes`` stay whole."""
@@ -229,6 +258,24 @@ class Spectra:
     def theta_scales(self) -> NDArray[np.float64]:
         """Each locus's θ over the model's θ, which belongs to a locus of mean length."""
         return np.ones(len(self)) if self.lengths is None else self.lengths / self.lengths.mean()
+
+
+def _folded(counts: NDArray, n: NDArray, wanted: NDArray) -> NDArray:
+    counts = counts.copy()
+    for size in np.unique(n[wanted]):
+        loci = np.flatnonzero((n == size) & wanted)
+        counts[loci, : (size - 1) // 2] += counts[loci, size // 2 : size - 1][:, ::-1]
+        counts[loci, size // 2 :] = 0
+    return counts
+
+
+def _without(counts: NDArray, n: NDArray, folded: NDArray, omitted: tuple[int, ...]) -> NDArray:
+    if not omitted:
+        return counts
+    counts, kinds = counts.copy(), 2 * n + folded
+    for kind in np.unique(kinds).tolist():
+        counts[kinds == kind, : kind // 2 - 1] *= seen_classes(kind // 2, kind % 2 == 1, omitted)
+    return counts
 
 
 def _numbers(name: str, values: Any) -> NDArray[Any]:

@@ -3,20 +3,46 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
+from jaxsfs.data.unlinked import Data
+from jaxsfs.inference.composite import LEAST_BLOCKS
 from jaxsfs.likelihood.estimator import Estimator
+from jaxsfs.models.parameters import Form
 
 _LEAST_ESS = 10
 
 
 def data_doubts(spectra: Spectra) -> list[str]:
     """What in the data contradicts the model."""
+    n = spectra.n[0]
+    # One tree has edges of every size only if it is a comb, or nearly so.
+    if len(spectra) == 1 and n >= 10 and spectra.counts[0, : n // 2 if spectra.folded[0] else None].min() >= 10:
+        return [
+            "Every frequency class has sites, as in a whole genome's spectrum, but this likelihood is that of one"
+            " genealogy. If the sites are unlinked, pass --unlinked (read_unlinked in Python)."
+        ]
     if not spectra.four_gamete_failures:
         return []
     return [
         f"{len(spectra.four_gamete_failures):,} of {len(spectra):,} loci fail the four-gamete test. The model "
         "gives each locus one tree, so recombination or repeated mutation there biases the results, beta most."
     ]
+
+
+def composite_doubts(data: Data) -> list[str]:
+    """Whether nothing could show how far the sites are linked."""
+    if isinstance(data, Spectra) and len(data) >= LEAST_BLOCKS:
+        return []
+    return [
+        "The intervals take the sites as independent, so linkage makes them too narrow. Given the sequences"
+        f" themselves, cut into {LEAST_BLOCKS} or more loci, a fit allows for that."
+    ]
+
+
+def require_oriented(spectra: Spectra, form: Form) -> None:
+    if "misorientation" in form.extras and spectra.folded.all():
+        raise InputError("folded spectra are blind to misorientation; leave it out")
 
 
 def error_doubts(estimator: Estimator, se: float, locus_variance: NDArray | None = None) -> list[str]:

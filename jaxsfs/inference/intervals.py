@@ -3,15 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxsfs.inference.patch import Patch
-from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
-from jaxsfs.likelihood.grid import highest
-from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.inference.terrain import End, Quantity, Terrain
+from jaxsfs.models.families import Values
+from jaxsfs.models.kinds import Kind
 
-_NATURAL_ENDS = {"theta": (0.0, np.inf), "growth": (0.0, np.inf), "beta": (-2.0, np.inf)}
+Ends = dict[tuple[str, int], End]  # by parameter and side: 0 is the lower
 
 
 class Interval(NamedTuple):
@@ -20,47 +18,56 @@ class Interval(NamedTuple):
     ends: tuple[float, float]
     reached: tuple[bool, bool]
 
+    def is_open(self, kind: Kind) -> bool:
+        """Whether the data fail to bound the parameter. Growth 0, say, is a model like any other."""
+        return self.reached[1] or (self.reached[0] and not self.ends[0] == kind.bounds[0] == 0)
 
-def profile_interval(patch: Patch, space: Space, axis: int) -> Interval:
-    """The range of one parameter over the points within ``DROP`` of the maximum, widened by Monte Carlo error."""
-    axes, heights = patch.heights(patch.region(2 * DROP))
-    grid, name = space.grid(axes), PARAMETERS[axis]
-    values = np.broadcast_to((grid.theta[..., None], grid.growth[:, None], grid.beta)[axis], heights.shape)
-    ends, reached = [], []
-    for side, sign in enumerate((-1, 1)):
-        _, index = _furthest(sign * values, heights + DROP, axis)
-        # On a parabola, half the drop's variance adds the estimate's Monte Carlo variance to its statistical one.
-        noise = patch.drop_variance(np.array([points[i] for points, i in zip(axes, index, strict=True)]))
-        value, index = _furthest(sign * values, heights + DROP + noise / 2, axis)
-        at_limit = [np.abs(axes[i][index[i]] - space.limits[i]) < 1e-9 for i in range(3)]
-        # θ follows growth along their ridge, so it is open above wherever growth is.
-        by_ridge = (axis, side) == (0, 1) and space.free[1] and at_limit[1][1] and not space.chosen[1]
-        reached.append(bool(at_limit[axis][side] or by_ridge))
-        ends.append(_NATURAL_ENDS[name][side] if reached[-1] and not space.chosen[axis] else sign * value)
-    return Interval((ends[0], ends[1]), (reached[0], reached[1]))
+    def describe_open(self, name: str, chosen: bool) -> str:
+        """Say in words what an open interval does tell."""
+        if chosen:
+            return f"The data do not identify {name} within its bounds: its interval reaches one of them."
+        if all(self.reached):
+            return f"The data do not identify {name}: every value fits about as well, so its estimate means little."
+        side, end = ("lower", self.ends[0]) if self.reached[1] else ("upper", self.ends[1])
+        return f"The data do not identify {name}: they only give it the {side} limit {end:.3g}."
 
 
-def _furthest(values: NDArray, margins: NDArray, axis: int) -> tuple[float, tuple[int, ...]]:
-    """The largest value where the margin is not negative, interpolating along ``axis``, and the point before it."""
-    index = highest(np.where(margins >= 0, values, -np.inf))
-    lines, rests = np.moveaxis(values, axis, 0), np.moveaxis(margins, axis, 0)
-    crossed = (rests[:-1] >= 0) != (rests[1:] >= 0)
-    shares = rests[:-1][crossed] / -np.diff(rests, axis=0)[crossed]
-    crossings = lines[:-1][crossed] + shares * np.diff(lines, axis=0)[crossed]
-    return float(crossings.max(initial=values[index])), index
+def along(space: Space, name: str, side: int) -> Quantity:
+    """What rises towards one side of a parameter."""
+    return lambda values: (2 * side - 1) * float(space.form.parameters[name].kind.forward(values[name]))
 
 
-def is_open(name: str, interval: Interval) -> bool:
-    """Whether the data fail to bound the parameter. Growth 0 is a model like any other, not an open end."""
-    return interval.reached[1] or (interval.reached[0] and (name, interval.ends[0]) != ("growth", 0))
+def find_ends(terrain: Terrain, earlier: Ends) -> Ends:
+    keys = [(name, side) for name in terrain.space.axes for side in (0, 1)]
+    return {key: terrain.end(along(terrain.space, *key), earlier.get(key)) for key in keys}
 
 
-def describe_open(name: str, interval: Interval, chosen: bool) -> str:
-    """Say in words what an open interval does tell."""
-    low, high = interval.ends
-    if chosen:
-        return f"The data do not identify {name} within its bounds: its interval reaches one of them."
-    if all(interval.reached):
-        return f"The data do not identify {name}: every value fits about as well, so its estimate means little."
-    side, end = ("lower", low) if interval.reached[1] else ("upper", high)
-    return f"The data do not identify {name}: they only give it the {side} limit {end:.3g}."
+def intervals_of(space: Space, ends: Ends) -> dict[str, Interval]:
+    return {name: _interval(space, ends, name) for name, side in ends if side}
+
+
+def _interval(space: Space, ends: Ends, name: str) -> Interval:
+    axis, values, reached = space.axes[name], [], []
+    for side, pick in enumerate((min, max)):
+        end = ends[name, side]
+        # The way to another parameter's end may have led further.
+        value = pick(space.values(other.point)[name] for other in ends.values())
+        reached.append(bool(end.open or value == space.bounds[axis, side]))
+        natural = reached[-1] and not space.chosen[axis]
+        values.append(space.parameters[axis].kind.natural[side] if natural else value)
+    return Interval((values[0], values[1]), (reached[0], reached[1]))
+
+
+def range_of(terrain: Terrain, quantity: Quantity) -> tuple[float, float]:
+    """The 95% interval of any smooth function of the parameters; 0 or infinite at an open end."""
+    middle = quantity(terrain.space.values(terrain.peak))
+    unit, ends = abs(middle) * 1e-3 or 1.0, []
+    for sign in (-1, 1):
+
+        def score(values: Values, sign: int = sign) -> float:
+            return sign * float(np.arcsinh(quantity(values) / unit))
+
+        end = terrain.end(score)
+        value = quantity(terrain.space.values(end.point))
+        ends.append(value if not end.open else sign * np.inf if sign * value > 0 else 0.0)
+    return ends[0], ends[1]

@@ -1,22 +1,31 @@
 """The log-likelihood at one point."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jaxsfs._runtime.seeds import Seed
-from jaxsfs.data.spectra import Spectra
+from jaxsfs.data.unlinked import Data, Unlinked
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.results import Loglik
-from jaxsfs.likelihood.estimator import Estimator
+from jaxsfs.likelihood.expected import Field
+from jaxsfs.likelihood.general import estimator_for
 from jaxsfs.likelihood.precision import Precision
+from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import Model
 
 
 def loglik(
-    spectra: Spectra,
+    spectra: Data,
     *,
     theta: float,
     growth: float = 0.0,
     beta: float = 0.0,
+    history: History | None = None,
+    theta_shape: float | None = None,
+    misorientation: float | None = None,
+    beta_spread: float | None = None,
+    epoch_betas: Sequence[float] = (),
     sampler: str | None = None,
     particles: int | None = None,
     error: float | None = None,
@@ -29,7 +38,8 @@ def loglik(
     ----------
     spectra
         The loci. If invariant ones were left out, each likelihood is conditional on at least one site.
-    theta, growth, beta
+        An ``Unlinked`` spectrum has the Poisson random field's, which needs no sampling.
+    theta, growth, beta, history, theta_shape, misorientation, beta_spread, epoch_betas
         The point; see ``Model``.
     sampler
         "filter", "paper" or "exact". By default a locus is solved exactly where that is cheaper, and sampled
@@ -43,8 +53,11 @@ def loglik(
     progress
         Whether to show a bar on standard error.
     """
-    model = Model(theta, growth, beta)
-    estimator = Estimator(spectra, Precision(sampler, particles, error, seed, progress), passes=0)
+    model = Model(theta, growth, beta, history, theta_shape, misorientation, beta_spread, epoch_betas)
+    if isinstance(spectra, Unlinked):
+        value = Field(spectra.as_row()).logliks(model.form, model.values)
+        return Loglik(model, value.item(), 0.0, value, np.zeros(1), np.full(1, np.inf), np.zeros(1, np.int64))
+    estimator = estimator_for(spectra, model, Precision(sampler, particles, error, seed, progress), passes=0)
     estimate = estimator.at(model)
     variance, drawn = (
         estimate.locus_variance[estimator.inverse],

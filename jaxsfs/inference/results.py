@@ -1,6 +1,6 @@
-"""What ``loglik``, ``scan`` and ``fit`` return."""
+"""What ``loglik`` and ``scan`` return."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,40 +63,4 @@ class Scan:
     best: Model
     best_loglik: float
     best_se: float
-    warnings: Sequence[str] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """Maximum-likelihood estimates.
-
-    Attributes
-    ----------
-    model
-        The optimum, fixed parameters included.
-    estimates
-        The free parameters' values.
-    estimate_se
-        Their Monte Carlo standard errors: how far another seed would move them.
-    intervals
-        Their 95% profile-likelihood intervals, widened by the Monte Carlo error. An end that the data do not
-        bound is the parameter's own limit: 0, -2 or infinity.
-    loglik, se
-        The log-likelihood at the optimum, from fresh particles, and its Monte Carlo standard error.
-    at_bound
-        The parameters whose estimate lies on a bound of the search.
-    unidentified
-        The parameters whose interval the data leave open.
-    warnings
-        Those two facts in words, and other reasons to doubt the result.
-    """
-
-    model: Model
-    estimates: Mapping[str, float]
-    estimate_se: Mapping[str, float]
-    intervals: Mapping[str, tuple[float, float]]
-    loglik: float
-    se: float
-    at_bound: Sequence[str] = ()
-    unidentified: Sequence[str] = ()
     warnings: Sequence[str] = ()

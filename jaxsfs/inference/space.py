@@ -1,22 +1,29 @@
 """The parameters that a fit may move, their bounds, and the coordinates it moves them in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.likelihood.grid import Grid
-from jaxsfs.models.coordinates import from_coordinate, log_shortening, to_coordinate
-from jaxsfs.models.parameters import PARAMETERS, THETA_RANGE, Model
+from jaxsfs.models import kinds
+from jaxsfs.models.families import Exponential, Rates, Values
+from jaxsfs.models.kinds import Parameter
+from jaxsfs.models.parameters import Form, Model, require_known
+from jaxsfs.models.shortening import log_shortening
+from jaxsfs.models.standard import mean_durations
 
-DEFAULT_BOUNDS = {"theta": (1e-6, 1e7), "growth": (0.0, 1e4), "beta": (-1.99, 1e3)}
+_DEFAULT_TO_ZERO = ("growth", "beta")
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Arrays have a row for each of ``PARAMETERS``.
+    """Arrays, and points, have a row for each of the form's parameters.
+
+    A time that must follow another has the gap between them for its coordinate, unless the user bounded it.
 
     Attributes
     ----------
@@ -28,9 +35,10 @@ class Space:
         The user's starting values.
     ridge_n
         If not None, θ's coordinate follows the expected number of sites in a sample of this size. That turns
-        the long, curved ridge of θ against growth into a straight one along an axis.
+        the long, curved ridge of θ against the history into a straight one along an axis.
     """
 
+    form: Form
     bounds: NDArray
     chosen: NDArray
     starts: Mapping[str, float]
@@ -39,67 +47,127 @@ class Space:
     @classmethod
     def of(
         cls,
+        form: Form,
+        values: Mapping[str, float | None],
         free: Sequence[str] | None,
-        values: Mapping[str, float],
         bounds: Mapping[str, tuple[float, float]],
         n: int,
     ) -> "Space":
-        """Validate what the user asked of ``fit``."""
-        names = [name for name in PARAMETERS if name not in values] if free is None else free
-        names = [names] if isinstance(names, str) else list(names)
-        for name in (*names, *bounds):
-            if name not in PARAMETERS:
-                raise InputError(f"{name} is not a parameter; they are {', '.join(PARAMETERS)}")
+        """Validate what the user asked of ``fit``. Among the ``free`` names, "history" stands for all of its own."""
+        history = [parameter.name for parameter in form.family.parameters]
+        asked = [name for name, value in values.items() if value is None] if free is None else free
+        names = [name for word in asked for name in (history if word == "history" else [word])]
+        require_known(form, (*names, *bounds))
         if not names:
             raise InputError("every parameter is fixed, so there is nothing to fit; name the free ones")
-        if "theta" not in (*names, *values):
-            raise InputError("theta needs a value unless it is free")
-        model = Model(**{"theta": 1.0, **values})
-        rows = [(getattr(model, name),) * 2 for name in PARAMETERS]
-        for name, (least, most) in bounds.items():
-            for end in (least, most):
-                Model(**{"theta": 1.0, name: end})
-            if name not in names or least >= most:
-                raise InputError(f"bounds on {name} must rise, and {name} must be free: {least:g} to {most:g}")
-        for name in names:
-            rows[PARAMETERS.index(name)] = bounds.get(name, DEFAULT_BOUNDS[name])
-        straighten = {"theta", "growth"} <= set(names) and "theta" not in bounds
-        starts = {name: values[name] for name in names if name in values}
-        chosen = np.array([name in bounds for name in PARAMETERS])
-        return cls(np.array(rows, float), chosen, starts, n if straighten else None)
+        if isinstance(form.family, Rates) and {"theta", *history} <= set(names):
+            raise InputError("only the epochs' rates over theta matter, so fix theta or one rate")
+        given = {name: form.parameters[name].kind.require(name, v) for name, v in values.items() if v is not None}
+        rows = []
+        for name, kind, _ in form.parameters.values():
+            if name in bounds:
+                least, most = (kind.require(name, end) for end in bounds[name])
+                if name not in names or least >= most:
+                    raise InputError(f"bounds on {name} must rise, and {name} must be free: {least:g} to {most:g}")
+                rows.append((least, most))
+            elif name in (*names, *given, *_DEFAULT_TO_ZERO):
+                rows.append(kind.bounds if name in names else (given.get(name, 0.0),) * 2)
+            else:
+                raise InputError(f"{name} needs a value unless it is free")
+        straighten = "theta" in names and "theta" not in bounds and bool(set(history) & set(names))
+        starts = {name: given[name] for name in names if name in given}
+        chosen = np.array([name in bounds for name in form.parameters])
+        return cls(form, np.array(rows, float), chosen, starts, n if straighten else None)
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return list(self.form.parameters.values())
 
     @property
     def free(self) -> NDArray:
         return self.bounds[:, 0] < self.bounds[:, 1]
 
-    @property
+    @cached_property
+    def axes(self) -> dict[str, int]:
+        """The free parameters' rows."""
+        return {self.parameters[axis].name: int(axis) for axis in np.flatnonzero(self.free)}
+
+    @cached_property
     def limits(self) -> NDArray:
         """The bounds as coordinates."""
-        return np.array([to_coordinate(name, ends) for name, ends in zip(PARAMETERS, self.bounds, strict=True)])
+        pairs = zip(self.parameters, np.minimum(self.bounds, self._ceilings[:, None]), strict=True)
+        return np.array([parameter.kind.forward(ends) for parameter, ends in pairs])
 
-    def grid(self, axes: Sequence[NDArray]) -> Grid:
-        """The parameters at every combination of the coordinates."""
-        growth, beta = self._values(1, axes[1]), self._values(2, axes[2])
-        theta = self._values(0, axes[0])[:, None] * np.exp(self._ridge(growth))
-        return Grid(np.clip(theta, *THETA_RANGE), growth, beta)
+    def fixing(self, values: Values) -> "Space":
+        """The same space with more parameters fixed."""
+        bounds = self.bounds.copy()
+        for name, value in values.items():
+            bounds[self.axes[name]] = self.form.parameters[name].kind.require(name, value)
+        starts = {name: value for name, value in self.starts.items() if name not in values}
+        return replace(self, bounds=bounds, starts=starts, ridge_n=None if "theta" in values else self.ridge_n)
+
+    def values(self, point: NDArray) -> dict[str, float]:
+        values = self._unridged(point)
+        values["theta"] = float(np.clip(values["theta"] * np.exp(self._ridge(values)), *kinds.THETA.allowed))
+        return values
 
     def model(self, point: NDArray) -> Model:
-        return self.grid(list(point[:, None])).model((0, 0, 0))
+        return self.form.model(self.values(point))
 
-    def started(self, point: NDArray) -> NDArray:
-        """The point with the user's starting values put in."""
-        moved = point.copy()
-        for axis, name in reversed(list(enumerate(PARAMETERS))):
-            if name in self.starts:
-                ridge = self._ridge(self._values(1, moved[1:2]))[0] if name == "theta" else 0
-                moved[axis] = np.clip(to_coordinate(name, self.starts[name]) - ridge, *self.limits[axis])
-        return moved
+    def point(self, values: Values, otherwise: NDArray | None = None) -> NDArray:
+        """The nearest point with these values. Parameters without one keep their coordinate in ``otherwise``."""
+        point = self.limits[:, 0].copy() if otherwise is None else otherwise.copy()
+        for axis in (*range(1, len(point)), 0):
+            name, kind, after = self.parameters[axis]
+            if name in values and self.free[axis]:
+                so_far = self._unridged(point)
+                value = values[name] - (so_far[after] if after and not self.chosen[axis] else 0)
+                ridge = self._ridge(so_far) if name == "theta" else 0
+                point[axis] = np.clip(kind.forward(value) - ridge, *self.limits[axis])
+        return point
 
-    def _values(self, axis: int, coordinates: NDArray) -> NDArray:
+    def grid(self, axes: Sequence[NDArray]) -> Grid:
+        """θ, growth and β at every combination of the coordinates, if the form has no more."""
+        theta, growth, beta = (self._value(axis, coordinates) for axis, coordinates in enumerate(axes))
+        ridge = np.zeros(len(growth)) if self.ridge_n is None else log_shortening(self.ridge_n, growth)
+        return Grid(np.clip(theta[:, None] * np.exp(ridge), *kinds.THETA.allowed), growth, beta)
+
+    def on_limits(self, point: NDArray) -> NDArray:
+        """[parameter, side]: whether a free one is at that limit."""
+        return (np.abs(point[:, None] - self.limits) < 1e-6) & self.free[:, None]
+
+    @cached_property
+    def _ceilings(self) -> NDArray:
+        """No time may pass a later one that is fixed or bounded."""
+        ceilings, rows = np.full(len(self.bounds), np.inf), list(self.form.parameters)
+        for axis in reversed(range(len(rows))):
+            if self.chosen[axis] or not self.free[axis]:
+                if ceilings[axis] < self.bounds[axis, 0]:
+                    raise InputError(f"{rows[axis]} is at least {self.bounds[axis, 0]:g}, which is past a later time")
+                ceilings[axis] = min(ceilings[axis], self.bounds[axis, 1])
+            if after := self.parameters[axis].after:
+                ceilings[rows.index(after)] = ceilings[axis]
+        return ceilings
+
+    def _unridged(self, point: NDArray) -> dict[str, float]:
+        values: dict[str, float] = {}
+        for axis, ((name, _, after), (least, most)) in enumerate(zip(self.parameters, self.bounds, strict=True)):
+            value = least if least == most else self._value(axis, point[axis])
+            if after and least < most:
+                value = max(value, values[after]) if self.chosen[axis] else value + values[after]
+            values[name] = float(min(value, self._ceilings[axis]))
+        return values
+
+    def _value(self, axis: int, coordinates: NDArray) -> NDArray:
         """Exactly the bound at a limit, whatever the rounding."""
         (low, high), (least, most) = self.limits[axis], self.bounds[axis]
-        inside = from_coordinate(PARAMETERS[axis], np.clip(coordinates, low, high))
-        return np.select([coordinates <= low + 1e-12, coordinates >= high - 1e-12], [least, most], inside)
+        inside = self.parameters[axis].kind.backward(np.minimum(np.maximum(coordinates, low), high))
+        return np.where(coordinates <= low + 1e-12, least, np.where(coordinates >= high - 1e-12, most, inside))
 
-    def _ridge(self, growth: NDArray) -> NDArray:
-        return np.zeros(len(growth)) if self.ridge_n is None else log_shortening(self.ridge_n, growth)
+    def _ridge(self, values: Values) -> float:
+        if (n := self.ridge_n) is None:
+            return 0.0
+        if self.form.family == Exponential():
+            return float(log_shortening(n, np.array([values["growth"]]))[0])
+        length = mean_durations(self.form.family, values, n) @ np.arange(2, n + 1)
+        return float(np.log(np.sum(2 / np.arange(1, n)) / length))

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.workers import core_count, stream_jobs
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.grid import Grid
-from jaxsfs.models.coordinates import to_coordinate
-from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.models import PARAMETERS
+from jaxsfs.models.parameters import Form
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -73,7 +73,9 @@ def _axis_to_halve(estimator: Estimator, grid: Grid, loss: float, rng: Generator
         return int(np.argmax(grid.shape))
     frame = grid.take(*(np.array([0, size // 2, size - 1]) for size in grid.shape))
     axes = zip(PARAMETERS, (frame.theta[:, 1], frame.growth, frame.beta), strict=True)
-    reach = np.abs(np.diff([to_coordinate(name, axis) for name, axis in axes])).max(axis=1) / _MOST_REACH
+    reach = (
+        np.abs(np.diff([Form().parameters[name].kind.forward(axis) for name, axis in axes])).max(axis=1) / _MOST_REACH
+    )
     if reach.max() > 1:
         return int(reach.argmax())
     if not reach.any():

@@ -51,9 +51,9 @@ class Extent:
         return (bases > _LONG_STRETCH) & (bases * self.density > _MANY_RECORDS)
 
 
-def covered_loci(extent: Extent, window: int | None, taken: NDArray[np.bool_], notes: list[str]) -> Loci:
+def covered_loci(extent: Extent, window: int | None, gap: int, taken: NDArray[np.bool_], notes: list[str]) -> Loci:
     """Cut what the VCF covers into windows, or into contigs. ``taken`` contigs belong to other files."""
-    seen, size = extent.records > 0, window or 1
+    seen, size = extent.records > 0, (window or 1) + gap
     starts = np.where(extent.uncovered(extent.first) & seen, extent.first // size * size, 0)
     ends = np.maximum(extent.lengths, np.where(seen, extent.last + 1, 0))
     short = extent.uncovered(ends - extent.last) & seen
@@ -71,7 +71,7 @@ def covered_loci(extent: Extent, window: int | None, taken: NDArray[np.bool_], n
     origins = contigs << CONTIG_SHIFT
     starts, ends = origins + starts[contigs], origins + ends[contigs]
     if window:
-        return windows(starts, ends, window, extent.names, str(extent.path))
+        return windows(starts, ends, window, gap, extent.names, str(extent.path))
     return Loci(starts, np.maximum(ends, starts + 1), [extent.names[i] for i in contigs])
 
 

@@ -78,7 +78,7 @@ def _count(path: Path, contig: str, options: Options, drop_samples: bool) -> _Co
     locus = locate(origin + columns)
     columns, keys = columns[locus >= 0], loci.starts[locus[locus >= 0]]
 
-    step = _CELLS_AT_ONCE // len(ingroup)
+    step, lengths = _CELLS_AT_ONCE // len(ingroup), loci.ends - loci.starts
     cuts = np.unique(np.searchsorted(keys, keys[step::step]))
     parts = []
     for run, run_keys in zip(np.split(columns, cuts), np.split(keys, cuts), strict=True):
@@ -91,10 +91,11 @@ def _count(path: Path, contig: str, options: Options, drop_samples: bool) -> _Co
         fate = np.where(polarise & (ancestral[run] == MISSING), Fate.UNPOLARISED, Fate.USED).astype(np.uint8)
         calls = np.stack([row[run] for row in ingroup])[None]
         sites = Sites(calls, run, ancestral[run], fate, np.zeros(len(run), bool))
-        parts.append(tally(sites, run_keys, polarise=polarise, drop_samples=drop_samples))
+        parts.append(
+            tally(sites, run_keys, polarise=polarise, drop_samples=drop_samples, bases=lengths[locate(run_keys)])
+        )
     total = Tally.join(parts)
 
-    lengths = loci.ends - loci.starts
     total.fates[Fate.OUTSIDE] = length - lengths.sum()
     total.fates[Fate.MONOMORPHIC] = 0
     lengths[locate(total.keys)] -= total.listed - total.callable
@@ -110,7 +111,9 @@ def _cut(path: Path, contig: str, length: int, options: Options) -> tuple[Loci, 
         require_within(bed, np.where(np.arange(len(bed.contigs)) == number, length, 0), path)
         return bed.loci.select(bed.loci.starts >> CONTIG_SHIFT == number), number << CONTIG_SHIFT
     whole = Loci(np.array([0]), np.array([length]), [contig])
-    return windows(whole.starts, whole.ends, options.window, [contig], str(path)) if options.window else whole, 0
+    return windows(
+        whole.starts, whole.ends, options.window, options.spacing, [contig], str(path)
+    ) if options.window else whole, 0
 
 
 def _sequences(path: Path) -> dict[str, NDArray[np.int8]]:

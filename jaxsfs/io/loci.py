@@ -65,18 +65,21 @@ class Options:
     selection: Selection
     folded: bool
     window: int | None
+    spacing: int
     bed: Bed | None
-    missing: Missing
-    progress: bool
+    missing: Missing = "auto"
+    progress: bool = False
     notes: list[str] = field(default_factory=list)
 
 
-def windows(starts: NDArray[np.int64], ends: NDArray[np.int64], size: int, contigs: Sequence[str], source: str) -> Loci:
-    """Cut stretches into windows, named by one-based inclusive positions. The last of each may be short."""
-    numbers = -((starts - ends) // size)
+def windows(
+    starts: NDArray[np.int64], ends: NDArray[np.int64], size: int, gap: int, contigs: Sequence[str], source: str
+) -> Loci:
+    """Cut stretches into windows ``gap`` apart, named by one-based inclusive positions. The last may be short."""
+    numbers = -((starts - ends) // (size + gap))
     require_size(int(numbers.sum()), 1, f"{source} in windows of {size:,} bases")
     stretch = np.repeat(np.arange(len(starts)), numbers)
-    first = starts[stretch] + size * (np.arange(len(stretch)) - (np.cumsum(numbers) - numbers)[stretch])
+    first = starts[stretch] + (size + gap) * (np.arange(len(stretch)) - (np.cumsum(numbers) - numbers)[stretch])
     last = np.minimum(first + size, ends[stretch])
     names = [
         f"{contigs[a >> CONTIG_SHIFT]}:{(a & MAX_POSITION) + 1}-{b & MAX_POSITION}"
@@ -103,8 +106,8 @@ def with_missing_rule(
             result = other
     if by_sample and incomplete:
         options.notes.append(
-            f"{incomplete:,} of {variable:,} variable sites have missing calls, so each locus keeps only the"
-            " samples called at all of its variable sites, and n varies between loci."
+            f"{incomplete:,} of {variable:,} variable sites have missing calls, so each locus keeps a"
+            " sub-sample and the sites that are complete in it, chosen by the missing calls alone; n varies."
         )
     return result
 
@@ -115,7 +118,7 @@ def assemble(
     tally: Tally,
     *,
     n: NDArray[np.int64],
-    lengths: NDArray[np.int64] | None,
+    lengths: NDArray | None,
     folded: bool,
     invariant_kept: bool = True,
 ) -> Spectra:

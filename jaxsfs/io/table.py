@@ -12,14 +12,15 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs.data.spectra import LocusError, Spectra, require_size
 from jaxsfs.io.text import SEPARATORS, fault, open_text, parse_number, some, split_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds the column of omitted classes; a table without it is written as version 1
 _CELLS_AT_ONCE = 1 << 14
 _FLAGS = ("folded", "invariant_kept", "four_gamete_failure")
-_COLUMNS = {name.replace("_", ""): name for name in ("format_version", "locus", "n", "length", *_FLAGS)}
+_COLUMNS = {name.replace("_", ""): name for name in ("format_version", "locus", "n", "length", "omitted", *_FLAGS)}
 _TRUTH = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 _EMPTY = ("", "NA", "N/A", "NAN")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -42,14 +43,20 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
     overwrite
         Replace an existing file.
     """
+    if not isinstance(spectra, Spectra):
+        raise InputError(
+            "a table holds loci, so a spectrum of unlinked sites would be misread from it; fit it directly"
+        )
     failures = set(spectra.four_gamete_failures)
-    names = ["'" + name if _NOT_PLAIN_TEXT.fullmatch(name) else name for name in spectra.names]
+    names = list(map(as_text, spectra.names))
     metadata = {
         "folded": spectra.folded.astype(int).tolist(),
         "invariant_kept": [int(spectra.invariant_kept)] * len(spectra),
         "four_gamete_failure": [int(name in failures) for name in spectra.names],
-        "format_version": [FORMAT_VERSION] * len(spectra),
+        "format_version": [FORMAT_VERSION if spectra.omitted else 1] * len(spectra),
     }
+    if spectra.omitted:
+        metadata = {"omitted": [" ".join(f"S{number}" for number in spectra.omitted)] * len(spectra), **metadata}
     if spectra.lengths is not None:
         metadata = {"length": [repr(x).removesuffix(".0") for x in spectra.lengths.tolist()], **metadata}
     classes = spectra.counts.shape[1]
@@ -64,6 +71,11 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
             rows = slice(first, first + step)
             columns = [names[rows], spectra.n[rows].tolist(), *spectra.counts[rows].T.tolist()]
             writer.writerows(zip(*columns, *(values[rows] for values in metadata.values()), strict=True))
+
+
+def as_text(name: str) -> str:
+    """Put an apostrophe before a name that a spreadsheet would not leave as it is."""
+    return "'" + name if _NOT_PLAIN_TEXT.fullmatch(name) else name
 
 
 def header_separator(line: str) -> str | None:
@@ -160,8 +172,8 @@ class _Chunk:
         n = self.required("n", self.number, 0)
         version = self.required("format_version", self.number, FORMAT_VERSION)
         self.refuse(
-            version != FORMAT_VERSION,
-            f"the table has format version {version.max():g}, and this jaxsfs reads version {FORMAT_VERSION};"
+            ~np.isin(version, range(1, FORMAT_VERSION + 1)),
+            f"the table has format version {version.max():g}, and this jaxsfs reads up to {FORMAT_VERSION};"
             " upgrade jaxsfs",
         )
         counts = self.parse(classes, self.number).T
@@ -188,7 +200,16 @@ class _Chunk:
         self.refuse(kept != kept[0], "invariant_kept must be the same on every row")
         self.refuse((kept == 0) & ~counts.any(1), "this locus is invariant, but invariant_kept is 0")
         failures = list(compress(spectra.names, self.required("four_gamete_failure", _truth, 0).tolist()))
-        return replace(spectra, invariant_kept=bool(kept[0]), four_gamete_failures=failures)
+        spectra = replace(spectra, invariant_kept=bool(kept[0]), four_gamete_failures=failures)
+        with located(f"{self.path}, line {self.lines[0]}"):
+            return spectra.omit(self.omitted())
+
+    def omitted(self) -> set[int]:
+        """What any row omits."""
+        words = {word for cell in set(self.cells.get("omitted", ())) for word in cell.upper().split()} - set(_EMPTY)
+        if odd := [word for word in words if not re.fullmatch(r"S?-?\d{1,9}", word)]:
+            raise InputError(f"omitted lists classes, such as S1 S2 or S-1, not {odd[0][:40]!r}")
+        return {int(word.removeprefix("S")) for word in words}
 
     def names(self, first_locus: int) -> list[str]:
         # Only tables that we wrote, which have a version, guard names with an apostrophe.

@@ -13,6 +13,7 @@ from typing import TextIO
 from jaxsfs._runtime.errors import InputError
 
 SEPARATORS = "\t;,| "
+_NUMBER_LIKE = re.compile(r"[-+]?\.?\d[\d.,]*([eE][-+]?\d+)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -47,15 +48,17 @@ def split_fields(line: str, separator: str) -> list[str]:
     return [field.strip() for field in line.split(separator)]
 
 
-def parse_number(text: str, separator: str) -> float:
+def parse_number(text: str, separator: str, *, grouped: bool = True) -> float:
     """Read a finite number. Files that are not comma-separated may have decimal commas.
+
+    Unless ``grouped``, a point always starts decimals, as where counts need not be whole.
 
     Raises
     ------
     ValueError
         With the cause, worded to follow the cell's name.
     """
-    if _THOUSANDS_OR_DECIMALS.fullmatch(text) and (separator != "," or "," in text):
+    if _THOUSANDS_OR_DECIMALS.fullmatch(text) and ((grouped and separator != ",") or "," in text):
         raise ValueError(f"is {text!r}, which may have a thousands separator or decimals; write plain digits")
     try:
         value = float(text if separator == "," else text.replace(",", "."))
@@ -84,3 +87,26 @@ def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
                 raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
             if kept := line.rstrip(SEPARATORS + "\n\x1a\xa0").lstrip():
                 yield number, kept
+
+
+def number_fields(line: str) -> tuple[list[str], str]:
+    """A line's fields and their separator, if each starts as a number does."""
+    line = line.strip()
+    separator = next((s for s in "\t;|" if s in line), "," if "," in line and not re.search(r"\d +\d", line) else " ")
+    fields = [field for field in split_fields(line, separator) if field]
+    return (fields if all(_NUMBER_LIKE.fullmatch(field) for field in fields) else []), separator
+
+
+def number_rows(path: Path, most: int) -> Iterator[tuple[int, list[float]]]:
+    """Each line of numbers, with its number. Titles and headers may come before the first."""
+    rows = 0
+    for number, line in filled_lines(path):
+        fields, separator = number_fields(line)
+        if not fields and (not rows or line.startswith("#")):
+            continue
+        if (rows := rows + 1) > most:
+            raise fault(path, number, f"the rows are past the limit of {most:,}")
+        try:
+            yield number, [parse_number(field, separator, grouped=False) for field in fields or [line]]
+        except ValueError as error:
+            raise fault(path, number, f"a value {error}") from error

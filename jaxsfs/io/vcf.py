@@ -24,11 +24,14 @@ from jaxsfs.io.loci import (
     with_missing_rule,
 )
 from jaxsfs.io.text import some
+from jaxsfs.io.trees import TreeFile
 from jaxsfs.io.vcf_records import VcfFile
 
 LONG_CONTIG = 1_000_000
 DEFAULT_WINDOW = 10_000
-_NOTABLE_LOSS = 0.1
+_NOTABLE_LOSS, _ENOUGH_SITES = 0.02, 100
+
+Source = VcfFile | TreeFile
 
 
 class _Scan(NamedTuple):
@@ -37,19 +40,20 @@ class _Scan(NamedTuple):
     extent: Extent
     tally: Tally
     polarised: bool
+    copies: int
 
 
 class _LongContigError(Exception):
     """A contig is too long to be one locus, so the reading starts again in windows."""
 
 
-def read_vcfs(paths: list[Path], options: Options) -> list[Spectra]:
-    """Read VCFs, all cut in the same way."""
+def read_vcfs(paths: list[Path], options: Options, kind: type[Source] = VcfFile) -> list[Spectra]:
+    """Read VCFs, or tree sequences, all cut in the same way."""
     bed, window, notes = options.bed, options.window, options.notes
-    files = [VcfFile(path, options.selection, bed.contigs if bed else {}) for path in paths]
+    files = [kind(path, options.selection, bed.contigs if bed else {}) for path in paths]
     for file in files:
         notes += file.chosen.notes
-        if options.selection.popmap is None:
+        if options.selection.pop is None:
             notes.append(f"All {len(file.chosen.ingroup):,} samples count as one population.")
 
     def scan_all(size: int | None) -> list[_Scan]:
@@ -81,7 +85,7 @@ def read_vcfs(paths: list[Path], options: Options) -> list[Spectra]:
         if bed:
             loci = bed_loci(extent, bed, int(total.listed.sum()), elsewhere, notes)
         else:
-            loci = covered_loci(extent, window, elsewhere, notes)
+            loci = covered_loci(extent, window, options.spacing, elsewhere, notes)
         parts.append(_spectra(scan, loci, options, window))
     return parts
 
@@ -109,22 +113,24 @@ def _spectra(scan: _Scan, loci: Loci, options: Options, window: int | None) -> S
         )
 
     bases = loci.ends - loci.starts
-    lengths = None if by_contig and not extent.lengths[contig].all() else bases
+    lengths: NDArray | None = None if by_contig and not extent.lengths[contig].all() else bases
     spanned = min(bases.sum(), (extent.last - extent.first + 1)[extent.records > 0].sum())
     if total.fates[Fate.MONOMORPHIC] > total.variable and total.listed.sum() > max(spanned / 2, 100):
         notes.append(f"{extent.path} lists invariant sites too, so a locus's length is its usable records.")
         lengths = np.zeros_like(bases)
         lengths[loci.locator()(total.keys)] = total.callable
-    elif (lost := total.lost) > _NOTABLE_LOSS * total.variable:
+    elif total.variable > (lost := total.lost) > _NOTABLE_LOSS * total.variable:
+        shorten = lengths is not None and total.variable >= _ENOUGH_SITES
         notes.append(
             f"{lost:,} of {total.variable:,} variable sites of {extent.path} are unusable, which lowers θ"
-            " by about the same share."
+            f" by about the same share.{' The lengths of the loci are cut to match.' * shorten}"
         )
+        lengths = np.round(bases * (1 - lost / total.variable), 4) if shorten else lengths
 
     # Ploidy can differ between contigs, so a locus without records takes its n from its own.
     n = np.zeros(len(extent.names), np.int64)
     np.maximum.at(n, total.keys >> CONTIG_SHIFT, total.n)
-    n[n == 0] = total.n.max(initial=0)
+    n[n == 0] = total.n.max(initial=scan.copies)
     spectra = assemble(
         extent.path,
         loci,
@@ -144,7 +150,7 @@ def _spectra(scan: _Scan, loci: Loci, options: Options, window: int | None) -> S
     return spectra
 
 
-def _polarised_scan(file: VcfFile, options: Options, window: int | None, drop_samples: bool) -> _Scan:
+def _polarised_scan(file: Source, options: Options, window: int | None, drop_samples: bool) -> _Scan:
     """Trust the header on whether records have the AA tag, and read again if it was wrong."""
     by_tag = not (options.folded or file.chosen.outgroup)
     polarise = (file.declares_ancestral or file.tagged) if by_tag else not options.folded
@@ -157,7 +163,7 @@ def _polarised_scan(file: VcfFile, options: Options, window: int | None, drop_sa
     return scan
 
 
-def _scan(file: VcfFile, options: Options, window: int | None, polarise: bool, drop_samples: bool) -> _Scan:
+def _scan(file: Source, options: Options, window: int | None, polarise: bool, drop_samples: bool) -> _Scan:
     spans: dict[int, tuple[int, int, int]] = {}  # contig to records, first and last position
 
     def watched(runs: Iterator[Sites], bar: tqdm) -> Iterator[Sites]:
@@ -173,7 +179,8 @@ def _scan(file: VcfFile, options: Options, window: int | None, polarise: bool, d
             yield run
 
     def window_of(coordinates: NDArray[np.int64]) -> NDArray[np.int64]:
-        return coordinates - (coordinates & MAX_POSITION) % (window or MAX_POSITION)
+        offsets = (coordinates & MAX_POSITION) % ((window or MAX_POSITION) + options.spacing)
+        return np.where(offsets < (window or MAX_POSITION), coordinates - offsets, -1)
 
     parts, loci = [], 0
     with (
@@ -185,6 +192,7 @@ def _scan(file: VcfFile, options: Options, window: int | None, polarise: bool, d
             locus = locate(sites.coordinate)
             opens = np.diff(locus, prepend=-1) != 0
             keys = sites.coordinate[opens][np.cumsum(opens) - 1]
+            sites = sites if file.splits_sites else sites._replace(coordinate=np.arange(len(keys)))
             parts.append(tally(sites, keys, polarise=polarise, drop_samples=drop_samples))
             loci += len(parts[-1].keys)
             require_size(loci, 1, str(file.path))
@@ -196,11 +204,11 @@ def _scan(file: VcfFile, options: Options, window: int | None, polarise: bool, d
     declared = np.isin(np.arange(len(file.contigs)), list(file.declared))
     extent = Extent(file.path, list(file.contigs), declared, *table)
     total.fates[Fate.OUTSIDE] = extent.records.sum() - total.listed.sum()
-    return _Scan(extent, total, polarise)
+    return _Scan(extent, total, polarise, file.copies)
 
 
 def _whole_loci(
-    runs: Iterator[Sites], locate: Callable[[NDArray[np.int64]], NDArray[np.int64]], file: VcfFile
+    runs: Iterator[Sites], locate: Callable[[NDArray[np.int64]], NDArray[np.int64]], file: Source
 ) -> Iterator[Sites]:
     """Regroup runs so that none splits a locus, leaving out the sites that no locus holds."""
     held = [Sites.none(len(file.chosen.ingroup))]

@@ -23,6 +23,9 @@ _RECORDS_AT_ONCE = 1 << 13
 class VcfFile(VcfStream):
     """One VCF and the choice among its samples. ``tagged`` says whether a record so far has a base in its AA tag."""
 
+    copies = 0  # only the records tell
+    splits_sites = True  # records at one position are the alleles of one site
+
     def __init__(self, path: Path, selection: Selection, contigs: dict[str, int]) -> None:
         super().__init__(path, contigs)
         self.chosen = selection.choose(self.samples, path)

@@ -15,7 +15,7 @@ from jax import Array, lax
 from jaxsfs._runtime.draws import gamma
 from jaxsfs.likelihood.epochs import find_mode, steps_for
 from jaxsfs.likelihood.sums import pick, total
-from jaxsfs.models.history import Growth
+from jaxsfs.models.growth import Growth
 
 _TIME_DRAWS = 2
 
@@ -57,11 +57,10 @@ class GridSums(NamedTuple):
     squares: Array
 
 
-def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws: int) -> tuple[Array, Array, Array]:
+def _weigh_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws: int) -> Array:
     """Give the particles times at each pair of ``mu`` and ``growth`` after the first, which is the bank's anchor.
 
-    Returns unit draws [epoch, draw, particle], the rates [pair, epoch] to divide them by, and log weights
-    [pair, draw, particle] at the bank's β. The particles of all runs lie end to end.
+    Returns log weights [pair, draw, particle] at the bank's β. The particles of all runs lie end to end.
     """
     width = bank.mutations.shape[-1]
     mutations, log_weights = bank.mutations.reshape(-1, width), bank.log_weights.ravel()
@@ -93,16 +92,16 @@ def draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws
     log_pairs = np.cumsum(np.log(np.maximum(epochs * (epochs - 1) / 2, 1)))
     log_rates = jnp.log(rates)
     linear = (jnp.log(mu)[:, None] - log_rates) @ mutations.T.astype(float) - log_rates.sum(axis=1)[:, None]
-    return units, rates, log_density + (linear + log_weights + jnp.asarray(log_pairs)[n])[:, None]
+    return log_density + (linear + log_weights + jnp.asarray(log_pairs)[n])[:, None]
 
 
 def weigh_grid(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, log_f: Array, log_z: Array) -> GridSums:
-    """Sum the weights at the pairs of ``draw_times``, crossed with each β.
+    """Sum the weights at the pairs of ``_weigh_times``, crossed with each β.
 
     ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the bank's β.
     """
     runs, particles, width = bank.parents.shape
-    *_, log_weights = draw_times(key, bank, n, mu, growth, _TIME_DRAWS)
+    log_weights = _weigh_times(key, bank, n, mu, growth, _TIME_DRAWS)
     pair_scale = log_weights.max(axis=(1, 2))
     by_pair = jnp.exp(log_weights - pair_scale[:, None, None]).mean(axis=1)
 

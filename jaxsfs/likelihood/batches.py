@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.workers import stream_jobs
+from jaxsfs.data.omission import seen_classes
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.bank import Bank
 from jaxsfs.likelihood.classes import Classes, classes_of
 from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks, path_banks
 from jaxsfs.likelihood.shapes import Layout, Shape
+from jaxsfs.likelihood.timing.ladder import Ladder
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
 
@@ -49,19 +51,45 @@ class Sampling(NamedTuple):
         use: Callable[[Batch, Bank], Result],
         label: str | None,
     ) -> Iterator[tuple[Batch, Result]]:
-        """Draw ``banks[i]`` banks for locus i, and yield what ``use`` makes of each batch.
-
-        A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching.
-        """
-        batches = self._batches(banks, rng)
+        """Draw ``banks[i]`` banks for locus i under a plain model, and yield what ``use`` makes of each batch."""
         log_law_of = cache(lambda width: jax.device_put(log_split_law(anchor.beta, width - 1)))
 
-        def work(batch: Batch) -> tuple[Batch, Result]:
+        def work(batch: Batch) -> Result:
+            return use(batch, self.bank(batch, anchor, log_law_of(batch.shape.width), np.float64(anchor.growth)))
+
+        return self.each_batch(banks, rng, work, label)
+
+    def each_batch(
+        self, banks: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
+    ) -> Iterator[tuple[Batch, Result]]:
+        """A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching."""
+        batches = self._batches(banks, rng)
+
+        def job(batch: Batch) -> tuple[Batch, Result]:
             with full_precision():
-                return batch, use(batch, self._bank(batch, anchor, log_law_of(batch.shape.width)))
+                return batch, work(batch)
 
         most = _WORKING_BYTES // max(batch.shape.bytes * len(batch.loci) for batch in batches)
-        return stream_jobs(work, batches, label=label, most=max(most, 1))
+        return stream_jobs(job, batches, label=label, most=max(most, 1))
+
+    def classes(self, batch: Batch, anchor: Model) -> Classes:
+        spectra, n = self.spectra, int(batch.n)
+        lanes = [
+            classes_of(row, seen_classes(n, folded, spectra.omitted), folded, anchor, *batch.shape[:2])
+            for row, folded in zip(spectra.counts[batch.loci, : n - 1], spectra.folded[batch.loci], strict=True)
+        ]
+        return Classes._make(map(np.array, zip(*lanes, strict=True)))
+
+    def bank(self, batch: Batch, anchor: Model, log_law: jax.Array, history: np.float64 | Ladder) -> Bank:
+        """``history`` is the growth, or for the paper's sampler any ladder."""
+        width, _, particles, paths = batch.shape
+        common = (anchor.theta / 2 * self.scales[batch.loci], batch.n, history, log_law, particles)
+        if self.sampler == "paper":
+            counts = np.pad(self.spectra.counts[batch.loci, : batch.n - 1], ((0, 0), (1, width - int(batch.n))))
+            return paper_banks(batch.words, counts, self.spectra.folded[batch.loci], *common)
+        if paths:
+            return path_banks(batch.words, self.classes(batch, anchor), *common)
+        return filter_banks(batch.words, self.classes(batch, anchor), *common, batch.together)
 
     def _batches(self, banks: NDArray, rng: np.random.Generator) -> list[Batch]:
         loci = np.repeat(np.arange(len(banks)), banks)
@@ -75,24 +103,3 @@ class Sampling(NamedTuple):
                 used = min(lanes, len(alike) - start)
                 batches.append(Batch(loci[padded], words[padded], used, np.int32(n), shape, together))
         return batches
-
-    def _bank(self, batch: Batch, anchor: Model, log_law: jax.Array) -> Bank:
-        width, columns, particles, paths = batch.shape
-        counts, folded = self.spectra.counts[batch.loci, : batch.n - 1], self.spectra.folded[batch.loci]
-        common = (
-            anchor.theta / 2 * self.scales[batch.loci],
-            batch.n,
-            np.float64(anchor.growth),
-            log_law,
-            particles,
-        )
-        if self.sampler == "paper":
-            return paper_banks(batch.words, np.pad(counts, ((0, 0), (1, width - int(batch.n)))), folded, *common)
-        lanes = [
-            classes_of(row, int(batch.n), bool(fold), anchor.beta, width, columns)
-            for row, fold in zip(counts, folded, strict=True)
-        ]
-        classes = Classes._make(map(np.array, zip(*lanes, strict=True)))
-        if paths:
-            return path_banks(batch.words, classes, *common)
-        return filter_banks(batch.words, classes, *common, batch.together)

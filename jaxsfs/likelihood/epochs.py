@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs.likelihood.sums import running_total, total
-from jaxsfs.models.history import Growth
+from jaxsfs.models.growth import Growth
 
 _LARGEST_LOG_RATE = 60  # keeps an overshoot finite
 

@@ -1,5 +1,7 @@
 """A data set's likelihood, each distinct locus by the exact solver or by a sampler."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
@@ -13,6 +15,9 @@ from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import COMPILE_SECONDS, Layout, lay_out, require_filterable, split_particles
 from jaxsfs.models.parameters import Model
 
+if TYPE_CHECKING:
+    from jaxsfs.likelihood.batches import Sampling
+
 _PILOT_LOCI = 12
 _PAIRS_PER_BANK = 60  # weighing a bank at this many (θ, g) costs as much as drawing it
 _BANKS_PER_PASS = 10  # for a locus on a grid, roughly
@@ -25,6 +30,8 @@ class Estimator:
     the other methods on each grid, and only it and ``at`` change the estimator.
     """
 
+    base = Model(1.0)  # holds the parameters that grids lack
+
     def __init__(self, spectra: Spectra, precision: Precision, passes: int) -> None:
         if not len(spectra):
             raise InputError("there are no loci")
@@ -35,7 +42,7 @@ class Estimator:
         scales = spectra.theta_scales
         first, self.inverse, self.weights = _distinct(spectra, scales)
         self.spectra, self.scales = spectra[first], scales[first]
-        self.sampled = np.zeros(len(first), bool)
+        self.sampled, self.banks_expected = np.zeros(len(first), bool), max(_BANKS_PER_PASS * passes, 1)
         self.layout = self._lay_out(self.sampled)
 
     def route(self, grid: Grid) -> None:
@@ -56,28 +63,26 @@ class Estimator:
         estimate, known, solved = Estimate.zero(grid.shape, len(self.spectra)), 0 * self.weights, ~self.sampled
         if solved.any():
             known[solved] = exact_logliks(self.spectra[solved], model, self.scales[solved])
-        if not self.spectra.invariant_kept:
-            known -= log_variable(self.spectra.n, model.theta * self.scales, model.growth)
+        log_chances, variance = (0, 0.0) if self.spectra.invariant_kept else self._conditioning(model)
+        known -= log_chances
         if self.sampled.any():
             pilot = self.sample(grid, self.rng, first_banks(self.layout.seconds * self.sampled), "sampling")
             estimate = self.refine(grid, self.rng, pilot, self.error, "refining")
         return estimate._replace(
-            loglik=estimate.loglik + self.weights @ known, locus_loglik=estimate.locus_loglik + known
+            loglik=estimate.loglik + self.weights @ known,
+            variance=estimate.variance + variance,
+            locus_loglik=estimate.locus_loglik + known,
         )
 
-    def solve(self, grid: Grid) -> NDArray:
-        """The part of the total that needs no sampling."""
+    def solve(self, grid: Grid) -> tuple[NDArray, NDArray]:
+        """The part of the total that needs no particles, and its Monte Carlo variance."""
         totals, solved, (theta, growth) = np.zeros((grid.theta.size, len(grid.beta))), ~self.sampled, grid.pairs
         if solved.any():
             loci = self.spectra[solved], self.scales[solved], self.weights[solved]
-            totals += exact_grid(*loci, theta, growth, grid.beta)
-        if not self.spectra.invariant_kept:
-            (n, scales), kind = np.unique([self.spectra.n, self.scales], axis=1, return_inverse=True)
-            weights = np.bincount(kind.ravel(), self.weights)
-            for part in np.array_split(np.arange(len(n)), min(len(n), 1 + len(n) * len(theta) // 10**6)):
-                chances = log_variable(n[part, None].astype(int), scales[part, None] * theta, growth)
-                totals -= (weights[part] @ chances)[:, None]
-        return totals.reshape(grid.shape)
+            totals += exact_grid(*loci, theta, growth, grid.beta, self.base.history)
+        zeros = np.zeros(grid.shape)
+        log_chances, variance = (zeros, zeros) if self.spectra.invariant_kept else self._grid_conditioning(grid)
+        return totals.reshape(grid.shape) - log_chances, variance
 
     def sample(self, grid: Grid, rng: Generator, banks: int, label: str | None) -> Estimate:
         """The sampled loci's part, from ``banks`` banks each at the grid's middle, or the user's particles."""
@@ -113,18 +118,33 @@ class Estimator:
         """The particles that so many banks of each distinct locus hold."""
         return banks * RUNS * np.array([shape.particles for shape in self.layout.shapes] + [0])[self.layout.labels]
 
-    def _draw(self, grid: Grid, rng: Generator, banks: NDArray, label: str | None) -> Estimate:
+    def sampling(self) -> "Sampling":
         # Imported here because JAX takes longer to load than the exact solver takes on most small data sets.
         from jaxsfs.likelihood.batches import Sampling
-        from jaxsfs.likelihood.montecarlo import sample_grid
 
-        sampling = Sampling(self.spectra, self.scales, self.layout, self.precision.sampler or "filter")
-        label = self.precision.label(label)
-        return sample_grid(sampling, self.weights, banks, grid, rng, lone=not self.passes, label=label)
+        return Sampling(self.spectra, self.scales, self.layout, self.precision.sampler or "filter")
+
+    def _conditioning(self, model: Model) -> tuple[NDArray, float]:
+        """Each locus's log chance of being variable, and the Monte Carlo variance of their total."""
+        return log_variable(self.spectra.n, model.theta * self.scales, model.growth), 0.0
+
+    def _grid_conditioning(self, grid: Grid) -> tuple[NDArray, NDArray]:
+        """That total and its variance at each point."""
+        (n, scales), kind = np.unique([self.spectra.n, self.scales], axis=1, return_inverse=True)
+        weights, (theta, growth), totals = np.bincount(kind.ravel(), self.weights), grid.pairs, 0.0
+        for part in np.array_split(np.arange(len(n)), min(len(n), 1 + len(n) * len(theta) // 10**6)):
+            totals += weights[part] @ log_variable(n[part, None].astype(int), scales[part, None] * theta, growth)
+        return np.reshape(totals, (*grid.theta.shape, 1)), np.zeros(grid.shape)
+
+    def _draw(self, grid: Grid, rng: Generator, banks: NDArray, label: str | None) -> Estimate:
+        from jaxsfs.likelihood.montecarlo import add_up, growth_sums
+
+        sums = growth_sums(self.sampling(), banks, grid, rng, not self.passes, self.precision.label(label))
+        return add_up(sums, self.weights, banks, grid)
 
     def _lay_out(self, wanted: NDArray) -> Layout:
-        banks, paths = max(_BANKS_PER_PASS * self.passes, 1), self.precision.sampler is None
-        return lay_out(self.spectra, wanted, self.precision.particles, banks, paths=paths)
+        paths = self.precision.sampler is None
+        return lay_out(self.spectra, wanted, self.precision.particles, self.banks_expected, paths=paths)
 
     def _cheaper_to_sample(self, grid: Grid) -> NDArray:
         solving = exact_grid_seconds(self.spectra, self.scales, *grid.pairs, grid.beta)

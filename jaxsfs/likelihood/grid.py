@@ -1,5 +1,6 @@
 """Grids of parameters, and estimates on them."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,9 +41,11 @@ class Grid(NamedTuple):
         """θ and growth at each (i, j), flattened."""
         return self.theta.ravel(), np.broadcast_to(self.growth, self.theta.shape).ravel()
 
-    def model(self, index: Index) -> Model:
+    def model(self, index: Index, base: Model | None = None) -> Model:
+        """The point, with any other parameters from ``base``."""
         i, j, k = index
-        return Model(float(self.theta[i, j]), float(self.growth[j]), float(self.beta[k]))
+        point = {"theta": float(self.theta[i, j]), "growth": float(self.growth[j]), "beta": float(self.beta[k])}
+        return Model(**point) if base is None else replace(base, **point)  # type: ignore[arg-type]
 
     def take(self, i: slice | NDArray, j: slice | NDArray, k: slice | NDArray) -> "Grid":
         return Grid(self.theta[i][:, j], self.growth[j], self.beta[k])

@@ -12,20 +12,23 @@ from jax import Array
 
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
-from jaxsfs.likelihood.bank import Bank, GridSums, draw_times, weigh_grid
+from jaxsfs.likelihood.bank import Bank, GridSums, weigh_grid
 from jaxsfs.likelihood.classes import Classes
 from jaxsfs.likelihood.epochs import find_mode, steps_for
 from jaxsfs.likelihood.filter.sampler import sample_filter
+from jaxsfs.likelihood.filter.stand_ins import Tangent
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.paper import sample_paper
 from jaxsfs.likelihood.paths import sample_paths
 from jaxsfs.likelihood.shapes import Shape
+from jaxsfs.likelihood.timing.ladder import Ladder
+from jaxsfs.likelihood.timing.outlook import epoch_means
 
-_DRAW, _WEIGH = 0, 1
+DRAW, WEIGH = 0, 1
 _CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
 _DEVICE_BYTES = 2**31
 _MOST_LANES = 256
-_compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 
 
 @contextmanager
@@ -42,7 +45,7 @@ def batching(shape: Shape, loci: int) -> tuple[int, int]:
     return _power_of_two(_DEVICE_BYTES // shape.bytes, min(8 * loci, _MOST_LANES)), RUNS
 
 
-@partial(_compiled, static_argnames=("particles", "together"))
+@partial(compiled, static_argnames=("particles", "together"))
 def filter_banks(
     words: Array,
     classes: Classes,
@@ -56,36 +59,48 @@ def filter_banks(
     """The filter's banks. ``words``, ``classes`` and ``mu`` have a row for each lane."""
 
     def lane(words: Array, classes: Classes, mu: Array) -> Bank:
-        key = subkey(key_of(words), _DRAW)
-        return sample_filter(key, classes, mu, n, growth, log_law, particles, together)
+        key = subkey(key_of(words), DRAW)
+        return sample_filter(key, classes, Tangent(mu, growth), n, log_law[None], None, particles, together)
 
-    return _over_lanes(lane, words, classes, mu)
+    return over_lanes(lane, words, classes, mu)
 
 
-@partial(_compiled, static_argnames="particles")
+@partial(compiled, static_argnames="particles")
 def path_banks(
     words: Array, classes: Classes, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
 ) -> Bank:
     """As ``filter_banks``, for loci with a few sites."""
 
     def lane(words: Array, classes: Classes, mu: Array) -> Bank:
-        return sample_paths(subkey(key_of(words), _DRAW), classes, mu, n, growth, log_law, particles)
+        return sample_paths(subkey(key_of(words), DRAW), classes, mu, n, growth, log_law, particles)
 
-    return _over_lanes(lane, words, classes, mu)
+    return over_lanes(lane, words, classes, mu)
 
 
-@partial(_compiled, static_argnames="particles")
+@partial(compiled, static_argnames="particles")
 def paper_banks(
-    words: Array, counts: Array, folded: Array, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
+    words: Array,
+    counts: Array,
+    folded: Array,
+    mu: Array,
+    n: Array,
+    history: Array | Ladder,
+    log_law: Array,
+    particles: int,
 ) -> Bank:
-    """The banks of the paper's sampler. The first four arguments have a row for each lane."""
+    """The banks of the paper's sampler. The first four arguments have a row for each lane. A number is growth."""
     epochs = jnp.arange(len(log_law))
     present = (epochs >= 2) & (epochs <= n)
-    rates = find_mode(n, jnp.zeros(()), growth, jnp.zeros_like, len(log_law), steps_for(growth)).rates.astype(float)
+    if isinstance(history, Ladder):
+        rates = jnp.where(present, 1 / epoch_means(history, n, 0.0 * epochs, 0.0 * epochs[None])[0][0], 1)
+    else:
+        rates = find_mode(n, jnp.zeros(()), history, jnp.zeros_like, len(epochs), steps_for(history)).rates.astype(
+            float
+        )
 
     def lane(words: Array, counts: Array, folded: Array, mu: Array) -> Bank:
         drawn = sample_paper(
-            subkey(key_of(words), _DRAW), counts, n, folded, mu, rates, jnp.exp(log_law), RUNS * particles
+            subkey(key_of(words), DRAW), counts, n, folded, mu, rates, jnp.exp(log_law), RUNS * particles
         )
         # Take out the mean over exponential times; the bank's weights put in the history's own.
         log_rates, mutations = jnp.log(rates + mu * epochs), drawn.mutations.astype(float)
@@ -94,33 +109,21 @@ def paper_banks(
         fields = (drawn.parents, drawn.daughters, mutations.astype(np.float32), log_weights)
         return Bank(*(field.reshape(RUNS, particles, *field.shape[1:]) for field in fields))
 
-    return _over_lanes(lane, words, counts, folded, mu)
+    return over_lanes(lane, words, counts, folded, mu)
 
 
-@_compiled
+@compiled
 def grid_sums(words: Array, banks: Bank, mu: Array, n: Array, growth: Array, log_f: Array, log_z: Array) -> GridSums:
     """``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
 
     def lane(words: Array, bank: Bank, mu: Array) -> GridSums:
-        return weigh_grid(subkey(key_of(words), _WEIGH), bank, n, mu, growth, log_f, log_z)
+        return weigh_grid(subkey(key_of(words), WEIGH), bank, n, mu, growth, log_f, log_z)
 
-    return _over_lanes(lane, words, banks, mu)
-
-
-@_compiled
-def timed_particles(words: Array, banks: Bank, mu: Array, n: Array, growth: Array) -> tuple[Array, Array]:
-    """Times [lane, particle, epoch] and log weights [lane, particle] at one point."""
-
-    def lane(words: Array, bank: Bank, mu: Array) -> tuple[Array, Array]:
-        units, rates, log_weights = draw_times(
-            subkey(key_of(words), _WEIGH), bank, n, jnp.full(2, mu), jnp.full(2, growth), 1
-        )
-        return units[:, 0].T / rates, log_weights[0, 0]
-
-    return _over_lanes(lane, words, banks, mu)
+    return over_lanes(lane, words, banks, mu)
 
 
-def _over_lanes(function: Callable, *arguments: Any) -> Any:
+def over_lanes(function: Callable, *arguments: Any) -> Any:
+    """Map ``function`` over the first axis of its arguments."""
     if len(arguments[0]) > 1:
         return jax.vmap(function)(*arguments)
     # An axis of length 1 under vmap would slow every gather.

@@ -17,7 +17,7 @@ from jaxsfs.models.splitting import log_split_factors
 _PAIRS, _BETAS = 16, 32  # points in one call, fixed so that a new grid compiles nothing
 
 
-class _Sums(NamedTuple):
+class Sums(NamedTuple):
     """Over a locus's banks: each run's estimates, their squares, and the particles' squared weights."""
 
     log_scale: NDArray
@@ -25,10 +25,14 @@ class _Sums(NamedTuple):
     run_squares: NDArray
     weight_squares: NDArray
 
-    def plus(self, other: "_Sums") -> "_Sums":
+    @classmethod
+    def of(cls, log_scale: NDArray, runs: NDArray, weight_squares: NDArray) -> "Sums":
+        return cls(log_scale, runs, (runs**2).sum(axis=0), weight_squares)
+
+    def plus(self, other: "Sums") -> "Sums":
         log_scale = np.maximum(self.log_scale, other.log_scale)
         a, b = np.exp(self.log_scale - log_scale), np.exp(other.log_scale - log_scale)
-        return _Sums(
+        return Sums(
             log_scale,
             a * self.runs + b * other.runs,
             a**2 * self.run_squares + b**2 * other.run_squares,
@@ -36,24 +40,12 @@ class _Sums(NamedTuple):
         )
 
 
-def sample_grid(
-    sampling: Sampling,
-    weights: NDArray,
-    banks: NDArray,
-    grid: Grid,
-    rng: np.random.Generator,
-    *,
-    lone: bool,
-    label: str | None,
-) -> Estimate:
-    """Estimate Σ ``weights`` × log-likelihood from ``banks`` banks a locus, drawn at the grid's middle.
-
-    Loci with no bank are left out. ``lone`` promises that every grid will be one point, which is then cheaper.
-    """
+def add_up(bank_sums: Iterator[tuple[int, Sums]], weights: NDArray, banks: NDArray, grid: Grid) -> Estimate:
+    """Estimate Σ ``weights`` × log-likelihood from ``banks`` banks a locus. Loci with none are left out."""
     estimate, middle = Estimate.zero(grid.shape, len(banks)), grid.middle
     loglik, variance, deviations, log_spread, *_ = estimate
-    for locus, parts in groupby(_bank_sums(sampling, banks, grid, rng, lone, label), key=lambda part: part[0]):
-        sums, runs = reduce(_Sums.plus, (part for _, part in parts)), RUNS * banks[locus]
+    for locus, parts in groupby(bank_sums, key=lambda part: part[0]):
+        sums, runs = reduce(Sums.plus, (part for _, part in parts)), RUNS * banks[locus]
         whole = sums.runs.sum(axis=0)
         relative = np.maximum(runs * sums.run_squares / whole**2 - 1, 0) / (runs - 1)
         # The log of an unbiased estimate is low by half its variance, which would add up over loci.
@@ -68,12 +60,13 @@ def sample_grid(
     return estimate._replace(locus_banks=banks)
 
 
-def _bank_sums(
+def growth_sums(
     sampling: Sampling, banks: NDArray, grid: Grid, rng: np.random.Generator, lone: bool, label: str | None
-) -> Iterator[tuple[int, _Sums]]:
+) -> Iterator[tuple[int, Sums]]:
+    """Each bank's locus and sums, drawn at the grid's middle. ``lone`` promises that every grid is one point."""
     anchor = grid.model(grid.middle)
     thetas, growths = (
-        np.insert(_chunks(values, 1 if lone else _PAIRS), 0, first, axis=1)
+        np.insert(chunks(values, 1 if lone else _PAIRS), 0, first, axis=1)
         for values, first in zip(grid.pairs, (anchor.theta, anchor.growth), strict=True)
     )
 
@@ -81,8 +74,8 @@ def _bank_sums(
     def beta_tables(width: int) -> list[tuple[NDArray, NDArray]]:
         factors = np.array([log_split_factors(beta, width - 1) for beta in grid.beta])
         log_f, log_z = (factors - log_split_factors(anchor.beta, width - 1)).transpose(1, 2, 0)
-        chunks = _chunks(np.arange(len(grid.beta)), 1 if lone else _BETAS)
-        return [(log_f[:, chunk], log_z[:, chunk]) for chunk in chunks]
+        parts = chunks(np.arange(len(grid.beta)), 1 if lone else _BETAS)
+        return [(log_f[:, part], log_z[:, part]) for part in parts]
 
     def weigh(batch: Batch, bank: Bank) -> GridSums:
         scales, tables = sampling.scales[batch.loci, None], beta_tables(batch.shape.width)
@@ -96,9 +89,9 @@ def _bank_sums(
 
     for batch, sums in sampling.draw(banks, anchor, rng, weigh, label):
         for lane in range(batch.used):
-            log_scale, runs, squares = (np.asarray(field[lane]) for field in sums)
-            yield batch.loci[lane], _Sums(log_scale, runs, (runs**2).sum(axis=0), squares)
+            yield batch.loci[lane], Sums.of(*(np.asarray(field[lane]) for field in sums))
 
 
-def _chunks(values: NDArray, size: int) -> NDArray:
+def chunks(values: NDArray, size: int) -> NDArray:
+    """Rows of ``size`` values, the last filled up with repeats."""
     return np.resize(values, (-(-len(values) // size), size))

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from jaxsfs.inference.results import DROP, Scan
-from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.models import PARAMETERS
 from jaxsfs.report.style import ACCENT, MAIN
 
 _LABELS = ("θ", "growth g", "tree balance β")
@@ -52,7 +52,7 @@ def plot_scan(scan: Scan) -> Figure:
         panel.set_xlabel(_LABELS[axis])
     axes[0].set_ylabel("profile log-likelihood − maximum")
     for panel, (x, y) in zip(axes[len(varying) :], pairs, strict=True):
-        shading = _draw_contours(panel, grids[x], grids[y], heights.max(axis=3 - x - y).T)
+        shading = draw_contours(panel, grids[x], grids[y], heights.max(axis=3 - x - y).T)
         panel.plot(best[x], best[y], "+", color=ACCENT, markersize=10, markeredgewidth=2, clip_on=False)
         panel.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xscale=_scale(grids[x]), yscale=_scale(grids[y]))
     if pairs:
@@ -82,7 +82,7 @@ def _draw_profile(panel: Axes, grid: NDArray, heights: NDArray, errors: NDArray)
     panel.set(xscale=_scale(grid), ylim=(-1.05 * depth, 0.1 * depth))
 
 
-def _draw_contours(panel: Axes, x: NDArray, y: NDArray, heights: NDArray) -> QuadContourSet:
+def draw_contours(panel: Axes, x: NDArray, y: NDArray, heights: NDArray) -> QuadContourSet:
     heights = np.clip(heights, 100 * _SHADES[0], 0)
     colours = colormaps["Blues"](np.linspace(0, 0.8, len(_SHADES)))
     shading = panel.contourf(x, y, heights, levels=_SHADES, colors=colours, extend="min")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxsfs._runtime.files import PathLike, atomic_path
-from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.models import PARAMETERS
 
 if TYPE_CHECKING:
     from jaxsfs.inference.results import Scan

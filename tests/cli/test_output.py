@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jaxsfs import Fit, Loglik, Model
-from jaxsfs.cli.output import with_error
+from jaxsfs.report.numbers import with_error
 from tests.reference.surfaces import bowl
 
 LOGLIK = Loglik(
@@ -49,10 +49,11 @@ DEFAULTS = {"sampler": None, "particles": None, "error": None, "seed": 0, "progr
             {"theta": [1, 2, 3], "growth": [2, 0.5], "beta": [-1.5, 10], "error": 0.1},
         ),
         ("scan t.csv --theta 4:4:1 --beta -1e-1,-.5", {"theta": [4], "growth": [0], "beta": [-0.1, -0.5]}),
-        ("fit t.csv", {"free": None, "bounds": None, "method": "gradient"}),
+        ("fit t.csv", {"free": None, "bounds": None, "method": "gradient", "likelihood": "auto"}),
         (
             "fit t.csv --free theta,beta --beta=-1 --bounds beta=-1.5:3 --bounds theta=1:9 --method de",
-            {"free": ["theta", "beta"], "beta": -1, "method": "de"} | {"bounds": {"beta": (-1.5, 3), "theta": (1, 9)}},
+            {"free": ["theta", "beta"], "beta": -1, "method": "de", "likelihood": "auto"}
+            | {"bounds": {"beta": (-1.5, 3), "theta": (1, 9)}},
         ),
     ],
 )

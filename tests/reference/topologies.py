@@ -31,11 +31,11 @@ def edge_sizes(tree):
 
 
 def prior_trees(n, beta):
-    """Tree to p(F), by the paper's eq. 10."""
-    trees = {(): 1.0}
+    """Tree to p(F), by the paper's eq. 10. A tuple gives β for each split, and its last serves the rest."""
+    trees, betas = {(): 1.0}, beta if isinstance(beta, tuple) else (beta,)
     for k in range(1, n):
         trees = {
-            (*tree, (m, x)): p * count * (m - 1) / (n - k) * split_chance(beta, m, m - x)
+            (*tree, (m, x)): p * count * (m - 1) / (n - k) * split_chance(betas[min(k, len(betas)) - 1], m, m - x)
             for tree, p in trees.items()
             for m, count in blocks_after(n, tree).items()
             for x in range(1, m // 2 + 1)

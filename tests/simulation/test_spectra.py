@@ -7,7 +7,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.exact import exact_logliks
 from jaxsfs.models.parameters import Model
-from jaxsfs.simulation.spectra import _draw_spectra, simulate
+from jaxsfs.simulation.spectra import _draw_chunk, simulate
 from tests.reference.peers import msprime_counts
 
 LEVEL = 1e-4
@@ -108,9 +108,9 @@ def test_a_locus_depends_only_on_the_seed_and_its_index(monkeypatch):
 
 def test_sizes_and_parameters_share_a_compilation():
     simulate(n=9, loci=1, theta=1.0, seed=0)
-    compiled = _draw_spectra._cache_size()
+    compiled = _draw_chunk._cache_size()
     simulate(n=np.int32(13), loci=700, theta=3, growth=2, beta=np.float32(1), seed=1)
-    assert _draw_spectra._cache_size() == compiled
+    assert _draw_chunk._cache_size() == compiled
 
 
 @pytest.mark.parametrize(

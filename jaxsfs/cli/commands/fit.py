@@ -1,85 +1,83 @@
-"""Estimate the parameters by maximum likelihood, with 95 percent intervals."""
+"""Estimate the parameters by maximum likelihood, with 95 percent intervals, checks and a report."""
 
-import math
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
+from typing import Any
 
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.cli.inputs import add_input_options, describe, read_input
-from jaxsfs.cli.options import add_model_options, add_sampling_options, sampling_keywords
-from jaxsfs.cli.output import Outcome, loglik_line, table, with_error
-from jaxsfs.cli.parsing import bound, names
-from jaxsfs.models.parameters import PARAMETERS
+from jaxsfs.cli.destinations import require_destinations
+from jaxsfs.cli.fitting import add_fit_options, after_fit, fit_keywords
+from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
+from jaxsfs.cli.output import Outcome, point, table
+from jaxsfs.cli.parsing import assignments, number, whole_number
+from jaxsfs.report import fit_tables
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_input_options(parser)
-    add_model_options(
-        parser,
-        optional=True,
-        description="a value fixes its parameter, or starts the search if --free lists the parameter",
-    )
-    group = parser.add_argument_group("search")
+    add_fit_options(parser)
+    group = parser.add_argument_group("real units")
+    group.add_argument("--mutation-rate", type=number, metavar="U", help="per base and generation")
+    group.add_argument("--generation-time", type=number, metavar="YEARS", help="to give times in years too")
+    group.add_argument("--length", type=number, metavar="BP", help="of a locus, if the input does not say")
+    group = parser.add_argument_group("afterwards")
     group.add_argument(
-        "--free",
-        type=names,
-        metavar="NAMES",
-        help="the parameters to estimate, such as theta,growth (default: those without a value); "
-        "growth and beta are otherwise fixed, at 0 unless given",
-    )
-    group.add_argument(
-        "--bounds",
-        type=bound,
+        "--test",
+        type=assignments,
         action="append",
         default=[],
-        metavar="NAME=LO:HI",
-        help="limit the search for one parameter; repeat it for others",
+        metavar="NAME=X",
+        help="a likelihood-ratio test, such as beta=0; repeat it for others",
     )
-    group.add_argument(
-        "--method",
-        choices=["gradient", "de"],
-        default="gradient",
-        help="gradient search (the default) or differential evolution",
-    )
-    add_sampling_options(parser)
+    group.add_argument("--check", action="store_true", help="test the goodness of fit")
+    group.add_argument("--bootstrap", type=whole_number, metavar="N", help="resample blocks of loci so many times")
+    group.add_argument("--block", type=whole_number, metavar="LOCI", help="the size of those blocks")
+    group.add_argument("--parametric", action="store_true", help="bootstrap by simulating from the fit instead")
+    group.add_argument("--report", "--out", metavar="FILE", help="write an HTML page with plots, checks and outliers")
+    group.add_argument("--force", action="store_true", help="replace an existing report")
 
 
 def run(args: Namespace) -> Outcome:
-    values = {name: getattr(args, name) for name in PARAMETERS if getattr(args, name) is not None}
-    jaxsfs.Model(**{"theta": 1.0, **values})  # refuse bad values before a long read
-    bounds = dict(args.bounds)
-    if len(bounds) < len(args.bounds):
-        raise InputError("--bounds names the same parameter twice")
-    spectra = read_input(args)
-    result = jaxsfs.fit(
-        spectra,
-        free=args.free,
-        **values,
-        bounds=bounds or None,
-        method=args.method,
-        **sampling_keywords(args),
-    )
-    fields = {**asdict(result), "method": args.method, "seed": args.seed}
-    lines = [
-        *table([("parameter", "estimate", "95% interval", ""), *(_row(result, name) for name in PARAMETERS)]),
-        "",
-        loglik_line(result.loglik, result.se),
-    ]
-    if any(result.estimate_se.values()):
-        lines.append("An estimate's ± is how far another seed would move it; its interval is what the data allow.")
-    return describe(spectra).then(fields, lines, result.warnings)
+    keywords, units = fit_keywords(args), _units(args)
+    require_destinations([args.report] * (args.report is not None), force=args.force, inputs=input_paths(args))
+    data, kind = read_input(args), "parametric" if args.parametric else "block"
+    if units is not None:
+        units.locus_rate(data)
+    if args.bootstrap is not None:
+        from jaxsfs.inference.bootstrap import require_bootstrap
+
+        require_bootstrap(data, args.bootstrap, kind, args.block)
+    elif args.parametric or args.block is not None:
+        raise InputError("--parametric and --block need --bootstrap")
+    result = jaxsfs.fit(data, **keywords)
+    outcome, shown = after_fit(describe(data), result, args), dict[str, Any](units=units)
+
+    if units is not None:
+        measures = jaxsfs.in_units(result, units)
+        fields = {name: measure._asdict() for name, measure in measures.items()}
+        outcome = outcome.then({"units": fields}, table(fit_tables.measure_rows(measures)))
+    if args.test:
+        nulls = [{name.replace("-", "_"): value for name, value in pairs} for pairs in args.test]
+        shown["tests"] = tests = {point(null): jaxsfs.ratio_test(result, seed=args.seed, **null) for null in nulls}
+        rows = [{**vars(test), "null": null} for null, test in zip(nulls, tests.values(), strict=False)]
+        outcome = outcome.then({"tests": rows}, table(fit_tables.ratio_rows(tests)))
+    if args.bootstrap is not None:
+        options = {"kind": kind, "block": args.block, "seed": args.seed, "progress": args.progress}
+        shown["bootstrap"] = spread = jaxsfs.bootstrap(result, args.bootstrap, **options)
+        outcome = outcome.then({"bootstrap": vars(spread)}, table(fit_tables.bootstrap_rows(spread)))
+    if args.check or args.report is not None:
+        shown["check"] = check = jaxsfs.check_fit(result, seed=args.seed)
+        aspects = {name: aspect._asdict() for name, aspect in check.aspects.items()}
+        outcome = outcome.then({"check": {**vars(check), "aspects": aspects}}, [check.verdict])
+    if args.report is not None:
+        jaxsfs.write_report(result, args.report, **shown, seed=args.seed, overwrite=args.force)
+        outcome = outcome.then({"report": args.report}, [f"Wrote {args.report}"])
+    return outcome
 
 
-def _row(result: "jaxsfs.Fit", name: str) -> tuple[str, str, str, str]:
-    if name not in result.estimates:
-        return name, f"{getattr(result.model, name):g}", "", "fixed"
-    value, error = result.estimates[name], result.estimate_se[name]
-    ends = (f"{end:.4g}" if math.isfinite(end) else "unbounded" for end in result.intervals[name])
-    remarks = {"at a bound": result.at_bound, "not identified": result.unidentified}
-    return (
-        name,
-        with_error(value, error) if error else f"{value:.5g}",
-        " to ".join(ends),
-        ", ".join(remark for remark, concerned in remarks.items() if name in concerned),
-    )
+def _units(args: Namespace) -> "jaxsfs.Units | None":
+    if args.mutation_rate is not None:
+        return jaxsfs.Units(args.mutation_rate, args.ploidy, args.generation_time, args.length)
+    if args.generation_time is not None or args.length is not None:
+        raise InputError("--generation-time and --length need --mutation-rate")
+    return None

@@ -2,13 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import jaxsfs
 from jaxsfs.cli.inputs import add_input_options, describe, read_input
-from jaxsfs.cli.options import add_model_options, add_sampling_options, sampling_keywords
-from jaxsfs.cli.output import Outcome, counted, loglik_line, point, table, with_error
+from jaxsfs.cli.models import add_model_options, model_keywords
+from jaxsfs.cli.options import add_sampling_options, sampling_keywords
+from jaxsfs.cli.output import Outcome, point, table
+from jaxsfs.report.fit_tables import loglik_line
+from jaxsfs.report.numbers import counted, with_error
 
 _LOCI_SHOWN = 20
 _EXACT_ESS = 1e9  # JSON has no infinity, and a script that screens for a low ESS must pass an exact locus
@@ -21,10 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    model = asdict(jaxsfs.Model(args.theta, args.growth, args.beta))
+    keywords = model_keywords(args)
+    model = jaxsfs.Model(**keywords).values
     spectra = read_input(args)
-    result = jaxsfs.loglik(spectra, **model, **sampling_keywords(args))
-    loci = _loci(spectra.names, result, exact_ess=float(args.particles or _EXACT_ESS))
+    result = jaxsfs.loglik(spectra, **keywords, **sampling_keywords(args))
+    loci = _loci(getattr(spectra, "names", ["all"]), result, exact_ess=float(args.particles or _EXACT_ESS))
     fields = {"loglik": result.loglik, "se": result.se, "model": model, "seed": args.seed, "loci": loci}
     lines = [
         f"Model: {point(model)}",

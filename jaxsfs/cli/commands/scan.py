@@ -1,17 +1,19 @@
 """Compute the log-likelihood on a grid, and save or plot the surface."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 from typing import Any
 
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
-from jaxsfs.cli.options import add_model_options, add_output_options, add_sampling_options, sampling_keywords
-from jaxsfs.cli.output import Outcome, counted, loglik_line, point
+from jaxsfs.cli.models import add_model_options, model_keywords
+from jaxsfs.cli.options import add_output_options, add_sampling_options, sampling_keywords
+from jaxsfs.cli.output import Outcome, point
 from jaxsfs.cli.parsing import Axis, axis
-from jaxsfs.models.parameters import PARAMETERS, require_grid
+from jaxsfs.models import PARAMETERS
+from jaxsfs.report.fit_tables import loglik_line
+from jaxsfs.report.numbers import counted
 from jaxsfs.report.surface import PLOT_SUFFIXES, is_plot_path
 
 
@@ -30,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    axes = _build_axes({name: getattr(args, name) for name in PARAMETERS})
+    axes = model_keywords(args) | _build_axes({name: getattr(args, name) for name in PARAMETERS})
     if args.plot is not None and not is_plot_path(args.plot):
         raise InputError(f"--plot needs a name that ends in one of {', '.join(PLOT_SUFFIXES)}, not {args.plot}")
     paths = [path for path in (args.out, args.plot) if path is not None]
@@ -40,9 +42,9 @@ def run(args: Namespace) -> Outcome:
     for path in paths:
         jaxsfs.write_scan(result, path, overwrite=args.force)
 
-    best = asdict(result.best)
+    best = result.best.values
     fields = {
-        "best": {**best, "loglik": result.best_loglik, "se": result.best_se},
+        "best": {"growth": 0.0, **best, "loglik": result.best_loglik, "se": result.best_se},
         "points": result.loglik.size,
         "seed": args.seed,
         "out": args.out,
@@ -58,5 +60,7 @@ def run(args: Namespace) -> Outcome:
 
 def _build_axes(axes: dict[str, Axis]) -> dict[str, Any]:
     """Refuse a bad grid first: the input may take minutes to read, and an axis may not fit in memory."""
+    from jaxsfs.models.parameters import require_grid
+
     require_grid({name: (min(given.stops), max(given.stops), given.size) for name, given in axes.items()})
     return {name: given.values() for name, given in axes.items()}

@@ -1,12 +1,12 @@
 """Simulate a table of spectra."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 
 import jaxsfs
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.inputs import describe
-from jaxsfs.cli.options import add_model_options, add_output_options, add_seed_option
+from jaxsfs.cli.models import add_model_options, model_keywords
+from jaxsfs.cli.options import add_output_options, add_seed_option
 from jaxsfs.cli.output import Outcome, point
 from jaxsfs.cli.parsing import whole_number
 
@@ -21,10 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    model = asdict(jaxsfs.Model(args.theta, args.growth, args.beta))
-    require_destinations([args.out], force=args.force)
+    keywords = model_keywords(args)
+    model = jaxsfs.Model(**keywords).values
+    require_destinations([args.out], force=args.force, inputs=[args.demes] if args.demes else [])
     spectra = jaxsfs.simulate(
-        n=args.n, loci=args.loci, **model, folded=args.folded, seed=args.seed, progress=args.progress
+        n=args.n, loci=args.loci, **keywords, folded=args.folded, seed=args.seed, progress=args.progress
     )
     jaxsfs.write_spectra(spectra, args.out, overwrite=args.force)
     return describe(spectra, "Simulated").then(

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import jaxsfs
 from jaxsfs.cli.destinations import require_destinations
-from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
+from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_loci
 from jaxsfs.cli.options import add_output_options
 from jaxsfs.cli.output import Outcome
 
@@ -16,6 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     require_destinations([args.out], force=args.force, inputs=input_paths(args))
-    spectra = read_input(args)
+    spectra = read_loci(args)
     jaxsfs.write_spectra(spectra, args.out, overwrite=args.force)
     return describe(spectra).then({"out": args.out}, [f"Wrote {args.out}"])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.likelihood.exact.panels import quadrature
-from jaxsfs.models.history import Growth
+from jaxsfs.models.growth import Growth
 
 _TAIL = 22.0  # nats of the root's age that the panels cover
 _FALL = 10.0  # nats by which the backward solution may fall in one panel
@@ -54,9 +54,14 @@ def clocks_of(lineages: int, sites: int, mu: NDArray, growth: NDArray, most: Cal
                 yield Clock(pairs, *np.ones((2, len(pairs), 1, 1)))
 
 
+def tail_of(sites: NDArray | int) -> NDArray:
+    """The mergers and mutations of two lineages that a tree with so many sites all but never outlasts."""
+    return sites + 5 * np.sqrt(sites) + _TAIL
+
+
 def _horizon(sites: NDArray | int, mu: NDArray, growth: NDArray) -> NDArray:
     """A time by which the tree has ended: through mergers, or because it would carry more mutations."""
-    reach = sites + 5 * np.sqrt(sites) + _TAIL
+    reach = tail_of(sites)
     return np.minimum(Growth(growth).time_at(reach), reach / np.maximum(1.5 * (mu - growth), 1e-9))
 
 

@@ -14,9 +14,25 @@ from jaxsfs.likelihood.exact.points import Points
 from jaxsfs.likelihood.exact.rare import RareLoci
 from jaxsfs.likelihood.exact.swept import MAX_BYTES, MAX_SECONDS, SweptLoci
 from jaxsfs.likelihood.groups import groups_of
+from jaxsfs.models.families import Exponential, Pieced
+from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import Model
 
 _Route = tuple[NDArray, RareLoci | FewLoci | SweptLoci]
+
+
+def solvable(spectra: Spectra, model: Model) -> bool:
+    """Whether the solver has this form of model, whatever the size of the loci."""
+    form = model.form
+    return isinstance(form.family, Exponential | Pieced) and not (form.extras or form.epoch_betas or spectra.omitted)
+
+
+def require_solvable(spectra: Spectra, model: Model) -> None:
+    if not solvable(spectra, model):
+        raise InputError(
+            "the exact solver takes growth, bottlenecks and piecewise sizes, with one beta, a known theta for each"
+            " locus and no flaw in the data; use the filter sampler"
+        )
 
 
 def exact_logliks(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
@@ -27,7 +43,7 @@ def exact_logliks(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
     spectra
         Loci of any mix of sample sizes and folding.
     model
-        The point (θ, g, β).
+        The point (θ, g, β), or one with a bottleneck or a piecewise history.
     scales
         Shape (loci,). Each locus's θ over the model's.
 
@@ -36,14 +52,21 @@ def exact_logliks(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
     InputError
         If a locus is past the size limit, before any is solved.
     """
+    require_solvable(spectra, model)
     logliks = np.empty(len(spectra))
-    for loci, route in _checked_routes(spectra, scales, _points(model.theta, model.growth, model.beta)):
+    for loci, route in _checked_routes(spectra, scales, _points(model.theta, model.growth, model.beta, model.history)):
         logliks[loci] = route.logliks()
     return logliks
 
 
 def exact_grid(
-    spectra: Spectra, scales: NDArray, weights: NDArray, theta: ArrayLike, growth: ArrayLike, beta: ArrayLike
+    spectra: Spectra,
+    scales: NDArray,
+    weights: NDArray,
+    theta: ArrayLike,
+    growth: ArrayLike,
+    beta: ArrayLike,
+    history: History | None = None,
 ) -> NDArray:
     """Return the weighted total log-likelihood, of shape (pairs, betas).
 
@@ -57,8 +80,10 @@ def exact_grid(
         Shape (pairs,).
     beta
         Shape (betas,). Every pair is crossed with each.
+    history
+        In place of growth.
     """
-    points = _points(theta, growth, beta)
+    points = _points(theta, growth, beta, history)
     totals = np.zeros((len(points.mu), len(points.beta)))
     for loci, route in _checked_routes(spectra, scales, points):
         totals += route.totals(weights[loci])
@@ -67,27 +92,32 @@ def exact_grid(
 
 def exact_seconds(spectra: Spectra, model: Model, scales: NDArray) -> NDArray:
     """Estimate each locus's share of the CPU time of ``exact_logliks``; inf past the size limit."""
-    return exact_grid_seconds(spectra, scales, model.theta, model.growth, model.beta)
+    return exact_grid_seconds(spectra, scales, model.theta, model.growth, model.beta, model.history)
 
 
 def exact_grid_seconds(
-    spectra: Spectra, scales: NDArray, theta: ArrayLike, growth: ArrayLike, beta: ArrayLike
+    spectra: Spectra,
+    scales: NDArray,
+    theta: ArrayLike,
+    growth: ArrayLike,
+    beta: ArrayLike,
+    history: History | None = None,
 ) -> NDArray:
     """Estimate each locus's share of the CPU time of ``exact_grid``; inf past the size limit."""
     seconds = np.full(len(spectra), np.inf)
-    for loci, route in _routes(spectra, scales, _points(theta, growth, beta)):
+    for loci, route in _routes(spectra, scales, _points(theta, growth, beta, history)):
         seconds[loci] = route.seconds()
     return seconds
 
 
-def _points(theta: ArrayLike, growth: ArrayLike, beta: ArrayLike) -> Points:
+def _points(theta: ArrayLike, growth: ArrayLike, beta: ArrayLike, history: History | None) -> Points:
     thetas, rates, betas = (np.array(values, float, ndmin=1) for values in (theta, growth, beta))
-    return Points(thetas / 2, rates, betas)
+    return Points(thetas / 2, rates, betas, history)
 
 
 def _routes(spectra: Spectra, scales: NDArray, points: Points) -> Iterator[_Route]:
     """Group the loci that have a route by sample size, folding and route."""
-    rare = spectra.counts.sum(axis=1) <= 1
+    rare = (spectra.counts.sum(axis=1) <= 1) & (points.history is None)
     if rare.any():
         classes = np.einsum("ij,j->i", spectra.counts, np.arange(1, spectra.counts.shape[1] + 1, dtype=np.int32))
         yield np.flatnonzero(rare), RareLoci(spectra.n[rare], spectra.folded[rare], classes[rare], scales[rare], points)
@@ -102,6 +132,9 @@ def _routes(spectra: Spectra, scales: NDArray, points: Points) -> Iterator[_Rout
 
 def _lattice_routes(loci: NDArray, lattices: Lattices, points: Points) -> Iterator[_Route]:
     """Sum over placements up to the number of sites that saves most time, and sweep the other loci."""
+    if points.history is not None:
+        yield loci, SweptLoci(lattices, points)
+        return
     swept = SweptLoci(lattices, points).seconds()
     by_placements = few_seconds(lattices, points)
     allowed = np.isfinite(swept + by_placements)
@@ -115,14 +148,15 @@ def _lattice_routes(loci: NDArray, lattices: Lattices, points: Points) -> Iterat
 
 def _checked_routes(spectra: Spectra, scales: NDArray, points: Points) -> list[_Route]:
     routes = list(_routes(spectra, scales, points))
-    solvable = np.zeros(len(spectra), bool)
+    within = np.zeros(len(spectra), bool)
     for loci, route in routes:
-        solvable[loci] = np.isfinite(route.seconds())
-    if not solvable.all():
-        locus = int(solvable.argmin())
+        within[loci] = np.isfinite(route.seconds())
+    if not within.all():
+        locus = int(within.argmin())
         raise InputError(
             f"locus {spectra.names[locus]} (n = {spectra.n[locus]}, {spectra.counts[locus].sum():,} sites) "
-            f"is too large for the exact solver: with two or more sites it takes n up to {MAX_LEAVES}, "
+            f"is too large for the exact solver: with two or more sites, or a piecewise history, it takes n up to "
+            f"{MAX_LEAVES}, "
             f"within {MAX_BYTES / 1e6:.0f} MB and about {MAX_SECONDS:.0f} s a locus; use the filter sampler"
         )
     return routes

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.workers import core_count, run_jobs
 from jaxsfs.likelihood.exact.clock import clocks_of, count_panels
 from jaxsfs.likelihood.exact.lattice import Lattices
 from jaxsfs.likelihood.exact.panels import NODES
+from jaxsfs.likelihood.exact.pieces import panel_ends, piece_clock
 from jaxsfs.likelihood.exact.points import Points
-from jaxsfs.likelihood.exact.states import rows_of
+from jaxsfs.likelihood.exact.states import Rows, rows_of
 from jaxsfs.likelihood.exact.sweep import DENSE_PANELS, Sweep
 from jaxsfs.likelihood.groups import groups_of
+from jaxsfs.models.histories import History
 from jaxsfs.models.splitting import split_law
 
 MAX_BYTES = 8e8
@@ -21,6 +24,8 @@ MAX_SECONDS = 120.0  # for one locus at one point
 _BATCH_ROWS = 50_000
 _SWEEP_VALUES = 1_000_000  # pairs share a sweep until it holds this many floats
 _THREADED_SECONDS = 0.5
+_DENSITIES = (1, 2, 4, 8, 16)
+_SETTLED = 1e-4  # the finer result is then thousands of times closer
 
 
 class SweptLoci:
@@ -68,10 +73,15 @@ class SweptLoci:
 
     def _solve(self, batch: NDArray) -> Iterator[tuple[NDArray, int, NDArray]]:
         """Yield pairs, the index of a β, and the log-likelihoods there by (locus, pair)."""
-        loci, (mu, growth, betas) = self.loci.take(batch), self.points
+        loci, (mu, growth, betas, history) = self.loci.take(batch), self.points
         levels = list(rows_of(loci.counts, loci.folded, loci.scales))
         laws = [split_law(beta, loci.n) for beta in betas]
         rows = sum(len(level.box) for level in levels)
+        if history is not None:
+            for pair in range(len(mu)):
+                for b, values in enumerate(self._converged(loci, levels, laws, history, pair)):
+                    yield np.array([pair]), b, values
+            return
 
         def most(panels: int) -> float:
             return _SWEEP_VALUES / float(self._values(rows, panels))
@@ -81,6 +91,20 @@ class SweptLoci:
             for b, law in enumerate(laws):
                 yield clock.pairs, b, sweep.logliks(law)
 
+    def _converged(
+        self, loci: Lattices, levels: list[Rows], laws: list[NDArray], history: History, pair: int
+    ) -> NDArray:
+        """No rule for the panels suits every history, so they are doubled until the result stands still."""
+        mu, coarser = self.points.mu[[pair]], np.array(np.inf)
+        for density in _DENSITIES:
+            clock = piece_clock(history, loci.n, int(loci.sites.max()), mu[0] * loci.scales[0], pair, density)
+            sweep = Sweep(loci.counts, loci.scales, levels, mu, clock)
+            logliks = np.array([sweep.logliks(law) for law in laws])
+            if np.abs(logliks - coarser).max() < _SETTLED and logliks.min() > -1e20:
+                return logliks
+            coarser = logliks
+        raise InputError("the exact solver does not converge for this history and these loci; use the filter sampler")
+
     def _values(self, rows: NDArray | int, panels: NDArray | int) -> NDArray:
         """The floats that a sweep holds for one pair: its states, and its kernels."""
         nodes = NODES * panels
@@ -88,10 +112,10 @@ class SweptLoci:
 
     def _label_batches(self) -> NDArray:
         """Number the batches from 0. A locus that fills one goes alone."""
-        loci, changing = self.loci, self.points.growth.any()
+        loci, changing = self.loci, self.points.growth.any() or self.points.history is not None
         load = loci.load(loci.rows * (5 + loci.sites / 20 if changing else 1) / _BATCH_ROWS)
         # A batch runs as long as its longest locus. If size changes, all its loci share one clock.
-        length = np.log2(loci.sites if changing else loci.sites // 32 + 1).astype(int)
+        length = np.log2(np.maximum(loci.sites, 1) if changing else loci.sites // 32 + 1).astype(int)
         singletons = np.log2(loci.counts[:, 1] + 2).astype(int)
         kinds = np.stack([singletons, length, load == 1, loci.scales * changing])
         order = np.lexsort(kinds)
@@ -102,7 +126,7 @@ class SweptLoci:
 
     def _estimate(self) -> tuple[NDArray, NDArray]:
         """CPU seconds, fitted to timings on one core, and bytes."""
-        loci, batch, (mu, growth, betas) = self.loci, self.batch, self.points
+        loci, batch, (mu, growth, betas, history) = self.loci, self.batch, self.points
         steps, window = np.zeros((2, batch.max() + 1), int)
         np.maximum.at(steps, batch, loci.sites)
         np.maximum.at(window, batch, loci.counts[:, 1] + 1)
@@ -110,8 +134,12 @@ class SweptLoci:
 
         # Loci of similar scale have about the same panels, which keeps this quick for many loci and pairs.
         kinds, kind = np.unique(steps + 1j * np.round(2 * np.log(loci.scales)), return_inverse=True)
-        panels = count_panels(loci.n, kinds.real[:, None], mu * np.exp(kinds.imag[:, None] / 2), growth)
-        scaled = np.where((panels > DENSE_PANELS) | (kinds.real[:, None] > 500), 3, 1)
+        sites, own_mu = kinds.real[:, None], mu * np.exp(kinds.imag[:, None] / 2)
+        if history is None:
+            panels = count_panels(loci.n, sites, own_mu, growth)
+        else:
+            panels = np.vectorize(lambda *point: 3 * len(panel_ends(history, loci.n, *point)))(sites, own_mu)
+        scaled = np.where((panels > DENSE_PANELS) | (sites > 500), 3, 1)
         per_update = scaled * np.where(panels, 1.5e-7 * panels, 1.4e-8 if len(mu) > 1 else 2e-8)
         per_sweep = loci.n * steps * 1e-5 * scaled.max(axis=1)[kind]
 

@@ -34,7 +34,7 @@ class Guide(NamedTuple):
     Attributes
     ----------
     member
-        [size, class]: 1 where an edge of that size is of that class.
+        [size, class]: as from ``members``.
     spans
         [epoch]: the mean length of one edge in that epoch.
     means, variances
@@ -58,13 +58,13 @@ class Guide(NamedTuple):
         return Level(tables, self.spans[epoch], life, log_quiet, self.shared[epoch])
 
 
-def build_guide(n: Array, member: Array, sites: Array, law: Array, mode: Mode) -> Guide:
+def build_guide(n: Array, member: Array, sites: Array, exposure: Array, law: Array, mode: Mode) -> Guide:
     """``mode`` is that of a tree with the prior's mean edges."""
     width, classes = member.shape
     sizes = jnp.arange(width, dtype=np.float32)
     # Either guess alone misleads badly on some loci: the prior's far from the data, the mode's on unusual trees.
-    at_mode = mode.durations * jnp.maximum(total(sites), 1) / (sizes @ mode.durations)
-    spans = _MODE_SHARE * at_mode + (1 - _MODE_SHARE) * _typical_spans(n, total(sites), mode.rates)
+    at_mode = mode.durations * jnp.maximum(total(sites), 1) / (exposure @ mode.durations)
+    spans = _MODE_SHARE * at_mode + (1 - _MODE_SHARE) * _typical_spans(n, total(sites), mode.rates, exposure)
     crowding = _pair_ratios(n, member, law) - 1
     sister = np.maximum(np.arange(width)[:, None] - np.arange(width), 0).astype(np.int32)
     silent, observed = member[:, 0], member.at[:, 0].set(0)
@@ -105,14 +105,14 @@ def log_fit(sites: Array, mean: Array, variance: Array) -> Array:
     return shape * jnp.log(shrink) + fit + jnp.log(jnp.maximum(edge, 1e-36)) / 2
 
 
-def _typical_spans(n: Array, sites: Array, rates: Array) -> Array:
+def _typical_spans(n: Array, sites: Array, rates: Array, exposure: Array) -> Array:
     """Epoch means of a model that expects ``sites`` mutations and has the same posterior over trees.
 
     Scaling all rates by one factor leaves that posterior unchanged, so the factor is solved for.
     """
     epochs = jnp.arange(len(rates), dtype=np.float32)
     present = (epochs >= 2) & (epochs <= n)
-    per_edge = jnp.where(present, rates / epochs, jnp.inf)
+    per_edge = jnp.where(present, rates / exposure, jnp.inf)
     relative = per_edge / per_edge.min()
 
     def lengths(excess: Array) -> Array:
@@ -121,7 +121,7 @@ def _typical_spans(n: Array, sites: Array, rates: Array) -> Array:
     def refine(_: Array, excess: Array) -> Array:
         return excess * lengths(excess).sum() / jnp.maximum(sites, 1)
 
-    return lengths(lax.fori_loop(0, 16, refine, jnp.float32(1))) / jnp.maximum(epochs, 1)
+    return lengths(lax.fori_loop(0, 16, refine, jnp.float32(1))) / jnp.maximum(exposure, 1e-3)
 
 
 def _pair_ratios(n: Array, member: Array, law: Array) -> Array:

@@ -9,11 +9,12 @@ from jax import Array, lax
 
 from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.classes import Classes, tree_mode
+from jaxsfs.likelihood.classes import Classes, members, misoriented
 from jaxsfs.likelihood.filter.guide import build_guide
-from jaxsfs.likelihood.filter.placement import edge_counts, log_laplace, place_mutations
+from jaxsfs.likelihood.filter.placement import edge_counts, place_mutations
 from jaxsfs.likelihood.filter.resampling import masses, resample
 from jaxsfs.likelihood.filter.splits import filter_splits
+from jaxsfs.likelihood.filter.stand_ins import Mixture, Tangent
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.sums import pick, total
 
@@ -21,35 +22,42 @@ _SMALL_RUN = 32  # runs this small serve loci with few sites, whose placing cost
 
 
 def sample_filter(
-    key: Array, classes: Classes, mu: Array, n: Array, growth: Array, log_law: Array, particles: int, together: int
+    key: Array,
+    classes: Classes,
+    stand_in: Tangent | Mixture,
+    n: Array,
+    log_laws: Array,
+    flip: Array | None,
+    particles: int,
+    together: int,
 ) -> Bank:
     """Run the filter ``RUNS`` times with ``particles`` each, ``together`` runs at a time. Needs float64 mode."""
-    of_size, sites, timing, log_orders = classes
+    of_size, sites, _, exposure, log_orders = classes
     width, columns = len(of_size), len(sites)
     epochs = jnp.arange(width, dtype=np.int32)
     present = (epochs >= 2) & (epochs <= n)
-    log_law = log_law.astype(np.float32)
+    log_laws = log_laws.astype(np.float32)
 
-    mode_of = partial(tree_mode, sites=sites, n=n, mu=mu, growth=growth)
-    member = (of_size[:, None] == np.arange(columns)).astype(np.float32)
-    guide = build_guide(n, member, sites, jnp.exp(log_law), mode_of(timing))
+    member = members(of_size, columns, n, flip)
+    guide = build_guide(n, member, sites, exposure, jnp.exp(log_laws[-1]), stand_in.typical(classes, n))
     shortlist, placed = _stage_sizes(width, particles)
 
     def run(index: Array) -> Bank:
-        run_key = subkey(key, index)
+        run_key, own = subkey(key, index), stand_in.for_run(index)
         draws = uniform(run_key, (2,), np.float32, 1)
-        parents, daughters, log_weights = filter_splits(run_key, n, sites, log_law, guide, particles, shortlist)
-        edges = edge_counts(parents, daughters, of_size, columns)
-        modes = jax.vmap(mode_of)(edges)
-        log_fits = jax.vmap(log_laplace, (0, None, 0))(edges, sites, modes)
-        kept, log_factor = resample(masses(log_weights + log_fits), placed, draws[0])
-        parents, daughters, log_weights, edges, rates, spans = (
-            pick(field, kept) for field in (parents, daughters, log_weights, edges, modes.rates, modes.durations)
+        parents, daughters, log_weights = filter_splits(run_key, n, sites, log_laws, guide, particles, shortlist)
+        edges = misoriented(partial(edge_counts, parents, daughters, columns=columns), of_size, n, flip)
+        modes, log_fits = own.offers(edges, sites, n)
+        kept, log_factor = resample(masses(jnp.repeat(log_weights, own.copies) + log_fits), placed, draws[0])
+        rates, spans = pick(modes.rates, kept), pick(modes.durations, kept)
+        parents, daughters, log_weights, edges = (
+            pick(field, kept // own.copies) for field in (parents, daughters, log_weights, edges)
         )
         units = jnp.where(present, 1 / rates, 0)
         mutations, log_placed = place_mutations(subkey(run_key, 0), edges, spans, sites, units)
         log_units = total(mutations * jnp.log(jnp.where(present, units, 1).astype(float)))
         log_weights = log_weights + log_factor + log_placed - log_units - log_orders
+        log_weights += own.log_share(edges, n, kept % own.copies, mutations)
         live = jnp.isfinite(log_weights)
         parents, daughters, mutations = jax.tree.map(
             lambda field: jnp.where(live[:, None] & present, field, 0), (parents, daughters, mutations)

@@ -52,17 +52,18 @@ class _Candidates(NamedTuple):
 
 
 def filter_splits(
-    key: Array, n: Array, sites: Array, log_law: Array, guide: Guide, particles: int, shortlist: int
+    key: Array, n: Array, sites: Array, log_laws: Array, guide: Guide, particles: int, shortlist: int
 ) -> tuple[Array, Array, Array]:
     """Return ``parents`` and ``daughters``, [particle, epoch], and log weights that estimate the prior.
 
     Weighted sums over these trees are unbiased for any function that is 0 on trees that cannot carry the data.
+    ``log_laws`` has one law for each epoch from 2, and its last serves the rest.
     """
     width, columns = guide.member.shape
     sizes = jnp.arange(width, dtype=np.int32)
     # The chance of a split, times the splits still to come, by block size and smaller daughter.
     orders = jnp.clip(sizes[:, None] - 2 * sizes + 1, 0, 2)
-    log_chances = (log_law + jnp.log((orders * jnp.maximum(sizes[:, None] - 1, 0)).astype(np.float32))).ravel()
+    log_chances = (log_laws + jnp.log((orders * jnp.maximum(sizes[:, None] - 1, 0)).astype(np.float32))).ravel()
     chances = jnp.maximum(jnp.exp(log_chances), _LEAST_CHANCE)
     draws = uniform(key, (width, 2), np.float32)
 
@@ -71,6 +72,8 @@ def filter_splits(
         level = guide.at(epoch)
         ahead = [trees.blocks @ table for table in level.tables]
         rank, kind = trees.slots.rank, trees.slots.size * width + trees.slots.daughter
+        if len(log_laws) > 1:
+            kind += jnp.minimum(epoch - 2, len(log_laws) - 1) * width**2
         prior = rank * pick(chances, kind)
         slot, log_factor = thin(_slot_masses(trees, prior, sites, level, ahead).ravel(), shortlist, draws[epoch, 0])
         log_prior = pick(log_chances, pick(kind.ravel(), slot)) + jnp.log(pick(rank.ravel(), slot) / (n - epoch + 1))
@@ -114,7 +117,7 @@ def filter_splits(
 def _slot_masses(trees: _Trees, prior: Array, sites: Array, level: Level, ahead: list[Array]) -> Array:
     """The cheap score: the prior times a factor for each daughter, shared out of each particle's mass."""
     slots, (member, means, _) = trees.slots, level.tables
-    least_size = jnp.where(sites > 0, jnp.argmax(member, axis=0), 0).astype(np.int32)
+    least_size = jnp.where(sites > 0, jnp.argmax(member > 0, axis=0), 0).astype(np.int32)
     missing = (trees.past_mean == 0) & (sites > 0)
     largest = jnp.where(missing, least_size, 0).max(axis=1, keepdims=True)
     able = total(jnp.where(jnp.arange(len(member), dtype=np.int32) > largest, trees.blocks, 0))[:, None]

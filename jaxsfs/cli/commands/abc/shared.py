@@ -4,7 +4,8 @@ from argparse import ArgumentParser
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from jaxsfs.cli.output import Outcome, counted
+from jaxsfs.cli.output import Outcome
+from jaxsfs.report.numbers import counted
 
 if TYPE_CHECKING:
     from jaxsfs.abc import Snps, Table

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from jaxsfs.inference.patch import Patch, box_nodes
+from jaxsfs.inference.box.patch import Patch, box_nodes
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
@@ -23,7 +23,10 @@ def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     grid = space.grid(box_nodes(box))
     estimator.route(grid)
     # With many loci the intervals lie well inside the box, and one tile's errors cancel between its points.
-    known, tiles = estimator.solve(grid), cut(estimator, grid, loss=20 if estimator.sampled.sum() > _MANY_LOCI else 5)
+    known, tiles = (
+        estimator.solve(grid)[0],
+        cut(estimator, grid, loss=20 if estimator.sampled.sum() > _MANY_LOCI else 5),
+    )
     if not tiles:
         return Patch(box, known)
 

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.inference.patch import Patch, box_nodes, enclose
+from jaxsfs.inference.box.patch import Patch, box_nodes, enclose
 from jaxsfs.inference.space import Space
 from jaxsfs.likelihood.edges import lifted_edges
 from jaxsfs.likelihood.grid import Grid
 from jaxsfs.likelihood.groups import groups_of
-from jaxsfs.models.coordinates import typical_durations
+from jaxsfs.models.shortening import typical_durations
 
 _GROUPS = 6  # of loci with one n and folding; the fullest stand for all
 _DROP = 6.0
@@ -32,7 +32,7 @@ def first_box(spectra: Spectra, space: Space) -> NDArray:
     guess = np.array([np.log(spectra.sites / _harmonic(spectra.n).sum()), 0.7, -0.7])
     patch = enclose(evaluate, _within(guess[:, None] + [-0.5, 0.5], limits), limits)
     region = np.clip(patch.region(_DROP) - patch.peak[:, None], -_MOST_HALF_WIDTH, _MOST_HALF_WIDTH)
-    start = space.started(patch.peak)
+    start = space.point(space.starts, patch.peak)
     return _within(start[:, None] + region, limits)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate
 
-from jaxsfs.models.history import Growth
+from jaxsfs.models.growth import Growth
 
 
 @pytest.mark.parametrize("rate", [0, 1e-9, 9e-5, 2e-4, 1, 30])

@@ -8,12 +8,11 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.seeds import key_of
-from jaxsfs.inference.patch import Patch
+from jaxsfs.inference.box.patch import Patch
 from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.search import chebyshev
 from jaxsfs.search.evolution import evolve
 
-METHODS = ("gradient", "de")
 _STARTS = 4
 _ON_FACE = 1 - 1e-4
 

@@ -1,4 +1,4 @@
-"""Population size through time, as a coalescent intensity."""
+"""Exponential change of size, as a coalescent intensity."""
 
 from types import ModuleType
 from typing import NamedTuple
@@ -22,13 +22,13 @@ class Growth(NamedTuple):
     def intensity(self, time: Array, xp: ModuleType = np) -> Array:
         """Λ(t), the integral of that rate from the present."""
         x = self.rate * time
-        small = x < _SERIES_BELOW
+        small = abs(x) < _SERIES_BELOW
         safe = xp.where(small, 1, x)
         return time * xp.where(small, 1 + x * (1 / 2 + x / 6), xp.expm1(safe) / safe)
 
     def time_at(self, intensity: Array, xp: ModuleType = np) -> Array:
         """The inverse of ``intensity``."""
         x = self.rate * intensity
-        small = x < _SERIES_BELOW
+        small = abs(x) < _SERIES_BELOW
         safe = xp.where(small, 1, x)
         return intensity * xp.where(small, 1 - x * (1 / 2 - x / 3), xp.log1p(safe) / safe)

@@ -53,6 +53,10 @@ class Patch:
         heights = np.array([chebyshev.on_grid(coefficients, pair) for coefficients in self.noise])
         return float(np.var(heights[:, 0, 0, 0] - heights[:, 1, 1, 1], ddof=1))
 
+    def at(self, point: NDArray) -> float:
+        """The polynomial, less the highest of its ``values``."""
+        return chebyshev.on_grid(self.coefficients, self._scaled(list(point[:, None]))).item()
+
     def coordinates(self, point: NDArray) -> NDArray:
         """From the cube [-1, 1]³ to the box."""
         return self.box[:, 0] + (point + 1) / 2 * np.ptp(self.box, axis=1)

@@ -1,0 +1,107 @@
+"""The full likelihood of any model as a terrain, with anchors added until its intervals can be trusted."""
+
+from copy import copy
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.inference.intervals import Ends, find_ends
+from jaxsfs.inference.results import DROP
+from jaxsfs.inference.space import Space
+from jaxsfs.inference.terrain import Terrain
+from jaxsfs.likelihood.pool import Pool, Reading
+
+_NOISE_AT_ENDS = 0.2  # the variance of the drop to an interval's end; it moves the estimate by a quarter of its SD
+_OUT_OF_REACH = 0.8  # a variance past this cannot itself be trusted
+_FAR_CLIMB = 15.0
+_LEAST_ANCHORS, _MOST_ANCHORS, _SPARE_SECONDS = 5, 60, 15.0
+_MOST_ROUNDS = 40
+
+
+class PoolTerrain(Terrain):
+    def __init__(self, space: Space, start: NDArray, pool: Pool) -> None:
+        super().__init__(space, start)
+        self.pool = pool
+        self._readings: dict[bytes, Reading] = {}
+
+    def forget(self) -> None:
+        super().forget()
+        self._readings.clear()
+
+    def reweighted(self, weights: NDArray) -> "PoolTerrain":
+        """With the loci counted so many times each."""
+        pool = copy(self.pool)
+        pool.weights = np.bincount(pool.estimator.inverse, weights)
+        return self._lend_frame(PoolTerrain(self.space, self.peak, pool))
+
+    def needed_drop(self, point: NDArray) -> float:
+        # On a parabola, half the drop's variance adds the estimate's Monte Carlo variance to its statistical one.
+        return DROP + min(self.noise(point), 2 * _OUT_OF_REACH) / 2
+
+    def noise(self, point: NDArray, origin: NDArray | None = None) -> float:
+        """The Monte Carlo variance of the drop from ``origin``, by default the peak."""
+        return self._reading(point).variance_from(self._reading(self.peak if origin is None else origin))
+
+    def anchor(self, point: NDArray) -> None:
+        self.pool.add(self.space.model(point))
+        self.forget()
+
+    def settle(self, *, ends_too: bool = True, strictness: float = 1) -> tuple[Ends, bool]:
+        """Climb, and find the intervals' ends. Also say whether all lie within the particles' reach."""
+        pool, ends, target = self.pool, Ends(), _NOISE_AT_ENDS / strictness
+        affordable = int(np.clip(_SPARE_SECONDS / pool.seconds, _LEAST_ANCHORS, _MOST_ANCHORS) * strictness)
+        self.anchor(origin := self.peak)
+        for _ in range(_MOST_ROUNDS):
+            self.climb()
+            if self.noise(self.peak, origin) > _OUT_OF_REACH:
+                if self.height(self.peak) - self.height(origin) > _FAR_CLIMB or pool.is_full:
+                    pool.clear()
+                pool.centre_on(self.space.model(self.peak))
+                self.anchor(origin := self.peak)
+                continue
+            if not ends_too:
+                return ends, True
+            ends, origin = find_ends(self, ends), self.peak
+            if self.highest_seen > self.height(self.peak) + 0.1:
+                continue  # the way to an end led higher
+            noises = sorted(((self.noise(end.point), key) for key, end in ends.items()), reverse=True)
+            worst, room = noises[0][0], affordable - len(pool.anchors)
+            if worst > _OUT_OF_REACH:
+                room += affordable
+            if worst <= target or room <= 0 or pool.is_full:
+                return ends, worst <= _OUT_OF_REACH
+            # With many loci the ends are close together, and an anchor at one serves all.
+            wanted = min(room, max(2, affordable // 4))
+            for _, key in [pair for pair in noises if pair[0] > target][:wanted]:
+                if not pool.is_full:
+                    self.anchor(ends[key].point)
+        return (find_ends(self, ends) if ends_too else ends), False
+
+    def error_of(self, name: str, ends: Ends) -> float:
+        """An estimate's Monte Carlo error. On a parabola it follows from the noise in the drops to the ends."""
+        kind, peak = self.space.form.parameters[name].kind, self.space.values(self.peak)[name]
+        middle, shifted = kind.forward(peak), []
+        for side in (0, 1):
+            point = ends[name, side].point
+            way = kind.forward(self.space.values(point)[name]) - middle
+            shifted.append(kind.backward(middle + way * min(self.noise(point) ** 0.5 / (2 * DROP), 1)))
+        return float(np.ptp(shifted) / 2)
+
+    def _reading(self, point: NDArray) -> Reading:
+        if (key := point.tobytes()) not in self._readings:
+            # The peak's is needed throughout, and the others only briefly.
+            self._readings = {k: r for k, r in self._readings.items() if k == self.peak.tobytes() or self._is_small(r)}
+            self._readings[key] = self.pool.read(self.space.form, self.space.values(point))
+        return self._readings[key]
+
+    def _is_small(self, reading: Reading) -> bool:
+        return reading.deviations.size * len(self._readings) < 10_000_000
+
+    def _measure(self, point: NDArray) -> tuple[float, NDArray]:
+        reading, family = self._reading(point), self.space.form.family
+
+        def linear(point: NDArray) -> float:
+            values = self.space.values(point)
+            return sum(slope * values[name] for name, slope in reading.slopes.items()) - family.penalty(values)
+
+        return reading.loglik - family.penalty(self.space.values(point)), self.slope_of(linear, point)

@@ -1,0 +1,132 @@
+"""A log-likelihood that users can ``jit``, ``vmap`` and ``grad``."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.seeds import Seed
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.inference.fitted import Fit
+from jaxsfs.inference.pooled import PoolTerrain
+from jaxsfs.inference.searches import pool_terrain
+from jaxsfs.likelihood.density import Row, log_density
+from jaxsfs.likelihood.general import GeneralEstimator
+from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.pool import Pool, over_rows
+from jaxsfs.likelihood.precision import Precision
+from jaxsfs.likelihood.variability import Prior, log_chances
+from jaxsfs.models.parameters import Form, Model, require_known
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Call it with parameters by name, or in a mapping. Those left out keep the first anchor's ``values``.
+
+    Its particles are fixed, so it is a deterministic function, with a gradient. It is a pytree: pass it to a compiled
+    function as an argument, or its arrays become constants and compile slowly.
+    """
+
+    form: Form = field(metadata={"static": True})
+    values: dict[str, Any]
+    banks: list[tuple[Row, Array, Array]] = field(repr=False)
+    priors: list[tuple[Prior, Array]] = field(repr=False)
+    weights: Array = field(repr=False)
+
+    def __call__(self, values: Mapping[str, ArrayLike] | None = None, /, **more: ArrayLike) -> Array:
+        """The total log-likelihood."""
+        return self._estimate({**(values or {}), **more})[0]
+
+    def error(self, values: Mapping[str, ArrayLike] | None = None, /, **more: ArrayLike) -> Array:
+        """Its Monte Carlo standard error, which grows away from the anchors. Nearby points share most of it."""
+        return self._estimate({**(values or {}), **more})[1]
+
+    def _estimate(self, given: Mapping[str, ArrayLike]) -> tuple[Array, Array]:
+        require_known(self.form, given)
+        return _estimate(self, {name: jnp.asarray(value, float) for name, value in {**self.values, **given}.items()})
+
+
+def surface(
+    spectra: Spectra,
+    around: Fit | Model | Sequence[Model],
+    *,
+    particles: int | None = None,
+    seed: Seed = 0,
+    progress: bool = False,
+) -> Surface:
+    """Draw particles once, for a log-likelihood to hand to any optimiser or sampler.
+
+    Parameters
+    ----------
+    around
+        A fit of these loci, whose whole 95% region is then covered; or the models at which to draw.
+    particles
+        For each locus at each anchor.
+    """
+    if not isinstance(spectra, Spectra):
+        raise InputError("a surface needs loci; the likelihood of an unlinked spectrum is cheap through loglik")
+    precision = Precision("filter", particles, None, seed, progress)
+    if isinstance(around, Fit):
+        pool, first = settled_pool(around, spectra, precision).pool, around.model
+    else:
+        models = [around] if isinstance(around, Model) else list(around)
+        pool, first = Pool(GeneralEstimator(spectra, precision, 1, models[0])), models[0]
+        for model in models:
+            pool.add(model)
+    alike: dict[tuple, list] = {}
+    for block in pool.blocks:
+        fields = block.rows, np.asarray(block.log_weights) + block.log_scale[:, None], block.loci
+        real = jax.tree.map(itemgetter(slice(len(block.loci))), jax.tree.map(np.asarray, fields))
+        alike.setdefault((real[0].trees.clock.shape[1:], real[0].sites.shape[1]), []).append(real)
+    banks = [jax.tree.map(lambda *arrays: _single(np.concatenate(arrays)), *parts) for parts in alike.values()]
+    variable = pool.variability
+    priors = (
+        [] if variable is None else list(zip(variable.priors, map(_single, variable.masses(pool.weights)), strict=True))
+    )
+    return Surface(first.form, first.values, banks, priors, _single(pool.weights))
+
+
+def settled_pool(fit: Fit, spectra: Spectra | None = None, precision: Precision | None = None) -> PoolTerrain:
+    """Particles that cover the fit's intervals: its own, if it has them and no others are asked for."""
+    origin = fit.origin
+    if isinstance(fit.terrain, PoolTerrain) and spectra is None:
+        return fit.terrain
+    loci, precision = spectra or origin.data, precision or replace(origin.precision, sampler="filter")
+    terrain = pool_terrain(loci, origin.space, fit.terrain.peak, precision)  # type: ignore[arg-type]
+    terrain.settle()
+    return terrain
+
+
+def _single(array: np.ndarray) -> Array:
+    return jnp.asarray(array, {"f": np.float32}.get(array.dtype.kind, np.int32 if array.itemsize > 4 else array.dtype))
+
+
+@jax.jit
+def _estimate(surface: Surface, values: dict[str, Array]) -> tuple[Array, Array]:
+    @jax.checkpoint
+    def run_sums(row: Row, log_weights: Array) -> tuple[Array, Array, Array]:
+        logs = log_weights + log_density(surface.form, values, row)
+        top = jax.lax.stop_gradient(jnp.maximum(logs.max(), -1e30))
+        weights = jnp.exp(logs - top)
+        return top, weights.reshape(RUNS, -1).sum(axis=1), weights @ weights
+
+    with jax.default_matmul_precision("highest"):
+        parts = [(*over_rows(run_sums, rows, log_weights), loci) for rows, log_weights, loci in surface.banks]
+        tops, runs, squares, loci = map(jnp.concatenate, zip(*parts, strict=True))
+        count, weights = len(surface.weights), surface.weights.astype(float)
+        top = jax.ops.segment_max(tops, loci, count)
+        scale = jnp.exp(tops - top[loci])
+        runs, squares = (jax.ops.segment_sum(x, loci, count) for x in (runs * scale[:, None], squares * scale**2))
+        whole = runs.sum(axis=1)
+        variances = jnp.maximum(jnp.var(runs, axis=1, ddof=1) * RUNS, squares / 2) / whole**2
+        shared = sum((log_chances(surface.form, values, p) @ mass for p, mass in surface.priors), jnp.zeros(1 + RUNS))
+        variance = weights**2 @ variances + jnp.var(shared[1:], ddof=1) / RUNS
+        return weights @ (top + jnp.log(whole)) - shared[0], jnp.sqrt(variance)

@@ -1,0 +1,82 @@
+"""One population's history from a Demes file."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from jaxsfs._runtime.errors import InputError, located, require_count
+from jaxsfs._runtime.files import PathLike
+from jaxsfs.io.text import open_text, some
+from jaxsfs.models.histories import Piecewise
+
+MAX_CHARACTERS = 200_000
+
+
+class DemesHistory(Piecewise):
+    """``individuals`` is N₀, the size to which the others are relative."""
+
+    individuals: float
+
+
+def read_demes(path: PathLike, *, deme: str | None = None, ploidy: int = 2) -> DemesHistory:
+    """The history of one deme and its ancestors, back from the deme's end, in coalescent units.
+
+    ``deme`` may be left out if only one lasts to the end. No migrant or pulse may reach that line of descent.
+    """
+    import demes
+
+    path, ploidy = Path(path), require_count("ploidy", ploidy, 1, 64)
+    with open_text(path) as file:
+        text = file.read(MAX_CHARACTERS + 1)
+    # YAML's aliases can expand a small file without bound.
+    if len(text) > MAX_CHARACTERS or text.count("*") > 20:
+        raise InputError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters and 20 aliases")
+    try:
+        graph = demes.loads(text).in_generations()
+    except Exception as error:  # the library raises those of Python and of its YAML parser
+        raise InputError(f"{path} is not a valid Demes file: {' '.join(str(error).split())[:300]}") from error
+    with located(str(path)):
+        epochs = _epochs(graph, deme)
+        size, end = epochs[0].end_size, epochs[0].end_time
+        unit = ploidy * size
+        growths = [math.log(epoch.end_size / epoch.start_size) / epoch.time_span * unit for epoch in epochs]
+        history = DemesHistory(
+            [(epoch.end_time - end) / unit for epoch in epochs[1:]],
+            [epoch.end_size / size for epoch in epochs[1:]],
+            growths if any(growths) else None,
+        )
+    history.individuals = size
+    return history
+
+
+def _epochs(graph: Any, name: str | None) -> list[Any]:
+    """From the most recent."""
+    latest = min(deme.end_time for deme in graph.demes)
+    fitting = [deme for deme in graph.demes if (deme.end_time == latest if name is None else deme.name == name)]
+    if len(fitting) != 1:
+        raise InputError(f"choose the sampled deme with --deme: {some([deme.name for deme in graph.demes])}")
+    (deme,), epochs = fitting, []
+    until = deme.end_time
+    while True:
+        arrivals = [m for m in graph.migrations if m.dest == deme.name and m.start_time > until and m.rate]
+        if len(deme.ancestors) > 1 or arrivals or any(p.dest == deme.name and p.time >= until for p in graph.pulses):
+            raise InputError(
+                f"deme {deme.name} receives genes from others, and the likelihood is that of one population;"
+                " simulate the scenario and use epoch_rates, or the forests"
+            )
+        for epoch in reversed(deme.epochs):
+            if epoch.size_function == "linear" or epoch.selfing_rate or epoch.cloning_rate:
+                raise InputError(f"deme {deme.name} has linear change, selfing or cloning, which the model lacks")
+            if epoch.start_time > until:
+                epochs.append(_cut(epoch, until, deme))
+        if not deme.ancestors:
+            return epochs
+        until, deme = deme.start_time, graph[deme.ancestors[0]]
+
+
+def _cut(epoch: Any, until: float, deme: Any) -> Any:
+    """The part of an ancestor's epoch that precedes the branching."""
+    if epoch.end_time >= until:
+        return epoch
+    fields = {"start_time": epoch.start_time, "start_size": epoch.start_size, "size_function": epoch.size_function}
+    return type(epoch)(end_time=until, end_size=deme.size_at(until), **fields)

@@ -1,0 +1,75 @@
+"""Expected spectra, and the Poisson random field: the likelihood if every site had its own genealogy."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammaln, xlogy
+
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.likelihood.edges import LIFT, lifted_edges
+from jaxsfs.models.families import Values
+from jaxsfs.models.parameters import Form
+from jaxsfs.models.standard import mean_durations
+
+_EDGE_ENTRIES = 30_000_000  # kept between points, as a search changes β far less often than the rest
+
+
+class Field:
+    """Loci pooled by their kind: sample size and folding.
+
+    Attributes
+    ----------
+    kinds, kind
+        One locus of each kind, and each locus's kind.
+    """
+
+    def __init__(self, spectra: Spectra) -> None:
+        _, first, self.kind = np.unique(2 * spectra.n + spectra.folded, return_index=True, return_inverse=True)
+        self.spectra, self.kinds, self.scales = spectra, spectra[first], spectra.theta_scales
+        self.possible = self.kinds.as_observed(np.arange(1, self.kinds.n.max()) < self.kinds.n[:, None], slice(None))
+        self._edges = lru_cache(max(_EDGE_ENTRIES // int(self.kinds.n @ self.kinds.n), 2))(self._edges_at)
+
+    def means(self, form: Form, values: Values) -> NDArray:
+        """[kind, j - 1]: the expected S_j of a locus with the model's θ, as it would be recorded."""
+        means, flip = np.zeros(self.possible.shape), values.get("misorientation", 0)
+        for row, n, edges in zip(means, self.kinds.n.tolist(), self.edges(form, values), strict=True):
+            lengths = mean_durations(form.family, values, n) @ edges
+            row[: n - 1] = values["theta"] / 2 * (lengths + flip * (lengths[::-1] - lengths))
+        return self.kinds.as_observed(means, slice(None)) + 1e-200 * self.possible
+
+    def edges(self, form: Form, values: Values) -> list[NDArray]:
+        """For each kind, [k - 2, j - 1]: the expected edges."""
+        return self._edges(tuple(map(tuple, form.betas(values).tolist())))
+
+    def pooled(self, weights: NDArray | None = None) -> NDArray:
+        """[kind, j - 1]: the counts, summed with these weights on the loci."""
+        weights = np.ones(len(self.kind)) if weights is None else weights
+        counts = self.spectra.counts[:, : self.possible.shape[1]]
+        return np.array([weights[self.kind == kind] @ counts[self.kind == kind] for kind in range(len(self.kinds))])
+
+    def log_quiet(self, means: NDArray, values: Values) -> NDArray:
+        """[locus]: the terms that do not depend on the counts, the condition of being variable included."""
+        sites = self.scales * means.sum(axis=1)[self.kind]
+        return -sites - self.log_variable(sites, values)
+
+    def log_variable(self, sites: NDArray, values: Values) -> NDArray | float:
+        if self.spectra.invariant_kept:
+            return 0.0
+        shape = values.get("theta_shape")
+        return np.log(-np.expm1(-sites if shape is None else -shape * np.log1p(sites / shape)))
+
+    def logliks(self, form: Form, values: Values) -> NDArray:
+        """[locus]: the whole log-likelihood."""
+        means = self.means(form, values)
+        logliks, counts = self.log_quiet(means, values), self.spectra.counts[:, : means.shape[1]]
+        loci, classes = np.nonzero(counts)
+        sites = counts[loci, classes]
+        terms = xlogy(sites, self.scales[loci] * means[self.kind[loci], classes]) - gammaln(sites + 1.0)
+        return logliks + np.bincount(loci, terms, len(logliks))
+
+    def _edges_at(self, betas: tuple[tuple[float, ...], ...]) -> list[NDArray]:
+        return [
+            np.mean([lifted_edges(n, False, *regimes)[:, 1:n] for regimes in betas], axis=0) / LIFT
+            for n in self.kinds.n.tolist()
+        ]

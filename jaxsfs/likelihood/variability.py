@@ -1,0 +1,132 @@
+"""The chance that a locus has a site, under any model, for data that keep only variable loci.
+
+It is a mean over genealogies from the prior. Their times are scrambled Sobol points, since its error counts once for
+every locus. Shapes matter only where classes are left out.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxsfs.data.omission import seen_classes
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.likelihood.classes import members
+from jaxsfs.likelihood.density import Terms, Trees, lengths_by_size, log_mean_survival, log_shapes, single
+from jaxsfs.likelihood.exact.interpolation import bases, nodes_for
+from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.groups import groups_of
+from jaxsfs.likelihood.kernels import compiled, full_precision
+from jaxsfs.models.arrays import Array
+from jaxsfs.models.families import Values
+from jaxsfs.models.parameters import Form, Model
+from jaxsfs.models.standard import clock_of
+from jaxsfs.models.trees import cumulative_laws, draw_splits, tree_width
+
+_RUN_SIZES = (128, 1_024, 8_192)  # few, as each compiles
+_TREES_PER_LOCUS = 16
+_MOST_ENTRIES = 2**22  # trees × width
+
+
+class Prior(NamedTuple):
+    """Genealogies for one kind of locus, and the values of θ over the model's at which they are averaged."""
+
+    clock: Array
+    trees: Trees | None
+    log_drawn: Array
+    of_size: Array
+    n: Array
+    scales: Array
+
+
+class Variability:
+    """For the distinct loci of ``spectra``, which occur ``weights`` times. Shapes are drawn at the ``anchor``."""
+
+    def __init__(
+        self, spectra: Spectra, scales: NDArray, weights: NDArray, anchor: Model, rng: np.random.Generator
+    ) -> None:
+        self.groups = groups_of(2 * spectra.n + spectra.folded)
+        nodes = nodes_for(np.log(scales))
+        self.basis = np.concatenate([basis for _, basis in bases(nodes, np.log(scales))])
+        self.priors = [
+            _draw_prior(spectra[int(loci[0])], weights[loci].sum(), np.exp(nodes), anchor, rng) for loci in self.groups
+        ]
+
+    def at(self, model: Model) -> NDArray:
+        """[1 + run, locus]: the log chance, and then by how much each run alone would change it."""
+        logs = np.empty((1 + RUNS, len(self.basis)))
+        with full_precision():
+            for loci, prior in zip(self.groups, self.priors, strict=True):
+                logs[:, loci] = np.asarray(_log_chances(model.form, model.values, prior)) @ self.basis[loci].T
+        return logs
+
+    def masses(self, weights: NDArray) -> list[NDArray]:
+        """For each prior, the weights on its scales that give the weighted sum over loci."""
+        return [weights[loci] @ self.basis[loci] for loci in self.groups]
+
+    def total(self, form: Form, values: Values, weights: NDArray) -> tuple[NDArray, dict[str, float]]:
+        """The weighted sums of ``at``, and the gradient of the first."""
+        with full_precision():
+            parts = [_total(form, values, *pair) for pair in zip(self.priors, self.masses(weights), strict=True)]
+        slopes = {name: sum(float(slopes[name]) for slopes, _ in parts) for name in values}
+        return np.sum([sums for _, sums in parts], axis=0), slopes
+
+
+def log_chances(form: Form, values: Values, prior: Prior) -> Array:
+    """[1 + run, scale], as ``Variability.at``; traceable."""
+    values = single(values)
+    terms, heights = Terms.of(form, values), form.family.heights(values, prior.clock, jnp)
+    if prior.trees is None:
+        lengths, weights = heights[:, 2] + heights[:, 2:].sum(axis=1), jnp.ones(len(heights), np.float32)
+    else:
+        lengths = lengths_by_size(heights, prior.trees) @ members(prior.of_size, 1, prior.n, terms.flip)[:, 0]
+        weights = jax.nn.softmax(log_shapes(terms.betas, prior.trees, prior.n) - prior.log_drawn)
+    means = terms.theta / 2 * jnp.maximum(lengths, 0)[:, None] * prior.scales
+    chances, weights = -jnp.expm1(log_mean_survival(means, 0.0, terms)), weights / weights.sum()
+    mean = weights @ chances
+    return jnp.vstack(
+        [jnp.log(mean), RUNS * (weights[:, None] * (chances / mean - 1)).reshape(RUNS, -1, len(mean)).sum(1)]
+    )
+
+
+_log_chances = compiled(log_chances, static_argnames="form")
+
+
+@partial(compiled, static_argnames="form")
+def _total(form: Form, values: Values, prior: Prior, mass: Array) -> tuple[dict[str, Array], Array]:
+    def sums(values: Values) -> tuple[Array, Array]:
+        totals = log_chances(form, values, prior) @ mass
+        return totals[0], totals
+
+    return jax.grad(sums, has_aux=True)(values)
+
+
+def _draw_prior(locus: Spectra, loci: float, scales: NDArray, anchor: Model, rng: np.random.Generator) -> Prior:
+    from scipy.stats import qmc
+
+    n = int(locus.n[0])
+    leaves, affordable = tree_width(n), [size for size in _RUN_SIZES if RUNS * size * n <= _MOST_ENTRIES]
+    size = next((size for size in affordable if RUNS * size >= _TREES_PER_LOCUS * loci), affordable[-1])
+    shares = np.concatenate([qmc.Sobol(n - 1, seed=rng).random(size) for _ in range(RUNS)])
+    clock = clock_of(np.pad(-np.log1p(-shares), ((0, 0), (2, leaves + 1 - n))), n).astype(np.float32)
+    of_size = np.full(leaves + 2, -1, np.int32)
+    of_size[1:n] = seen_classes(n, bool(locus.folded[0]), locus.omitted) - 1
+    trees = log_drawn = None
+    with full_precision():
+        if locus.omitted:
+            betas = anchor.form.betas(anchor.values)
+            draws = rng.uniform(1e-12, 1, (len(clock), 2, leaves))
+            trees, log_drawn = _draw_trees(draws, np.int32(n), betas, cumulative_laws(betas, leaves, np), clock)
+        return jax.device_put(Prior(clock, trees, log_drawn, of_size, np.int32(n), scales.astype(np.float32)))
+
+
+@compiled
+def _draw_trees(draws: Array, n: Array, betas: Array, laws: Array, clock: Array) -> tuple[Trees, Array]:
+    categories = jnp.arange(len(draws)) % len(laws)
+    splits = jax.vmap(draw_splits, (0, None, None, 0))(draws, n, laws, categories)
+    parents, lefts = (jnp.pad(field, ((0, 0), (2, 0))) for field in splits)
+    trees = Trees.of(parents, lefts, clock)
+    return trees, log_shapes(betas.astype(np.float32), trees, n)
