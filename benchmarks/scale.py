@@ -2,11 +2,11 @@
 
 import subprocess
 
+import msprime
 import numpy as np
 
 import jaxsfs
 from benchmarks.measure import calls, command, run, show, warm
-from tests.reference.peers import recombining
 
 DIP = "0.05,0.1,0.2"
 
@@ -47,10 +47,13 @@ def large_inputs(args):
 
 def vcf_speed(args):
     rows = []
-    for people, bases in ((10, 60_000_000), (100, 20_000_000), (500, 5_000_000)):
-        trees, path = recombining(2 * people, bases, 1e-3, 1e-5, 1, model="jc69"), args.work / "genome.vcf"
+    for people, bases in ((10, 300_000_000), (100, 50_000_000), (500, 10_000_000)):
+        ancestry = msprime.sim_ancestry(
+            people, sequence_length=bases, recombination_rate=2e-6, population_size=1, random_seed=1
+        )
+        trees, path = msprime.sim_mutations(ancestry, 2.5e-4, random_seed=1), args.work / "genome.vcf"
         with path.open("w") as file:
-            trees.write_vcf(file, ploidy=2, position_transform=lambda x: np.add(x, 1))
+            trees.write_vcf(file, position_transform=lambda x: np.add(x, 1))
         subprocess.run([args.bcftools, "view", "-Oz", "-o", f"{path}.gz", path], check=True)
         theirs = run(args.bcftools, "view", "-o", "/dev/null", f"{path}.gz", parse=False)
         ours = command("spectra", f"{path}.gz", "--window", 10_000, "--force", "--out", args.work / "genome.csv")

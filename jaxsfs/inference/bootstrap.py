@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import count, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,17 +84,17 @@ def require_bootstrap(data: object, replicates: int, kind: str, block: int | Non
 
 def _simulated(fit: Fit, replicates: int, rng: np.random.Generator) -> Iterator[Mapping[str, float]]:
     origin = fit.origin
-    for data_seed, fit_seed in rng.integers(2**32, size=(replicates, 2)).tolist():
-        precision = replace(origin.precision, seed=fit_seed, progress=False)
-        again = origin._replace(data=data_like(origin.data, fit.model, data_seed), precision=precision)
-        yield fit_in(again, intervals=False).estimates
+    simulated = (data_like(origin.data, fit.model, int(rng.integers(2**32))) for _ in count())
+    for data in islice((data for data in simulated if data.sites), replicates):  # as a fit needs a site
+        precision = replace(origin.precision, seed=int(rng.integers(2**32)), progress=False)
+        yield fit_in(origin._replace(data=data, precision=precision), intervals=False).estimates
 
 
 def _resampled(fit: Fit, replicates: int, block: int | None, rng: np.random.Generator) -> Iterator[Mapping[str, float]]:
     """Resampling only changes how often each locus counts, so one surface serves every replicate."""
     base = fit.terrain if isinstance(fit.terrain, CompositeTerrain) else settled_pool(fit)
     blocks = blocks_of(len(fit.origin.data), block)  # type: ignore[arg-type]
-    count = blocks[-1] + 1
+    total = blocks[-1] + 1
     for _ in range(replicates):
-        terrain: Terrain = base.reweighted(rng.multinomial(count, np.full(count, 1 / count))[blocks])
+        terrain: Terrain = base.reweighted(rng.multinomial(total, np.full(total, 1 / total))[blocks])
         yield terrain.space.values(terrain.climb(reshape=False))

@@ -60,4 +60,4 @@ class CompositeTerrain(Terrain):
         return max(excess, 1) * stdtrit(blocks - 1, 0.975) ** 2 / 2
 
     def _measure(self, point: NDArray) -> tuple[float, NDArray]:
-        return self.loglik(point), self.slope_of(self.loglik, point, 1e-7)
+        return (here := self.loglik(point)), self.slope_of(self.loglik, point, 1e-7, here)

@@ -110,7 +110,7 @@ class Fit:
             # The mean over a stretch is continuous in the time of a jump, which a search needs.
             stretch = time * np.array([0.8, 1.25])
             self.interval(lambda v, ends=stretch: v["theta"] * mean_size(family, v, 2 * ends / v["theta"]))  # type: ignore[misc]
-        curves = [sizes(self.terrain.space.values(point), times) for point in self.terrain.inside]
+        curves = [sizes(self.terrain.space.values(point), times) for point in (self.terrain.peak, *self.terrain.inside)]
         return sizes(self.model.values, times), np.min(curves, axis=0), np.max(curves, axis=0)
 
     @property

@@ -28,7 +28,8 @@ def search_widely(
     usual = np.array([parameter.kind.forward(parameter.kind.usual) for parameter in space.parameters])
     usual[0] = np.log(spectra.counts.sum() / np.sum(np.log(spectra.n - 0.5) + np.euler_gamma))
     usual[0] += [-0.2, 0.2] if space.ridge_n else [-1, 2]
-    usual = np.where(space.chosen[:, None], limits, np.clip(usual, limits[:, :1], limits[:, 1:]))
+    usual = np.clip(usual, limits[:, :1], limits[:, 1:])
+    usual = np.where(np.ptp(usual, axis=1, keepdims=True) > 0.1, usual, limits)
     middle = usual.mean(axis=1)
 
     def whole(coordinates: NDArray) -> NDArray:

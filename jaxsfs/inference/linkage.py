@@ -10,7 +10,7 @@ from jaxsfs.data.unlinked import Data, Unlinked
 from jaxsfs.inference.composite import LEAST_BLOCKS
 
 LIKELIHOODS = ("auto", "full", "composite")
-_MOST_FAILURES = 0.02  # of the loci that can fail; docs/recombination.md has the bias on either side
+_FAILURES_PER_ROOT = 0.3  # the bias grows with the share that fail, and the standard error falls with the root
 _LEAST_FAILURES = 3
 _WINDOW = re.compile(r"(.*):(\d+)-\d+")
 
@@ -26,7 +26,7 @@ def choose_likelihood(data: Data, asked: str) -> tuple[bool, list[str]]:
     if asked != "auto" or len(data) < 2 * LEAST_BLOCKS:
         return asked == "composite", []
     failures, able = len(data.four_gamete_failures), np.count_nonzero(data.counts[:, 1:].sum(axis=1) > 1)
-    if failures >= max(_MOST_FAILURES * able, _LEAST_FAILURES):
+    if failures >= max(_FAILURES_PER_ROOT * able**0.5, _LEAST_FAILURES):
         cause = f"{failures:,} of {len(data):,} loci fail the four-gamete test, which biases the full likelihood"
     elif (correlation := neighbour_correlation(data)) > 0:
         cause = f"Neighbouring windows are linked (their diversity has a correlation of {correlation:.2f})"

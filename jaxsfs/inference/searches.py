@@ -13,10 +13,11 @@ from jaxsfs.inference.findings import Findings
 from jaxsfs.inference.fitted import Origin
 from jaxsfs.inference.intervals import Ends, find_ends, intervals_of
 from jaxsfs.inference.space import Space
+from jaxsfs.inference.terrain import Terrain
 from jaxsfs.likelihood.effort import ERROR_PER_LOCUS
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.expected import Field
-from jaxsfs.likelihood.general import GeneralEstimator, is_plain
+from jaxsfs.likelihood.general import GeneralEstimator, estimator_for, is_plain
 from jaxsfs.likelihood.precision import Precision
 
 if TYPE_CHECKING:
@@ -27,14 +28,34 @@ _GENERAL_ERROR_PER_LOCUS = 0.15  # the total's error cancels in comparisons, so 
 _MOST_STRICTNESS = 16
 
 
+class ExactTerrain(Terrain):
+    def __init__(self, space: Space, start: NDArray, estimator: Estimator) -> None:
+        super().__init__(space, start)
+        self.estimator = estimator
+
+    def _measure(self, point: NDArray) -> tuple[float, NDArray]:
+        def height(moved: NDArray) -> float:
+            model = self.space.model(moved)
+            return self.estimator.at(model).loglik.item() - model.form.family.penalty(model.values)
+
+        return (here := height(point)), self.slope_of(height, point, 1e-4, here)
+
+
 def search_full(origin: Origin, intervals: bool) -> Findings:
     spectra, space = rows_of(origin.data), origin.space
     estimator: Estimator
-    if is_plain(spectra, space.form):
+    if not space.axes:
+        estimator = estimator_for(spectra, space.model(space.limits[:, 0]), origin.precision, 0)
+        findings = Findings(Terrain(space, space.limits[:, 0]), {}, {}, True)
+    elif is_plain(spectra, space.form):
         from jaxsfs.inference.box.search import search_box
 
         estimator = Estimator(spectra, origin.precision, _USUAL_PASSES)
         findings = search_box(spectra, space, estimator, origin.method, intervals)
+    elif origin.precision.sampler == "exact":
+        start = _first_guess(origin)
+        estimator = estimator_for(spectra, space.model(start), origin.precision, 0)
+        findings = _search_smooth(ExactTerrain(space, start, estimator), [start], intervals)
     else:
         findings, estimator = _search_pool(origin, intervals)
     # Fresh particles, as the search favours a point where its own happen to run high.
@@ -49,17 +70,11 @@ def search_composite(origin: Origin, intervals: bool) -> Findings:
     from jaxsfs.inference.guess import search_widely
 
     space, field = origin.space, Field(rows_of(origin.data))
-    terrain, ends, settled = CompositeTerrain(space, space.limits.mean(axis=1), field), Ends(), True
-    for peak in search_widely(terrain.loglik, space, field.spectra, origin.method, origin.precision.generator()):
-        terrain.peak = peak
-        terrain.climb()
-    for _ in range(5 * intervals):
-        ends = find_ends(terrain, ends)
-        if settled := terrain.highest_seen < terrain.height(terrain.peak) + 0.1:
-            break
-        terrain.climb()
-    loglik = float(field.logliks(space.form, space.values(terrain.peak)).sum())
-    return Findings(terrain, intervals_of(space, ends), dict.fromkeys(space.axes, 0.0), settled, loglik)
+    terrain = CompositeTerrain(space, space.limits.mean(axis=1), field)
+    rng = origin.precision.generator()
+    starts = search_widely(terrain.loglik, space, field.spectra, origin.method, rng) if space.axes else []
+    findings = _search_smooth(terrain, starts, intervals)
+    return findings._replace(loglik=float(field.logliks(space.form, space.values(terrain.peak)).sum()))
 
 
 def pool_terrain(spectra: Spectra, space: Space, start: NDArray, precision: Precision) -> "PoolTerrain":
@@ -69,12 +84,30 @@ def pool_terrain(spectra: Spectra, space: Space, start: NDArray, precision: Prec
     return PoolTerrain(space, start, Pool(GeneralEstimator(spectra, precision, _USUAL_PASSES, space.model(start))))
 
 
-def _search_pool(origin: Origin, intervals: bool) -> tuple[Findings, Estimator]:
+def _search_smooth(terrain: Terrain, starts: list[NDArray], intervals: bool) -> Findings:
+    """Of a surface without Monte Carlo error."""
+    ends, settled = Ends(), True
+    for start in starts:
+        terrain.peak = start
+        terrain.climb()
+    for _ in range(5 * intervals):
+        ends = find_ends(terrain, ends)
+        if settled := terrain.highest_seen < terrain.height(terrain.peak) + 0.1:
+            break
+        terrain.climb()
+    return Findings(terrain, intervals_of(terrain.space, ends), dict.fromkeys(terrain.space.axes, 0.0), settled)
+
+
+def _first_guess(origin: Origin) -> NDArray:
     from jaxsfs.inference.guess import rough_likelihood, search_widely
 
     spectra, (_, space, _, method, precision) = rows_of(origin.data), origin
-    start = search_widely(rough_likelihood(spectra, space), space, spectra, method, precision.generator())[0]
-    terrain = pool_terrain(spectra, space, start, precision)
+    return search_widely(rough_likelihood(spectra, space), space, spectra, method, precision.generator())[0]
+
+
+def _search_pool(origin: Origin, intervals: bool) -> tuple[Findings, Estimator]:
+    spectra, space, precision = rows_of(origin.data), origin.space, origin.precision
+    terrain = pool_terrain(spectra, space, _first_guess(origin), precision)
     strictness = np.clip(ERROR_PER_LOCUS**2 * len(spectra) / (precision.error or np.inf) ** 2, 1, _MOST_STRICTNESS)
     ends, settled = terrain.settle(ends_too=intervals, strictness=strictness)
     final = terrain.pool.estimator

@@ -80,9 +80,7 @@ class Terrain:
         def score(point: NDArray) -> float:
             return quantity(self.space.values(point))
 
-        if self._frame is None:
-            self._frame = self._frame_at(self.peak)
-        pull = self._frame.T @ self.slope_of(score, self.peak)
+        pull = self._any_frame().T @ self.slope_of(score, self.peak)
         size, aim = float(np.linalg.norm(pull)), drop or (start.drop if start else DROP)
         if size < 1e-9:
             return End(self.peak, aim, False)
@@ -97,14 +95,32 @@ class Terrain:
             self.inside.append(point)
         return End(point, aim, self._is_open(score, point))
 
-    def slope_of(self, function: Callable[[NDArray], Any], point: NDArray, step: float = 1e-6) -> NDArray:
-        """[free coordinate, ...]: by differences, taken towards the inside of the limits."""
-        here, slopes = function(point), []
+    def on_ridge(self, values: Values) -> NDArray:
+        """The point with these values whose other parameters follow them as they do near the peak."""
+        space, frame = self.space, self._any_frame()
+
+        def coordinates(given: Values) -> NDArray:
+            return np.array([space.form.parameters[name].kind.forward(given[name]) for name in values])
+
+        pulls = frame.T @ self.slope_of(lambda point: coordinates(space.values(point)), self.peak)
+        steps = np.linalg.lstsq(pulls.T, coordinates(values) - coordinates(space.values(self.peak)))[0]
+        return space.point(values, self._moved(self.peak, steps))
+
+    def slope_of(
+        self, function: Callable[[NDArray], Any], point: NDArray, step: float = 1e-6, here: Any = None
+    ) -> NDArray:
+        """[free coordinate, ...]: by differences, taken inwards. ``here`` is the function's value, if known."""
+        here, slopes = function(point) if here is None else here, []
         for axis in np.flatnonzero(self.space.free):
             moved = point.copy()
             moved[axis] += step if point[axis] < self.limits[axis].mean() else -step
             slopes.append((function(moved) - here) / (moved - point)[axis])
         return np.array(slopes)
+
+    def _any_frame(self) -> NDArray:
+        if self._frame is None:
+            self._frame = self._frame_at(self.peak)
+        return self._frame
 
     def _lend_frame(self, other: Like) -> Like:
         other._frame = self._frame
@@ -134,8 +150,7 @@ class Terrain:
         """By SLSQP in the frame. Each function gives a value and a slope, and the margins must not be negative."""
         from scipy.optimize import minimize
 
-        frame, room = self._frame, (self.limits - origin[:, None])[self.space.free]
-        assert frame is not None
+        frame, room = self._any_frame(), (self.limits - origin[:, None])[self.space.free]
 
         def in_frame(function: Callable) -> dict[str, Callable]:
             return {

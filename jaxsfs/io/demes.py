@@ -31,6 +31,8 @@ def read_demes(path: PathLike, *, deme: str | None = None, ploidy: int = 2) -> D
     # YAML's aliases can expand a small file without bound.
     if len(text) > MAX_CHARACTERS or text.count("*") > 20:
         raise InputError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters and 20 aliases")
+    if not text.strip():
+        raise InputError(f"{path} is empty")
     try:
         graph = demes.loads(text).in_generations()
     except Exception as error:  # the library raises those of Python and of its YAML parser

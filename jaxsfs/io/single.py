@@ -23,9 +23,10 @@ def dadi_shape(lines: list[str]) -> list[int]:
     words = lines[0].split() if len(lines) > 1 else []
     shape = [int(word) for word in takewhile(re.compile(r"\d{1,9}").fullmatch, words)]
     flagged = [word.lower() for word in words[len(shape) :][:1]] in (["folded"], ["unfolded"])
+    if flagged or len(words) > len(shape) or min(shape, default=0) < 3:
+        return shape * flagged
     # A long second line may have been cut short by the caller.
-    filled = len(words) == len(shape) and 2 < len(lines[1].split()) >= min(math.prod(shape), 2_000) if shape else False
-    return shape if flagged or (filled and len(lines[1].split()) <= math.prod(shape)) else []
+    return shape * (min(math.prod(shape), 2_000) <= len(lines[1].split()) <= math.prod(shape))
 
 
 def read_dadi(path: Path, pop: str | None) -> Unlinked:
@@ -39,10 +40,7 @@ def read_dadi(path: Path, pop: str | None) -> Unlinked:
         raise fault(path, lines[3][0], "a dadi spectrum ends with its entries and their mask")
     counts, *mask = (_entries(path, *line, shape) for line in lines[1:])
     masked = ~np.isfinite(counts) | (mask[0] != 0 if mask else False)
-    folded, axis = (
-        header.split()[len(shape) :][:1] in (["folded"], ["FOLDED"], ["Folded"]),
-        _axis(path, header, shape, pop),
-    )
+    folded, axis = header.lower().split()[len(shape) :][:1] == ["folded"], _axis(path, header, shape, pop)
     notes = [f"Kept population {pop} of the joint spectrum in {path}."] * (len(shape) > 1)
 
     derived, total = sum(np.indices(shape, sparse=True)), sum(shape) - len(shape)
@@ -81,6 +79,10 @@ def read_plain(path: Path, n: int | None, folded: bool) -> Unlinked:
             f" invariant ones), and a folded one {n // 2} (or {n // 2 + 1})"
         )
     skipped, short = fitting[-1 if folded else 0]
+    if short and not folded:
+        raise InputError(
+            f"{path} has {len(counts)} classes, too few for n = {n} unless it is folded; if so, pass --folded"
+        )
     with located(str(path)):
         spectrum = Unlinked.from_counts(counts[skipped : skipped + n - 1], n=n, folded=short)
     if (

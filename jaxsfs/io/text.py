@@ -13,7 +13,7 @@ from typing import TextIO
 from jaxsfs._runtime.errors import InputError
 
 SEPARATORS = "\t;,| "
-_NUMBER_LIKE = re.compile(r"[-+]?\.?\d[\d.,]*([eE][-+]?\d+)?")
+_NUMBER_LIKE = re.compile(r"([-+]?\.?\d[\d., ]*(e[-+]?\d+)?|nan?|n/a|-?inf|#\S+[!?])?", re.IGNORECASE)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -90,23 +90,29 @@ def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def number_fields(line: str) -> tuple[list[str], str]:
-    """A line's fields and their separator, if each starts as a number does."""
-    line = line.strip()
-    separator = next((s for s in "\t;|" if s in line), "," if "," in line and not re.search(r"\d +\d", line) else " ")
-    fields = [field for field in split_fields(line, separator) if field]
-    return (fields if all(_NUMBER_LIKE.fullmatch(field) for field in fields) else []), separator
+    """A line's fields and their separator, if each is a number or stands where one is missing."""
+    spaced = "," not in line or re.search(r"\d +\d", line)
+    separator = next((s for s in "\t;|" if s in line), " " if spaced else ",")
+    fields = split_fields(line.strip(SEPARATORS), separator)
+    return (fields if all(map(_NUMBER_LIKE.fullmatch, fields)) else []), separator
 
 
 def number_rows(path: Path, most: int) -> Iterator[tuple[int, list[float]]]:
     """Each line of numbers, with its number. Titles and headers may come before the first."""
-    rows = 0
+    rows: list[tuple[int, list[str], str]] = []
     for number, line in filled_lines(path):
         fields, separator = number_fields(line)
-        if not fields and (not rows or line.startswith("#")):
-            continue
-        if (rows := rows + 1) > most:
+        if fields or (rows and not line.startswith("#")):
+            rows.append((number, fields or [line], separator))
+        if len(rows) > most:
             raise fault(path, number, f"the rows are past the limit of {most:,}")
+    # 1.900 has decimals if another number shows that points mark them, or if all have one.
+    pointed = [field for _, fields, _ in rows for field in fields if "." in field]
+    decimal = len(pointed) == sum(len(row[1]) for row in rows) or not all(
+        map(_THOUSANDS_OR_DECIMALS.fullmatch, pointed)
+    )
+    for number, fields, separator in rows:
         try:
-            yield number, [parse_number(field, separator, grouped=False) for field in fields or [line]]
+            yield number, [parse_number(field, separator, grouped=not decimal) for field in fields]
         except ValueError as error:
             raise fault(path, number, f"a value {error}") from error

@@ -113,7 +113,9 @@ def _spectra(scan: _Scan, loci: Loci, options: Options, window: int | None) -> S
         )
 
     bases = loci.ends - loci.starts
-    lengths: NDArray | None = None if by_contig and not extent.lengths[contig].all() else bases
+    # Where most windows were not sequenced, a window's width says nothing of its callable bases.
+    unknown = not extent.lengths[contig].all() if by_contig else not invariant_kept
+    lengths: NDArray | None = None if unknown else bases
     spanned = min(bases.sum(), (extent.last - extent.first + 1)[extent.records > 0].sum())
     if total.fates[Fate.MONOMORPHIC] > total.variable and total.listed.sum() > max(spanned / 2, 100):
         notes.append(f"{extent.path} lists invariant sites too, so a locus's length is its usable records.")

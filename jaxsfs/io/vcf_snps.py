@@ -19,7 +19,8 @@ from jaxsfs.io.diyabc.snps import Settings
 from jaxsfs.io.samples import label_key, read_popmap, sex_code, strangers_of
 from jaxsfs.io.selection import NOT_CHOSEN, LocusChoice
 from jaxsfs.io.text import fault, some
-from jaxsfs.io.vcf_stream import BASES, VcfStream
+from jaxsfs.io.vcf_header import BASES
+from jaxsfs.io.vcf_stream import VcfStream
 
 _CELLS_AT_ONCE = 1 << 18
 _USUAL_KINDS = {"x": "X", "y": "Y", "m": "M", "mt": "M"}

@@ -1,6 +1,6 @@
 """The likelihood of models with more than θ, growth and β, and of data with omitted classes."""
 
-from functools import cache
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.estimator import Estimator
-from jaxsfs.likelihood.exact import exact_grid_seconds, require_solvable, solvable
+from jaxsfs.likelihood.exact import exact_grid_seconds, exact_logliks, require_solvable, solvable
 from jaxsfs.likelihood.grid import RUNS, Estimate, Grid
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import COMPILE_SECONDS, Layout, lay_out
@@ -56,20 +56,24 @@ class GeneralEstimator(Estimator):
         self.base = model
         return super().at(model)
 
-    def _conditioning(self, model: Model) -> tuple[NDArray, float]:
-        return self._conditioning_by(self.variability(model).at(model))
+    def _conditioning(self, model: Model, prior: "Variability | None" = None) -> tuple[NDArray, float]:
+        if not self.sampled.any():
+            blank = replace(self.spectra, counts=0 * self.spectra.counts)
+            return np.log(-np.expm1(exact_logliks(blank, model, self.scales))), 0.0
+        logs = (prior or self.variability(model)).at(model)
+        return logs[0], float(np.var(logs[1:] @ self.weights, ddof=1) / RUNS)
 
     def _grid_conditioning(self, grid: Grid) -> tuple[NDArray, NDArray]:
         totals, variances = np.empty((2, *grid.shape))
-        prior_for = cache(lambda beta: self.variability(self.base.replace(beta=beta)))
-        for index in np.ndindex(grid.shape):
-            model = grid.model(index, self.base)
-            logs, variances[index] = self._conditioning_by(prior_for(model.beta * bool(self.spectra.omitted)).at(model))
-            totals[index] = self.weights @ logs
+        for k, beta in enumerate(grid.beta):
+            if k and not self.spectra.omitted:  # then shapes do not matter
+                totals[..., k], variances[..., k] = totals[..., 0], variances[..., 0]
+                continue
+            prior = self.variability(self.base.replace(beta=beta)) if self.sampled.any() else None
+            for i, j in np.ndindex(grid.theta.shape):
+                logs, variances[i, j, k] = self._conditioning(grid.model((i, j, k), self.base), prior)
+                totals[i, j, k] = self.weights @ logs
         return totals, variances
-
-    def _conditioning_by(self, logs: NDArray) -> tuple[NDArray, float]:
-        return logs[0], float(np.var(logs[1:] @ self.weights, ddof=1) / RUNS)
 
     def variability(self, model: Model) -> "Variability":
         from jaxsfs.likelihood.variability import Variability

@@ -36,7 +36,7 @@ def plot_profiles(fit: Fit) -> Figure:
 
 
 def plot_surface(fit: Fit, x: str | None = None, y: str | None = None) -> Figure:
-    """The log-likelihood over two estimated parameters, by default the first two. The rest stay as fitted."""
+    """The log-likelihood over two estimated parameters, by default the first two. The rest follow their ridge."""
     x = x or next(name for name in fit.estimates if name != y or len(fit.estimates) == 1)
     names = [x, y or next((name for name in fit.estimates if name != x), "")]
     if len(set(names) & set(fit.estimates)) < 2:
@@ -46,7 +46,7 @@ def plot_surface(fit: Fit, x: str | None = None, y: str | None = None) -> Figure
         kind = fit.model.form.parameters[name].kind
         low, high = kind.forward(fit.profile(name)[0][[0, -1]])
         grids.append(kind.backward(np.linspace(low, high, _SLICE_POINTS)))
-    points = [[terrain.space.point({**fit.model.values, names[0]: a, names[1]: b}) for a in grids[0]] for b in grids[1]]
+    points = [[terrain.on_ridge({names[0]: a, names[1]: b}) for a in grids[0]] for b in grids[1]]
     known = [[(np.abs(np.clip(point, *terrain.limits.T) - point) < 1e-6).all() for point in row] for row in points]
     heights = np.array([list(map(terrain.height, row)) for row in points]) - terrain.height(terrain.peak)
     figure, (panel,) = panels(1, 6, 4)

@@ -80,9 +80,7 @@ def _estimates(page: Page, fit: Fit, units: Units | None) -> None:
         page.figure(fit_plots.plot_history(fit, units), "Population size. The band holds only within this model.")
     page.figure(fit_plots.plot_profiles(fit), "Profile likelihoods. The dashed line marks the 95% limits.")
     if len(fit.estimates) > 1:
-        page.figure(
-            fit_plots.plot_surface(fit), "The likelihood over two parameters, with the rest at their estimates."
-        )
+        page.figure(fit_plots.plot_surface(fit), "The likelihood over two parameters, with the rest along their ridge.")
 
 
 def _outliers(page: Page, fit: Fit, spectra: Spectra, seed: int) -> None:

@@ -34,20 +34,19 @@ def test_a_bottleneck_is_found_and_its_interval_ends_where_the_exact_profile_has
     assert all(dip.intervals[name][0] < value < dip.intervals[name][1] for name, value in TRUTH.items())
     assert not dip.intervals["bottleneck_size"][0] < 0.5 < dip.intervals["bottleneck_size"][1] and not dip.warnings
 
-    def best(**fixed):
-        names = [name for name in TRUTH if name not in fixed]
-        start = np.log([dip.estimates[name] for name in names])
+    exact = fit(spectra, beta=0, history=Bottleneck(duration=0.1), sampler="exact")
+    assert exact.loglik - exact_at(spectra, dip.model) < 0.15 and abs(dip.loglik - exact.loglik) < 0.15 + 4 * dip.se
+    for name, ends in exact.intervals.items():
+        assert np.log(dip.intervals[name]) == pytest.approx(np.log(ends), abs=0.12 * np.ptp(np.log(ends)))
 
-        def cost(x):
-            return -exact_at(spectra, dip.model, **dict(zip(names, np.exp(x), strict=True)), **fixed)
+    # SciPy's own search confirms one end of the exact fit.
+    def cost(x):
+        start = exact.intervals["bottleneck_start"][1]
+        return -exact_at(spectra, exact.model, theta=np.exp(x[0]), bottleneck_size=np.exp(x[1]), bottleneck_start=start)
 
-        return -optimize.minimize(
-            cost, start, method="SLSQP", bounds=start[:, None] + [-0.7, 0.7], options={"ftol": 0.01, "eps": 1e-4}
-        ).fun
-
-    top = best()
-    assert top - exact_at(spectra, dip.model) < 0.15 and abs(dip.loglik - top) < 0.15 + 4 * dip.se
-    assert top - best(bottleneck_start=dip.intervals["bottleneck_start"][1]) == pytest.approx(DROP, abs=0.5)
+    near = np.log([exact.model.theta, exact.estimates["bottleneck_size"]])
+    found = optimize.minimize(cost, near, method="SLSQP", bounds=near[:, None] + [-0.7, 0.7], options={"ftol": 0.003})
+    assert exact.loglik + found.fun == pytest.approx(DROP, abs=0.1)
 
 
 def test_the_surface_can_be_compiled_mapped_and_differentiated(spectra, dip):
@@ -110,6 +109,12 @@ def test_ratio_tests_hold_their_level_and_have_power():
     lopsided = fit(simulate(n=6, loci=150, theta=2, beta=-1.7, seed=1), growth=0)
     assert jaxsfs.ratio_test(lopsided, beta=0).p_value < 1e-3
     assert jaxsfs.ratio_test(lopsided, beta=lopsided.intervals["beta"][1]).p_value == pytest.approx(0.05, abs=0.01)
+
+
+def test_a_test_may_fix_every_parameter():
+    spectra = simulate(n=4, loci=50, theta=2, seed=1)
+    for result in (fit(spectra, free="theta"), fit(spectra, free="theta", likelihood="composite")):
+        assert jaxsfs.ratio_test(result, theta=result.intervals["theta"][0]).p_value == pytest.approx(0.05, abs=0.01)
 
 
 def test_composite_intervals_allow_for_linkage():

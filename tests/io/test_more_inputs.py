@@ -39,7 +39,7 @@ def test_one_spectrum_in_many_forms(saved, text, options):
 def test_folded_and_masked_spectra(saved):
     masked = read_unlinked(saved("7 folded\n0 9 4 2 0 0 0\n1 1 0 0 1 1 1\n"))
     assert (masked.counts.tolist(), masked.folded, masked.omitted) == ([0, 4, 2, 0, 0], True, (1,))
-    assert read_unlinked(saved("1 9\n2 4\n3 2\n"), n=7).counts.tolist() == [9, 4, 2, 0, 0, 0]
+    assert read_unlinked(saved("1 9\n2 4\n3 2\n"), n=7, folded=True).counts.tolist() == [9, 4, 2, 0, 0, 0]
     assert read_unlinked(saved("1 9\n2 4\n3 2\n"), n=4, folded=True).counts.tolist() == [11, 4, 0]
 
 
@@ -49,6 +49,10 @@ def test_folded_and_masked_spectra(saved):
         ("9 4 2 1", {}, "--n"),
         ("1 9\n2 4\n", {"folded": True}, "--n"),
         ("9 4 2 1", {"n": 12}, "has 4 classes"),
+        ("9 4 2", {"n": 7}, "--folded"),
+        ("9,,2,1", {"n": 5}, "line 1: a value is ''"),
+        ("0 NA\n1 9\n2 4\n3 1\n", {}, "line 1: a value is 'NA'"),
+        ("1;1.900\n2;412\n", {}, "thousands separator"),
         ("1 9\n3 4\n", {}, "line 2: the classes must count up"),
         ("1 9\n2 many\n", {}, "line 2"),
         ("1 9\n2 -4\n", {}, "each from 0"),

@@ -1,4 +1,5 @@
 import gzip
+import re
 from itertools import combinations
 
 import cyvcf2
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io import vcf_records, vcf_stream
+from jaxsfs.io import vcf_records
 from jaxsfs.io.read import read_spectra
 
 AA = '##INFO=<ID=AA,Number=1,Type=String,Description="Ancestral">\n'
@@ -58,9 +59,22 @@ MIXED = vcf(
         MIXED.rstrip(),
         MIXED.replace("\nc\t15", "\n\nc\t15") + "\n\n",
         MIXED.replace(AA, ""),
+        re.sub(r"(\t[\d.](\|[\d.])?)(?=(\t[\d.|]+)*\n)", r"\1:12,0:7", MIXED).replace("\tGT\t", "\tGT:AD:DP\t"),
+        re.sub(r"\t([\d.](\|[\d.])?)(?=(\t[\d.|]+)*\n)", r"\t9:\1", MIXED).replace("\tGT\t", "\tDP:GT\t"),
+        MIXED.replace("\tAA=", "\tCAA=T;DP=4;AA=").replace("AA=A\t", "AA=A;DB\t"),
         gzip.compress(MIXED.encode(), mtime=0),
     ],
-    ids=["plain", "crlf", "no last line break", "blank lines", "undeclared AA", "gzip"],
+    ids=[
+        "plain",
+        "crlf",
+        "no last line break",
+        "blank lines",
+        "undeclared AA",
+        "depths",
+        "GT last",
+        "other tags",
+        "gzip",
+    ],
 )
 def test_every_record_is_counted_once(content, write, capfd):
     spectra = read_spectra(write("a.vcf", content))
@@ -104,9 +118,7 @@ def test_a_few_of_many_scaffolds_are_an_extract(write):
     assert list(read_spectra(path).names) == ["s3"]
 
 
-@pytest.mark.parametrize("added_singly", [0, 5_000])
-def test_contigs_that_the_header_lacks(added_singly, write, monkeypatch):
-    monkeypatch.setattr(vcf_stream, "_CONTIGS_ADDED_SINGLY", added_singly)
+def test_contigs_that_the_header_lacks(write):
     records = [singleton(name, 5) for name in "cde"]
     assert read_spectra(write("a.vcf", vcf(*records))).counts[:, 0].tolist() == [1, 1, 1]
     with pytest.raises(InputError, match=r"line 9: .*malformed"):
@@ -258,9 +270,9 @@ def test_truncated_compressed_files_are_errors(write, tmp_path, capfd):
     assert not capfd.readouterr().err
 
 
-@pytest.mark.parametrize(("ploidy", "records_at_once"), [(1, 7), (2, 1 << 13), (3, 50)])
+@pytest.mark.parametrize(("ploidy", "records_at_once"), [(1, 300), (2, 1 << 13), (3, 5_000)])
 def test_agrees_with_tskit(ploidy, records_at_once, write, monkeypatch):
-    monkeypatch.setattr(vcf_records, "_RECORDS_AT_ONCE", records_at_once)
+    monkeypatch.setattr(vcf_records, "_BYTES_AT_ONCE", records_at_once)
     trees = msprime.sim_ancestry(6, ploidy=ploidy, sequence_length=40_000, recombination_rate=2e-4, random_seed=1)
     trees = msprime.sim_mutations(trees, 1e-3, random_seed=2)
     trees = trees.delete_sites([site.id for site in trees.sites() if len(site.mutations) > 1 or not site.position])

@@ -86,3 +86,12 @@ def test_written_files_read_back(text, name, tmp_path):
     assert np.array_equal(np.sort(copy.design.kinds), np.sort(snps.design.kinds))
     with pytest.raises(InputError, match="already exists"):
         abc.write_snps(snps, tmp_path / name)
+
+
+@pytest.mark.parametrize("added_singly", [0, 5_000])
+def test_contigs_that_the_header_lacks(added_singly, tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxsfs.io.vcf_stream._CONTIGS_ADDED_SINGLY", added_singly)
+    rows = [f"tag{i} A T . GT 0/1 1|1 0/0 1/1" for i in range(3)]
+    assert read(tmp_path, rows).counts.tolist() == [[3, 3, 3], [0, 0, 0]]
+    with pytest.raises(InputError, match="malformed"):
+        read(tmp_path, [*rows, "tag9 A T . GT 0/x 1|1 0/0 1/1"])

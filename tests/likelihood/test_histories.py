@@ -20,7 +20,9 @@ def cycle(t, depth):
 
 
 def steps(t):
-    return np.select([t < 0.1, t < 0.4], [np.exp(-5 * t), 0.2 * np.exp(6 * (np.minimum(t, 1) - 0.1))], 3 * np.exp(-(t - 0.4)))
+    return np.select(
+        [t < 0.1, t < 0.4], [np.exp(-5 * t), 0.2 * np.exp(6 * (np.minimum(t, 1) - 0.1))], 3 * np.exp(-(t - 0.4))
+    )
 
 
 def dip(t):
@@ -68,8 +70,8 @@ def test_each_flaw_matters(lacking):
 @pytest.mark.parametrize("case", ["bottleneck", "pieces", "continuous"])
 def test_the_exact_solver_agrees_with_brute_force(case):
     model, same = CASES[case]
-    result = loglik(Spectra.from_counts(COUNTS), theta=THETA, **model, sampler="exact")
-    assert distance(result, brute_loglik(COUNTS, THETA, **same)) < 4
+    result = loglik(Spectra.from_counts(COUNTS).variable(), theta=THETA, **model, sampler="exact")
+    assert result.se == 0 and distance(result, brute_loglik(COUNTS, THETA, **same, variable=True)) < 4
 
 
 @pytest.mark.parametrize(

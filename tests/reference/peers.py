@@ -30,7 +30,9 @@ def recombining(n, bases, theta, rho, seed, growth=0.0, model=None):
     """A genome with θ and ρ for each base. Under a ``model`` of bases, sites can mutate twice."""
     options = {"sequence_length": bases, "recombination_rate": rho / 2, "demography": one_population(growth)}
     trees = msprime.sim_ancestry(n, ploidy=1, **options, random_seed=seed)
-    return msprime.sim_mutations(trees, theta / 2, model=model, discrete_genome=model is not None, random_seed=seed)
+    return msprime.sim_mutations(
+        trees, theta / 2, model=model, discrete_genome=model is not None, random_seed=seed + 2**30
+    )
 
 
 def swept_counts(n, loci, theta, seed):
