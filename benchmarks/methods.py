@@ -10,7 +10,7 @@ from benchmarks.measure import HERE, run, show
 from benchmarks.studies import SETTINGS, coverage_of, fitted, full_fits, kept
 from jaxsfs import abc
 
-DATA_SETS = 200
+DATA_SETS = 100
 PRIORS = {
     "theta": "LU[1,100]",
     "growth": "UN[0,15]",

@@ -10,7 +10,7 @@ import jaxsfs
 from benchmarks.measure import show
 from tests.reference.peers import bottleneck, msprime_counts
 
-DATA_SETS = {"growth": 500, "bottleneck": 200}
+DATA_SETS = {"growth": 400, "bottleneck": 200}
 
 
 class Setting(NamedTuple):

@@ -97,7 +97,8 @@ def ratio_test(fit: Fit, *, seed: Seed = 0, **null: float) -> RatioTest:
     on_boundary = sum(value in space.bounds[space.axes[name]] for name, value in null.items())
     if isinstance(terrain := fit.terrain, CompositeTerrain):
         excess = terrain.drop_needed_towards(restricted.model.values) / DROP
-        loss, variance = (fit.loglik - restricted.loglik) / excess, 0.0
+        lower = terrain.field.logliks(space.form, restricted.model.values).sum()
+        loss, variance = (fit.loglik - lower) / excess, 0.0
     else:
         logliks, variances = _shared_logliks([fit, restricted], seed)
         loss, variance = logliks[0] - logliks[1], variances[0, 1]

@@ -11,7 +11,7 @@ from scipy import special
 from jaxsfs._runtime.seeds import Seed, seed_words
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import rows_of
-from jaxsfs.inference.composite import LEAST_BLOCKS, blocks_of
+from jaxsfs.inference.composite import LEAST_BLOCKS, CompositeTerrain, blocks_of
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.stats.spectra import FEATURES, locus_features
@@ -71,8 +71,8 @@ def check_fit(fit: Fit, *, seed: Seed = 0) -> Goodness:
     After a composite fit, which says nothing of how loci differ, only the pooled spectrum is compared.
     """
     spectra = rows_of(fit.origin.data)
-    if fit.likelihood == "composite":
-        return _against_means(spectra, fit)
+    if isinstance(fit.terrain, CompositeTerrain):
+        return _against_means(fit.terrain.field, fit)
     return _against_simulations(spectra, fit, np.random.default_rng(seed_words(seed)))
 
 
@@ -124,8 +124,8 @@ def _net(terms: NDArray, causes: list[NDArray]) -> NDArray:
     return terms - design @ slopes
 
 
-def _against_means(spectra: Spectra, fit: Fit) -> Goodness:
-    field, values = Field(spectra), fit.model.values
+def _against_means(field: Field, fit: Fit) -> Goodness:
+    spectra, values = field.spectra, fit.model.values
     means = field.means(fit.model.form, values)
     factors = field.scales / np.exp(field.log_variable(field.scales * means.sum(axis=1)[field.kind], values))
     blocks = blocks_of(len(spectra))

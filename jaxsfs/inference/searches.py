@@ -73,6 +73,9 @@ def search_composite(origin: Origin, intervals: bool) -> Findings:
     terrain = CompositeTerrain(space, space.limits.mean(axis=1), field)
     rng = origin.precision.generator()
     starts = search_widely(terrain.loglik, space, field.spectra, origin.method, rng) if space.axes else []
+    if starts and not field.spectra.invariant_kept:
+        # Fixed after a first fit, so that how loci differ, which recombination changes, does not steer the history.
+        field.match_lengths(space.form, space.values(starts[0]))
     findings = _search_smooth(terrain, starts, intervals)
     return findings._replace(loglik=float(field.logliks(space.form, space.values(terrain.peak)).sum()))
 

@@ -1,8 +1,8 @@
 """The parameters that a fit may move, their bounds, and the coordinates it moves them in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from jaxsfs.models.shortening import log_shortening
 from jaxsfs.models.standard import mean_durations
 
 _DEFAULT_TO_ZERO = ("growth", "beta")
+_REMEMBERED_VALUES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +108,19 @@ class Space:
         return replace(self, bounds=bounds, starts=starts, ridge_n=None if "theta" in values else self.ridge_n)
 
     def values(self, point: NDArray) -> dict[str, float]:
-        values = self._unridged(point)
-        values["theta"] = float(np.clip(values["theta"] * np.exp(self._ridge(values)), *kinds.THETA.allowed))
-        return values
+        return dict(self._remembered(point.tobytes()))
+
+    @cached_property
+    def _remembered(self) -> Callable[[bytes], dict[str, float]]:
+        """Searches for one end after another keep returning to the points that they have seen."""
+
+        @lru_cache(maxsize=_REMEMBERED_VALUES // len(self.bounds))
+        def values_at(point: bytes) -> dict[str, float]:
+            values = self._unridged(np.frombuffer(point))
+            values["theta"] = float(np.clip(values["theta"] * np.exp(self._ridge(values)), *kinds.THETA.allowed))
+            return values
+
+        return values_at
 
     def model(self, point: NDArray) -> Model:
         return self.form.model(self.values(point))

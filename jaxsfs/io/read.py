@@ -1,7 +1,6 @@
 """Any supported input to spectra."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,9 +12,10 @@ import numpy as np
 from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.data.sites import Fate
-from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra, require_size
+from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
 from jaxsfs.io.bed import read_bed
+from jaxsfs.io.combine import combine, common_format
 from jaxsfs.io.fasta import read_alignments
 from jaxsfs.io.formats import Format, detect_format
 from jaxsfs.io.haplotypes import read_haplotypes
@@ -93,7 +93,7 @@ def read_spectra(
         For a bad file, or an option that its format lacks: those from ``outgroup`` to ``missing`` need sequences.
     """
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    kind, notes = _common_format(paths), list[str]()
+    kind, notes = common_format(paths), list[str]()
     if four_gamete not in FOUR_GAMETE:
         raise InputError(f"--four-gamete must be {' or '.join(FOUR_GAMETE)}, not {four_gamete!r}")
     if kind is not Format.PLAIN:
@@ -119,7 +119,7 @@ def read_spectra(
         }
         parts = list(map(readers.get(kind, lambda path: _one_locus(path, kind, linked, n, pop, folded)), paths))
 
-    spectra = _combine(parts, paths, notes)
+    spectra = combine(parts, paths, notes)
     if spacing and (between := spectra.dropped.get(Fate.OUTSIDE.reason)):
         others = {reason: count for reason, count in spectra.dropped.items() if reason != Fate.OUTSIDE.reason}
         spectra = replace(spectra, dropped={"between blocks": between, **others})
@@ -153,7 +153,7 @@ def read_unlinked(
     spectrum, by name or by number from 1. Other ``options`` are those of ``read_spectra``.
     """
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    if (kind := _common_format(paths)) not in _SINGLE:
+    if (kind := common_format(paths)) not in _SINGLE:
         return Unlinked.pooling(read_spectra(paths, n=n, pop=pop, folded=folded, omit=omit, **options))
     if len(paths) > 1:
         raise InputError("give one genome-wide spectrum at a time")
@@ -224,41 +224,3 @@ def _passing(spectra: Spectra) -> Spectra:
     )
     dropped = {**spectra.dropped, "four-gamete test": int(spectra.counts[failed].sum())}
     return replace(spectra[~failed], dropped=dropped, notes=(*spectra.notes, note))
-
-
-def _common_format(paths: list[Path]) -> Format:
-    if not paths:
-        raise InputError("no input file was given")
-    formats = [detect_format(path) for path in paths]
-    seen = set()
-    for path, kind in zip(paths, formats, strict=True):
-        if kind is not formats[0]:
-            raise InputError(f"inputs must share a format: {paths[0]} is {formats[0].value}, {path} is {kind.value}")
-        if path.resolve() in seen:
-            raise InputError(f"{path} is given twice, so its loci would count twice")
-        seen.add(path.resolve())
-    return formats[0]
-
-
-def _combine(parts: list[Spectra], paths: list[Path], notes: list[str]) -> Spectra:
-    if len(parts) > 1:
-        require_size(sum(map(len, parts)), max(part.counts.shape[1] for part in parts), "the inputs together")
-        by_lengths = {part.lengths is None: path for part, path in zip(parts, paths, strict=True) if len(part)}
-        if len(by_lengths) > 1:
-            raise InputError(f"{by_lengths[False]} gives the lengths of its loci, but {by_lengths[True]} does not")
-        if len({part.invariant_kept for part in parts}) > 1:
-            notes.append("Some inputs lack their invariant loci, so those of the others are left out too.")
-        if max(Counter(name for part in parts for name in set(part.names)).values(), default=0) > 1:
-            stems = [stem(path) for path in paths]
-            labels = stems if len(set(stems)) == len(stems) else [str(path) for path in paths]
-            parts = [_prefixed(part, label) for part, label in zip(parts, labels, strict=True)]
-    spectra = Spectra.concatenate(parts)
-    return replace(spectra, notes=tuple(dict.fromkeys([*notes, *spectra.notes])))
-
-
-def _prefixed(spectra: Spectra, label: str) -> Spectra:
-    return replace(
-        spectra,
-        names=[f"{label}/{name}" for name in spectra.names],
-        four_gamete_failures=[f"{label}/{name}" for name in spectra.four_gamete_failures],
-    )

@@ -10,7 +10,7 @@ from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.edges import LIFT, lifted_edges
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form
-from jaxsfs.models.standard import mean_durations
+from jaxsfs.models.standard import mean_durations, typical_clocks
 
 _EDGE_ENTRIES = 30_000_000  # kept between points, as a search changes β far less often than the rest
 
@@ -22,12 +22,15 @@ class Field:
     ----------
     kinds, kind
         One locus of each kind, and each locus's kind.
+    length_spread
+        For each kind, the squared coefficient of variation of a locus's total branch length.
     """
 
     def __init__(self, spectra: Spectra) -> None:
         _, first, self.kind = np.unique(2 * spectra.n + spectra.folded, return_index=True, return_inverse=True)
         self.spectra, self.kinds, self.scales = spectra, spectra[first], spectra.theta_scales
         self.possible = self.kinds.as_observed(np.arange(1, self.kinds.n.max()) < self.kinds.n[:, None], slice(None))
+        self.sites, self.length_spread = spectra.counts.sum(axis=1), np.zeros(len(first))
         self._edges = lru_cache(max(_EDGE_ENTRIES // int(self.kinds.n @ self.kinds.n), 2))(self._edges_at)
 
     def means(self, form: Form, values: Values) -> NDArray:
@@ -49,15 +52,32 @@ class Field:
         return np.array([weights[self.kind == kind] @ counts[self.kind == kind] for kind in range(len(self.kinds))])
 
     def log_quiet(self, means: NDArray, values: Values) -> NDArray:
-        """[locus]: the terms that do not depend on the counts, the condition of being variable included."""
-        sites = self.scales * means.sum(axis=1)[self.kind]
-        return -sites - self.log_variable(sites, values)
+        """[locus]: the terms that depend only on its expected number of sites.
 
-    def log_variable(self, sites: NDArray, values: Values) -> NDArray | float:
+        If only variable loci were kept, that number is negative binomial, since the chance of none depends on it.
+        """
+        expected = self.scales * means.sum(axis=1)[self.kind]
+        if self.spectra.invariant_kept:
+            return -expected
+        shape = self._shapes(values)
+        rising = gammaln(self.sites + shape) - gammaln(shape) - self.sites * np.log(shape)
+        return rising - (self.sites + shape) * np.log1p(expected / shape) - self.log_variable(expected, values)
+
+    def log_variable(self, expected: NDArray, values: Values) -> NDArray | float:
         if self.spectra.invariant_kept:
             return 0.0
-        shape = values.get("theta_shape")
-        return np.log(-np.expm1(-sites if shape is None else -shape * np.log1p(sites / shape)))
+        shape = self._shapes(values)
+        return np.log(-np.expm1(-shape * np.log1p(expected / shape)))
+
+    def match_lengths(self, form: Form, values: Values) -> None:
+        """Let loci vary in length as single genealogies do under this model."""
+        for kind, n in enumerate(self.kinds.n.tolist()):
+            heights = form.family.heights(values, typical_clocks(n))[:, 2:]
+            lengths = heights[:, 0] + heights.sum(axis=1)
+            self.length_spread[kind] = lengths.var() / lengths.mean() ** 2
+
+    def _shapes(self, values: Values) -> NDArray:
+        return 1 / ((1 + self.length_spread[self.kind]) * (1 + 1 / values.get("theta_shape", 1e4)) - 1)
 
     def logliks(self, form: Form, values: Values) -> NDArray:
         """[locus]: the whole log-likelihood."""

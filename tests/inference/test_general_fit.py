@@ -130,6 +130,13 @@ def test_composite_intervals_allow_for_linkage():
     assert np.mean((low < 30) & (high > 30)) < 0.6
 
 
+def test_the_composite_likelihood_of_variable_loci_alone():
+    """Poisson numbers of sites would put θ too high."""
+    spectra = simulate(n=6, loci=40_000, theta=0.3, seed=1).variable()
+    low, high = fit(spectra, free="theta", likelihood="composite").intervals["theta"]
+    assert abs((low + high) / 2 - 0.3) < high - low < 0.02
+
+
 @pytest.mark.parametrize("method", ["gradient", "de"])
 def test_a_large_unlinked_spectrum_gives_back_its_history(method):
     from jaxsfs.inference.replicates import data_like
