@@ -57,6 +57,6 @@ def vcf_speed(args):
         subprocess.run([args.bcftools, "view", "-Oz", "-o", f"{path}.gz", path], check=True)
         theirs = run(args.bcftools, "view", "-o", "/dev/null", f"{path}.gz", parse=False)
         ours = command("spectra", f"{path}.gz", "--window", 10_000, "--force", "--out", args.work / "genome.csv")
-        rows.append([people, trees.num_sites, theirs.wall, ours.wall, theirs.wall / ours.wall, ours.megabytes])
-    header = ["Diploids", "Records", "`bcftools view`, s", "`jaxsfs spectra`, s", "Our share of its speed", "MB"]
+        rows.append([people, trees.num_sites, theirs.wall, ours.wall, theirs.wall / ours.wall])
+    header = ["Diploids", "Records", "`bcftools view`, s", "`jaxsfs spectra`, s", "Our share of its speed"]
     show("A bgzipped VCF of genotypes alone, from start to exit", header, rows)

@@ -19,6 +19,7 @@ from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import GeneralEstimator, estimator_for, is_plain
 from jaxsfs.likelihood.precision import Precision
+from jaxsfs.likelihood.shapes import PATH_SITES
 
 if TYPE_CHECKING:
     from jaxsfs.inference.pooled import PoolTerrain
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _USUAL_PASSES = 3
 _GENERAL_ERROR_PER_LOCUS = 0.15  # the total's error cancels in comparisons, so it should not cost more than the search
 _MOST_STRICTNESS = 16
+_FEW_LOCI, _LARGE_N = 3, 200
 
 
 class ExactTerrain(Terrain):
@@ -47,7 +49,7 @@ def search_full(origin: Origin, intervals: bool) -> Findings:
     if not space.axes:
         estimator = estimator_for(spectra, space.model(space.limits[:, 0]), origin.precision, 0)
         findings = Findings(Terrain(space, space.limits[:, 0]), {}, {}, True)
-    elif is_plain(spectra, space.form):
+    elif is_plain(spectra, space.form) and not _is_few_and_large(spectra):
         from jaxsfs.inference.box.search import search_box
 
         estimator = Estimator(spectra, origin.precision, _USUAL_PASSES)
@@ -85,6 +87,11 @@ def pool_terrain(spectra: Spectra, space: Space, start: NDArray, precision: Prec
     from jaxsfs.likelihood.pool import Pool
 
     return PoolTerrain(space, start, Pool(GeneralEstimator(spectra, precision, _USUAL_PASSES, space.model(start))))
+
+
+def _is_few_and_large(spectra: Spectra) -> bool:
+    """Their intervals are wide and their particles reach little of β, so a box would need very many tiles."""
+    return len(spectra) <= _FEW_LOCI and spectra.n.max() >= _LARGE_N and spectra.counts.sum(axis=1).max() > PATH_SITES
 
 
 def _search_smooth(terrain: Terrain, starts: list[NDArray], intervals: bool) -> Findings:

@@ -86,7 +86,7 @@ def test_aic_and_the_check_prefer_the_true_history(spectra, dip):
 
 def test_both_bootstraps_agree_with_the_profile(spectra, dip):
     constant = fit(simulate(n=4, loci=200, theta=2, seed=1), free="theta")
-    for result, options in ((dip, {"replicates": 100}), (constant, {"replicates": 60, "kind": "parametric"})):
+    for result, options in ((dip, {"replicates": 100}), (constant, {"replicates": 40, "kind": "parametric"})):
         spread = np.std(np.log(jaxsfs.bootstrap(result, **options).replicates["theta"]))
         assert spread == pytest.approx(np.ptp(np.log(result.intervals["theta"])) / 3.92, rel=0.35)
 

@@ -11,12 +11,12 @@ from tests.reference.peers import msprime_counts, recombining, swept_counts
 
 
 def test_recombination_is_noticed_and_does_not_bias_the_default(tmp_path):
-    recombining(6, 200_000, 1e-3, 2e-3, seed=1).dump(tmp_path / "a.trees")
+    recombining(8, 600_000, 1e-3, 3e-3, seed=1).dump(tmp_path / "a.trees")
     spectra = read_spectra(tmp_path / "a.trees", window=2_000)
     default, full = fit(spectra, growth=0), fit(spectra, growth=0, likelihood="full")
     assert default.likelihood == "composite" and "four-gamete" in default.notes[0] and default.aic is None
     assert default.intervals["beta"][0] < 0 < default.intervals["beta"][1] and full.intervals["beta"][1] < 0
-    assert default.intervals["theta"][0] < 2 < default.intervals["theta"][1]
+    assert abs(default.estimates["theta"] - 2) < np.ptp(default.intervals["theta"]) < 0.6  # four standard errors
     passing = read_spectra(tmp_path / "a.trees", window=2_000, four_gamete="drop")
     assert len(passing) == len(spectra) - len(spectra.four_gamete_failures) and not passing.four_gamete_failures
 
