@@ -1,4 +1,5 @@
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -68,5 +69,7 @@ changed += [name for name, value in os.environ.items() if environment.get(name) 
 assert not changed, changed
 jax.config.update("jax_num_cpu_devices", 3)  # refused if an import has started the backend
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    # Earlier tests may have imported scikit-learn, whose variables the child would inherit.
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=clean)
     assert done.returncode == 0, done.stderr

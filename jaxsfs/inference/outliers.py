@@ -11,7 +11,6 @@ from types import ModuleType
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import false_discovery_control
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.errors import InputError
@@ -78,6 +77,8 @@ def outliers(spectra: Spectra, model: Model, *, seed: Seed = 0, progress: bool =
 
     Give the model a ``theta_shape`` if mutation rates may differ between loci, or slow loci will look swept.
     """
+    from sklearn.ensemble import HistGradientBoostingClassifier  # importing it sets environment variables
+
     if not isinstance(spectra, Spectra) or not len(spectra):
         raise InputError("an outlier scan needs loci, not one spectrum of unlinked sites")
     key, rng, scales = as_key(seed), np.random.default_rng(seed_words(seed)), spectra.theta_scales
