@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -17,6 +18,13 @@ _JOBS_AHEAD = 16  # for each core, so that one slow job idles no thread
 def core_count() -> int:
     """The cores that this process may use, which a cluster's scheduler can restrict."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """For jobs that already use every core."""
+    from threadpoolctl import threadpool_limits  # importing it sets an environment variable
+
+    return threadpool_limits(1)
 
 
 def with_progress(items: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from jaxsfs._runtime.workers import run_jobs
+from jaxsfs._runtime.workers import one_blas_thread, run_jobs
 from jaxsfs.forests.linear import Axes, principal_axes
 
 FLAG_BELOW = 0.05
@@ -71,7 +70,7 @@ def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32], skip: 
 
     if len(points) <= _ROWS_AT_ONCE:
         return search(points)
-    with threadpool_limits(1):
+    with one_blas_thread():
         distances, nearest = zip(
             *run_jobs(search, np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)), strict=True
         )

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from jaxsfs._runtime.workers import run_jobs
+from jaxsfs._runtime.workers import one_blas_thread, run_jobs
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment, summarise
 
@@ -98,6 +97,6 @@ def train_nearest(
             return method.predict(point, without=record)[2]
         return summarise(method.values(point, method.neighbours(point, without=record))[None])[0]
 
-    with threadpool_limits(1):
+    with one_blas_thread():
         predicted = run_jobs(predict, tested.tolist(), label="Testing" if progress else None)
     return method, Assessment(tested, response[tested], np.array(predicted))
