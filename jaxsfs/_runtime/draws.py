@@ -25,11 +25,12 @@ _LOG_RATIO = (  # the coefficients of log(1 + x) / x for 1 + x from √½ to √
     .coef.astype(np.float32)
 )
 _Proposal = Callable[[Callable[[int], Array]], tuple[Array, Array]]
+Words = tuple[Array, Array]  # keys as two arrays of uint32, such as ``threefry`` gives
 
 
-def threefry(key: Array, first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
-    """Encrypt the counters (``first``, ``second``), which broadcast, to two uint32 words each."""
-    words = jax.random.key_data(key)
+def threefry(key: Array | Words, first: ArrayLike, second: ArrayLike) -> Words:
+    """Encrypt the counters (``first``, ``second``), which broadcast with the key, to two uint32 words each."""
+    words = key if isinstance(key, tuple) else jax.random.key_data(key)
     schedule = (words[0], words[1], words[0] ^ words[1] ^ _PARITY)
     x, y = jnp.broadcast_arrays(jnp.uint32(first) + schedule[0], jnp.uint32(second) + schedule[1])
     for step in range(_ROUNDS):
@@ -39,7 +40,7 @@ def threefry(key: Array, first: ArrayLike, second: ArrayLike) -> tuple[Array, Ar
         y = lax.bitwise_xor(x, lax.bitwise_or(left, right))
         if step % 4 == 3:
             turn = step // 4 + 1
-            x, y = lax.add(x, schedule[turn % 3]), lax.add(y, schedule[(turn + 1) % 3] + np.uint32(turn))
+            x, y = x + schedule[turn % 3], y + (schedule[(turn + 1) % 3] + np.uint32(turn))
     return x, y
 
 
@@ -48,7 +49,7 @@ def subkey(key: Array, index: ArrayLike) -> Array:
     return jax.random.wrap_key_data(jnp.stack(threefry(key, index, _SUBKEY_STREAM)), impl="threefry2x32")
 
 
-def uniform(key: Array, shape: Sequence[int] = (), dtype: DTypeLike = float, stream: ArrayLike = 0) -> Array:
+def uniform(key: Array | Words, shape: Sequence[int] = (), dtype: DTypeLike = float, stream: ArrayLike = 0) -> Array:
     """Draw from the open interval (0, 1), on a grid of 2**23 (float32) or 2**52 (float64) midpoints.
 
     Parameters
@@ -89,7 +90,7 @@ def to_exponential(share: Array) -> Array:
     return lax.sub(lax.mul(exponent.astype(np.float32), np.float32(-math.log(2))), total)
 
 
-def gamma(key: Array, shape_parameter: ArrayLike) -> Array:
+def gamma(key: Array | Words, shape_parameter: ArrayLike) -> Array:
     """Draw Gamma(a, rate 1) for each a ≥ 1 in ``shape_parameter``, by Marsaglia and Tsang's (2000) method.
 
     The result has the shape and the float type of the argument. It is not differentiable.
@@ -137,7 +138,7 @@ def poisson(key: Array, mean: ArrayLike) -> Array:
     return _until_accepted(key, propose, counts, large).astype(np.int32)
 
 
-def _until_accepted(key: Array, propose: _Proposal, values: Array, wanted: Array) -> Array:
+def _until_accepted(key: Array | Words, propose: _Proposal, values: Array, wanted: Array) -> Array:
     """Fill ``values`` where ``wanted``; ``propose`` turns uniform arrays 0 to 2 into (draw, rejected).
 
     Proposals state rejection, not acceptance, so that a NaN parameter ends the loop.

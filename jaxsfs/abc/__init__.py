@@ -1,9 +1,10 @@
-"""Approximate Bayesian computation on SNPs: scenarios, data, reference tables, choice and estimation."""
+"""Approximate Bayesian computation: scenarios, data, reference tables, choice and estimation."""
 
 from jaxsfs.abc.archive import load_trained, save_trained
 from jaxsfs.abc.bridge import Candidate, SpectraStudy
-from jaxsfs.abc.datasets import simulate_snps
+from jaxsfs.abc.datasets import simulate_markers, simulate_snps
 from jaxsfs.abc.exchange import export_table, import_table
+from jaxsfs.abc.fitted import as_demes, write_demes
 from jaxsfs.abc.observations import read_observations
 from jaxsfs.abc.project import Project, load_project, observe
 from jaxsfs.abc.results import Analysis, Check, Choice, Estimate, Estimates
@@ -11,12 +12,17 @@ from jaxsfs.abc.simulation import simulate, simulate_statistics
 from jaxsfs.abc.study import Study
 from jaxsfs.abc.table import Table, open_table
 from jaxsfs.abc.trained import Chooser, Estimator
+from jaxsfs.data.markers import Loci, Markers
 from jaxsfs.data.snps import Design, Snps
+from jaxsfs.io.demes_scenarios import scenario_from_demes
+from jaxsfs.io.markers import Group, read_markers, write_markers
 from jaxsfs.io.snps import read_snps, write_snps
-from jaxsfs.models.scenarios.events import Merge, Resize, Sample, Split
+from jaxsfs.models.mutation import Quantity, Stepwise, Substitution
+from jaxsfs.models.scenarios.events import Grow, Merge, Migrate, Pulse, Resize, Sample, Split
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.models.scenarios.priors import Prior
 from jaxsfs.models.scenarios.scenario import Scenario
+from jaxsfs.stats.summaries import JointSfs, Statistic
 
 __all__ = [
     "Analysis",
@@ -28,9 +34,17 @@ __all__ = [
     "Estimate",
     "Estimates",
     "Estimator",
+    "Group",
+    "Grow",
+    "JointSfs",
+    "Loci",
+    "Markers",
     "Merge",
+    "Migrate",
     "Prior",
     "Project",
+    "Pulse",
+    "Quantity",
     "Resize",
     "Sample",
     "Scenario",
@@ -38,19 +52,28 @@ __all__ = [
     "Snps",
     "SpectraStudy",
     "Split",
+    "Statistic",
+    "Stepwise",
     "Study",
+    "Substitution",
     "Table",
+    "as_demes",
     "export_table",
     "import_table",
     "load_project",
     "load_trained",
     "observe",
     "open_table",
+    "read_markers",
     "read_observations",
     "read_snps",
     "save_trained",
+    "scenario_from_demes",
     "simulate",
+    "simulate_markers",
     "simulate_snps",
     "simulate_statistics",
+    "write_demes",
+    "write_markers",
     "write_snps",
 ]

@@ -12,7 +12,7 @@ from jaxsfs.abc.trained import Estimator
 from jaxsfs.forests.linear import discriminant_axes, principal_axes
 from jaxsfs.forests.misfit import FLAG_BELOW, Misfit, shares_below
 from jaxsfs.models.scenarios.model import Draws
-from jaxsfs.stats.snps import DEFINED_DIFFERENTLY, SnpStatistics
+from jaxsfs.stats.snps import DEFINED_DIFFERENTLY
 
 PREDICTIVE_RECORDS = 600
 
@@ -39,7 +39,7 @@ def predictive_check(evidence: Evidence, estimator: Estimator, random: np.random
     simulation, draws = evidence.table.manifest["simulation"], Draws(np.full(len(rows), scenario, np.int32), rows)
     seed = int(random.integers(2**32))
     simulated = simulate_statistics(project, *draws, classic=simulation != WEIGHTED, seed=seed, progress=progress)
-    places = {name: i for i, name in enumerate(SnpStatistics(len(project.design.labels)).names)}
+    places = {name: i for i, name in enumerate(project.sources.names)}
     unlike = DEFINED_DIFFERENTLY if simulation == IMPORTED else ()
     names = [name for name in evidence.columns.used if name in places and not name.startswith(unlike)]
     point = np.array([evidence.data[name] for name in names])

@@ -10,7 +10,7 @@ from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc.exchange import import_table
 from jaxsfs.abc.manifest import IMPORTED, require_match
-from jaxsfs.abc.observations import Columns, outline
+from jaxsfs.abc.observations import Columns
 from jaxsfs.abc.project import Project, find_file
 from jaxsfs.abc.requests import checked_targets
 from jaxsfs.abc.store import Store
@@ -78,7 +78,7 @@ class Evidence:
             self.notes.append(f"Left out {np.count_nonzero(~whole):,} records with missing statistics.")
         self.statistics = values if kept.all() and whole.all() else values[np.ix_(whole, kept)]
         self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
-        design = outline(project.design) if project.has_design else None
+        design = project.sources.outline if project.has_design else None
         self.columns = Columns(names, [names[i] for i in np.flatnonzero(kept)], design, project.model.describe())
 
     @cached_property
@@ -107,8 +107,9 @@ class Evidence:
         model, rows = self.project.model, self.scenarios == scenario
         checked_targets(model, scenario, [text])
         with located(f"target {text[:60]}"):
-            columns = model.values(scenario - 1, self.parameters[rows])
-            values = np.broadcast_to(Expression(text).evaluate(columns), rows.sum())
+            columns, expression = model.values(scenario - 1, self.parameters[rows]), Expression(text)
+            named = {name: columns[model.own_name(name)] for name in expression.names}
+            values = np.broadcast_to(expression.evaluate(named), rows.sum())
             if not (np.abs(values) < 1e30).all():
                 raise InputError("it is not finite in every record, as when it divides by a parameter that can be 0")
             if len(values) and not np.ptp(values):

@@ -9,15 +9,13 @@ import numpy as np
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path, require_writable
 from jaxsfs.abc.manifest import IMPORTED, new_manifest, require_match
-from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project, observe
+from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project
 from jaxsfs.abc.store import Chunk, Store
 from jaxsfs.abc.table import Table, open_table
 from jaxsfs.io.diyabc import header, results
 from jaxsfs.io.text import some
 from jaxsfs.models.scenarios.expressions import NAME
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
-
-_EXPORTED_DATA_NAME = "data.snp"
 
 
 def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *, overwrite: bool = False) -> Table:
@@ -39,9 +37,9 @@ def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *,
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from error
     model = project.model
-    kinds = project.design.kinds.tolist() if project.has_design else ["A"]
+    design, markers = (project.sources.design, project.sources.markers) if project.has_design else (None, None)
     texts = {
-        header.NAMES[0]: header.format_header(model, kinds, _EXPORTED_DATA_NAME, names),
+        header.NAMES[0]: header.format_header(model, design.kinds.tolist() if design else ["A"], markers, names),
         results.OBSERVED: results.format_observed(dict(zip(names, observed, strict=True))),
     }
     for name in (*texts, results.TABLE):
@@ -82,7 +80,7 @@ def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None
             f"{binary.path} has {binary.statistics:,} statistics, but {observed_file} has {len(observed):,}"
         )
     _require_same_model(project, folder)
-    if project.has_snps:
+    if project.has_genotypes:
         _require_same_data(project, observed, observed_file)
     manifest, count = new_manifest(project, IMPORTED, None, observed), 0
     with Store.staged(out, manifest) as store:
@@ -108,15 +106,23 @@ def _require_same_model(project: Project, folder: Path) -> None:
 def _outline(model: ScenarioModel) -> list[str]:
     """The scenarios with each name's prior in its place, which renaming leaves alone."""
     lines = [line for scenario in model.scenarios for line in scenario.lines]
-    return [NAME.sub(lambda name: str(model.priors.get(name[0], name[0])), line) for line in lines]
+    return [NAME.sub(lambda name: str(model.priors.get(name[0], name[0])), line) for line in lines] + list(
+        map(str, model.mutation)
+    )
 
 
 def _require_same_data(project: Project, observed: Mapping[str, float], path: Path) -> None:
-    """Compare the mean heterozygosities, as far as DIYABC's treatment of tiny samples and of MAF 0 can move them."""
-    design, ours = project.design, observe(project)
-    slack = (design.observations < 2).mean(1) + (0.01 if design.maf == 0 and design.depths is None else 1e-6)
-    for sample, allowed in enumerate(slack, 1):
-        if abs(observed.get(name := f"HWm_{sample}", np.nan) - ours[name]) > allowed:
+    """Compare the diversities, as far as DIYABC's treatment of tiny samples, of MAF 0 and of gaps can move them."""
+    sources, ours, slack = project.sources, project.sources.observed, dict[str, float]()
+    if design := sources.design:
+        shares = (design.observations < 2).mean(1) + (0.01 if design.maf == 0 and design.depths is None else 1e-6)
+        slack = {f"HWm_{sample}": share for sample, share in enumerate(shares, 1)}
+    gaps = bool(
+        sources.marker_statistics and sources.marker_statistics.sequences and sources.marker_statistics.layout[1]
+    )
+    slack |= {name: 1e-6 for name in ours if name.startswith("HET_" if gaps else ("HET_", "NSS_"))}
+    for name, allowed in slack.items():
+        if abs(observed.get(name, np.nan) - ours[name]) > allowed:
             raise InputError(
                 f"{path} was not computed from the project's data as they are now: its {name} is {observed[name]:.6g},"
                 f" not {ours[name]:.6g}"

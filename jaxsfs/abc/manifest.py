@@ -5,21 +5,24 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.project import Project, observe
-from jaxsfs.data.snps import Design
-from jaxsfs.stats.snps import SnpStatistics
+from jaxsfs.abc.project import Project
 
 WEIGHTED, CLASSIC, IMPORTED = "length-weighted", "classic", "diyabc"
 
 _CHUNK_CELLS = 1 << 28  # records by gene copies by loci: a few seconds on one core
+_MARKER_COST, _TREE_COST = 8, 4  # of a gene copy, against that of a SNP from counts of lineages
 _CHANGES = {
     "scenarios": "the scenarios",
     "probabilities": "the scenarios' probabilities",
     "priors": "the priors",
     "conditions": "the conditions",
     "draw_until": "DRAW UNTIL",
+    "mutation": "the mutation models",
+    "markers": "the microsatellites or sequences",
     "loci": "the number of loci",
     "maf": "MAF",
     "mrc": "MRC",
@@ -32,9 +35,9 @@ def new_manifest(
     project: Project, simulation: str, seed: int | None, observed: Mapping[str, float] | None = None
 ) -> dict[str, Any]:
     """``observed`` replaces the project's own statistics, and so sets the columns."""
-    if observed is None and project.has_snps:
-        observed = observe(project)
-    cells = int(project.design.copies.sum()) if simulation != IMPORTED else 1
+    if observed is None and project.has_genotypes:
+        observed = project.sources.observed
+    cells = _cells(project) if simulation != IMPORTED else 1
     return {
         "simulation": simulation,
         "seed": seed,
@@ -43,16 +46,24 @@ def new_manifest(
         "model": project.model.describe(),
         "data": _describe_data(project),
         "parameters": list(project.model.parameters),
-        "statistics": list(observed or SnpStatistics(len(project.design.labels)).names),
+        "statistics": list(observed or project.sources.names),
         "observed": observed and [value if math.isfinite(value) else None for value in observed.values()],
     }
 
 
 def require_match(manifest: Mapping[str, Any], project: Project, run: PathLike) -> None:
     """Refuse a table made for another model or other data."""
-    then = {**manifest["model"], **(manifest["data"] or {})}
-    now = {**project.model.describe(), **(_describe_data(project) or {})}
-    changed = [meaning for key, meaning in _CHANGES.items() if key in then and key in now and then[key] != now[key]]
+    then, now = manifest["model"], project.model.describe()
+    if manifest["data"] and (data := _describe_data(project)):
+        then, now = then | manifest["data"], now | data
+    changed = [meaning for key, meaning in _CHANGES.items() if then.get(key) != now.get(key)]
+    if (
+        not changed
+        and project.has_design
+        and manifest["simulation"] != IMPORTED
+        and not _same_columns(manifest, project)
+    ):
+        changed = ["the statistics"]
     if not changed and manifest["parameters"] != list(project.model.parameters):
         changed = ["the order of the priors"]
     if changed:
@@ -62,15 +73,30 @@ def require_match(manifest: Mapping[str, Any], project: Project, run: PathLike) 
         )
 
 
+def _cells(project: Project) -> int:
+    design, markers = project.sources.design, project.sources.markers
+    snps = int(design.copies.sum()) * (1 if project.model.capacity.is_plain else _TREE_COST) if design else 0
+    return snps + (_MARKER_COST * sum(int(locus.ploidy.sum()) for locus in markers.loci) if markers else 0) or 1
+
+
+def _same_columns(manifest: Mapping[str, Any], project: Project) -> bool:
+    """A user's function is known by its names, and by its values on the data."""
+    sources = project.sources
+    if manifest["statistics"] != sources.names or not (sources.extras and manifest["observed"] and sources.is_observed):
+        return manifest["statistics"] == sources.names
+    then, now = np.array(manifest["observed"], float), np.array(list(sources.observed.values()))
+    return bool(np.isclose(then, now, rtol=1e-4, atol=1e-6)[np.isfinite(then)].all())
+
+
 def _describe_data(project: Project) -> dict[str, Any] | None:
     if not project.has_design:
         return None
-    design: Design = project.design
-    return {
-        "samples": list(design.labels),
-        "loci": len(design.kinds),
-        "maf": design.maf,
-        "mrc": design.mrc,
-        "males_per_female": design.males_per_female,
-        "checksum": design.digest(*([project.snps.counts] if project.has_snps else [])),
-    }
+    sources = project.sources
+    described: dict[str, Any] = {"samples": list(sources.labels)}
+    if design := sources.design:
+        described |= {"loci": len(design.kinds), "maf": design.maf, "mrc": design.mrc}
+        described["males_per_female"] = design.males_per_female
+        described["checksum"] = design.digest(*([sources.snps.counts] if sources.snps else []))
+    if markers := sources.markers:
+        described |= {"markers": markers.digest(), "males_per_female": markers.males_per_female}
+    return described

@@ -10,20 +10,15 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.project import Project, load_project, observe
-from jaxsfs.data.snps import Design, Snps
+from jaxsfs.abc.project import Project, load_project, sources_of
+from jaxsfs.data.markers import Markers
+from jaxsfs.data.snps import Snps
 from jaxsfs.io.diyabc.results import read_observed_rows
 from jaxsfs.io.text import some
 
-Observation: TypeAlias = Snps | Project | Mapping[str, float] | Sequence[float] | NDArray[np.floating]
+Observation: TypeAlias = Snps | Markers | Project | Mapping[str, float] | Sequence[float] | NDArray[np.floating]
 
 _DESIGN_SLACK = 0.03
-
-
-def outline(design: Design) -> list[float]:
-    """What must be alike in two data sets for one table to serve both."""
-    filters = [len(design.kinds), design.maf, design.mrc, design.males_per_female]
-    return [*filters, *design.copies.mean(1).tolist(), *design.observations.mean(1).tolist()]
 
 
 @dataclass(frozen=True)
@@ -36,11 +31,11 @@ class Columns:
     model: dict[str, Any]
 
     def point(self, data: Observation) -> NDArray[np.float64]:
-        """From SNPs, statistics by name, or a row with all of the table's columns."""
-        data = data.snps if isinstance(data, Project) else data
-        if isinstance(data, Snps):
-            self._require_like(outline(data.design))
-            data = observe(data)
+        """From genotypes or their project, statistics by name, or a row with all of the table's columns."""
+        if isinstance(data, Snps | Markers | Project):
+            sources = sources_of(data)
+            self._require_like(sources.outline)
+            data = sources.observed
         if not isinstance(data, Mapping):
             if np.shape(data) != (len(self.names),):
                 raise InputError(
@@ -66,5 +61,5 @@ def read_observations(path: PathLike) -> list[Observation]:
     path = Path(path)
     if path.is_dir() or path.suffix.lower() == ".toml" or path.name.lower().startswith("header"):
         project = load_project(path)
-        return [project.snps if project.statistics is None else project.statistics]
+        return [project if project.statistics is None else project.statistics]
     return list(read_observed_rows(path))

@@ -1,18 +1,20 @@
 """A model together with its data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import TypeAlias
 
-from jaxsfs._runtime.errors import InputError, located
+from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
+from jaxsfs.abc.sources import Data, Sources
+from jaxsfs.data.markers import Markers, Microsatellite
 from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.diyabc import header
 from jaxsfs.io.diyabc.results import OBSERVED, read_observed
 from jaxsfs.io.project_file import read_project_file
-from jaxsfs.io.snps import read_snps
+from jaxsfs.models.mutation import Stepwise
 from jaxsfs.models.scenarios.model import ScenarioModel
-from jaxsfs.stats.snps import SnpStatistics
+from jaxsfs.stats.summaries import JointSfs, Summary
 
 PROJECT_FILE = "project.toml"
 
@@ -23,10 +25,12 @@ class Project:
     Parameters
     ----------
     data
-        SNPs, or a design alone for simulating without any. For a project read from files that lacks its data file,
-        the error to raise when the data are needed.
+        SNPs, or a design alone for simulating without any; or ``Markers``; or a list of one of each. For a project
+        read from files that lacks its data file, the error to raise when the data are needed.
+    summaries
+        A ``JointSfs`` and any ``Statistic``, besides DIYABC's statistics.
     statistics
-        Observed statistics by name, where there are no SNPs.
+        Observed statistics by name, where there are no genotypes.
     folder
         Where the project's files are.
     """
@@ -34,41 +38,61 @@ class Project:
     def __init__(
         self,
         model: ScenarioModel,
-        data: Snps | Design | InputError,
+        data: Data | InputError,
         *,
+        summaries: Summary | Sequence[Summary] = (),
         statistics: Mapping[str, float] | None = None,
         folder: Path | None = None,
     ) -> None:
-        if not isinstance(data, Snps | Design | InputError):
-            raise InputError("a project's data are SNPs, as from read_snps, or a Design")
-        self._data, self.statistics, self.folder = data, statistics, folder
+        self._data = data if isinstance(data, InputError) else Sources(data, summaries)
+        self.statistics, self.folder = statistics, folder
         if self.has_design:
-            matched = [scenario.for_samples(self.design.labels) for scenario in model.scenarios]
+            _require_groups(model, self.sources.markers)
+            matched = [scenario.for_samples(self.sources.labels) for scenario in model.scenarios]
             if matched != list(model.scenarios):
-                model = ScenarioModel(matched, model.priors, model.conditions, draw_until=model.draw_until)
+                model = model.with_scenarios(matched)
         self.model = model
+
+    def with_summaries(self, *summaries: Summary) -> "Project":
+        """The project with these statistics too."""
+        own = self.sources
+        data = [part for part in (own.snps or own.design, own.markers) if part]
+        settings = {"summaries": (*own.summaries, *summaries), "statistics": self.statistics, "folder": self.folder}
+        return Project(self.model, data, **settings)  # type: ignore[arg-type]
 
     @property
     def has_design(self) -> bool:
-        return not isinstance(self._data, InputError)
+        """Whether it can be simulated."""
+        return isinstance(self._data, Sources)
 
     @property
-    def has_snps(self) -> bool:
-        return isinstance(self._data, Snps)
+    def has_genotypes(self) -> bool:
+        return self.has_design and self.sources.is_observed
+
+    @property
+    def sources(self) -> Sources:
+        if isinstance(self._data, InputError):
+            raise self._data
+        return self._data
 
     @property
     def design(self) -> Design:
-        return self._data if isinstance(self._data, Design) else self.snps.design
+        """That of the SNPs."""
+        if self.sources.design is None:
+            raise InputError("the project has no SNPs")
+        return self.sources.design
 
     @property
     def snps(self) -> Snps:
-        if isinstance(self._data, Snps):
-            return self._data
-        raise (
-            self._data
-            if isinstance(self._data, InputError)
-            else InputError("the project has a design, but no genotypes")
-        )
+        if self.sources.snps is None:
+            raise InputError("the project has " + ("a design, but no genotypes" if self.sources.design else "no SNPs"))
+        return self.sources.snps
+
+    @property
+    def markers(self) -> Markers:
+        if self.sources.markers is None:
+            raise InputError("the project has no microsatellites or sequences")
+        return self.sources.markers
 
 
 ProjectLike: TypeAlias = Project | PathLike
@@ -86,15 +110,9 @@ def load_project(source: ProjectLike) -> Project:
             raise InputError(f"{path} holds no project: none of {', '.join(names)}")
         path = found[0]
     if path.suffix.lower() == ".toml":
-        model, data = read_project_file(path)
-        if "path" in data:
-            return Project(model, read_snps(**data), folder=path.parent)
-        statistics = read_observed(data.pop("statistics")) if "statistics" in data else None
-        with located(str(path)):
-            design = (
-                Design.of_individuals(**data) if "individuals" in data else Design.of_pools(data.pop("pools"), **data)
-            )
-        return Project(model, design, statistics=statistics, folder=path.parent)
+        model, data, statistics, joint_sfs = read_project_file(path)
+        summaries = [] if joint_sfs is None else [JointSfs(joint_sfs)]
+        return Project(model, data, summaries=summaries, statistics=statistics, folder=path.parent)
     read = header.read_header(path)
     if (file := find_file(path.parent, read.data_file)) is None:
         lack = f"{read.data_origin}: the data file {read.data_file[:200]!r} is not in {path.parent}"
@@ -102,15 +120,16 @@ def load_project(source: ProjectLike) -> Project:
         return Project(
             read.model, InputError(lack), statistics=read_observed(stored) if stored else None, folder=path.parent
         )
-    return Project(read.model, read_snps(file, loci=read.loci), folder=path.parent)
+    return Project(read.model, read.read_data(file), folder=path.parent)
 
 
-def observe(data: ProjectLike | Snps) -> dict[str, float]:
-    """Every SNP statistic of a project's data, or of any SNPs, under DIYABC's names and in its order."""
-    if isinstance(data, Snps):
-        statistics = SnpStatistics(len(data.design.labels))
-        return dict(zip(statistics.names, statistics.of(data).tolist(), strict=True))
-    return observe(load_project(data).snps)
+def observe(data: ProjectLike | Data) -> dict[str, float]:
+    """Every statistic of a project's data, or of any SNPs or markers, under DIYABC's names and in its order."""
+    return dict(sources_of(data).observed)
+
+
+def sources_of(data: ProjectLike | Data) -> Sources:
+    return Sources(data) if isinstance(data, Snps | Design | Markers | list | tuple) else load_project(data).sources  # type: ignore[arg-type]
 
 
 def find_file(folder: Path, name: str) -> Path | None:
@@ -123,3 +142,10 @@ def find_file(folder: Path, name: str) -> Path | None:
     except (OSError, ValueError):
         return None
     return alike[0] if len(alike) == 1 else None
+
+
+def _require_groups(model: ScenarioModel, markers: Markers | None) -> None:
+    sorts = {(locus.group, isinstance(locus, Microsatellite)) for locus in (markers.loci if markers else ())}
+    if sorts != {(number, isinstance(group, Stepwise)) for number, group in enumerate(model.mutation, 1)}:
+        wanted = ", ".join("a Stepwise" if stepwise else "a Substitution" for _, stepwise in sorted(sorts))
+        raise InputError(f"for these data's groups of loci, the model's mutation must be {wanted or 'left out'}")

@@ -43,10 +43,10 @@ def checked_targets(model: ScenarioModel, scenario: int | None, targets: Sequenc
     if scenario is None and len(model.scenarios) > 1:
         raise InputError(f"name the scenario to estimate under, from 1 to {len(model.scenarios)}")
     scenario = require_count("scenario", 1 if scenario is None else scenario, 1, len(model.scenarios))
-    known = model.scenarios[scenario - 1].parameters
+    known = model.roles[scenario - 1]
     targets = [targets] if isinstance(targets, str) else targets
     for target in targets:
         with located(f"target {target[:60]}"):
-            if unknown := [name for name in Expression(target).names if name not in known]:
+            if unknown := [name for name in Expression(target).names if model.own_name(name) not in known]:
                 raise InputError(f"scenario {scenario} has no parameter {unknown[0]}; it has {', '.join(known)}")
     return scenario, list(dict.fromkeys(targets or (name for name in model.parameters if name in known)))

@@ -15,8 +15,9 @@ from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import MAX_RECORDS, Chunk, Store
 from jaxsfs.abc.table import Table
 from jaxsfs.models.scenarios.model import Draws
-from jaxsfs.models.scenarios.schedule import Steps
+from jaxsfs.models.scenarios.steps import Steps
 
+_SCHEDULED = 512  # records whose steps are held at once; every batch size divides it
 _Job = tuple[int, int, Draws, Steps]  # a span's first record, the batch's first, and the batch
 
 
@@ -42,6 +43,7 @@ def simulate(
     """
     project, records = load_project(project), require_count("records", records, 1, MAX_RECORDS)
     seed = None if seed is None else require_count("seed", seed, 0, 2**32 - 1)
+    classic = classic if project.sources.design else True  # other markers have DIYABC's model alone
     manifest = new_manifest(project, CLASSIC if classic else WEIGHTED, seed or 0)
     if out is None:
         spans = [(start, min(start + manifest["chunk"], records)) for start in range(0, records, manifest["chunk"])]
@@ -121,15 +123,16 @@ def _make(
     """Simulate each run of draws, given with the index of its first record, on all cores."""
     from jaxsfs.abc.records import RecordMaker  # JAX is imported only once there is work for it
 
-    maker = RecordMaker(project.model, project.design, seed=seed, classic=classic)
-    batch = maker.simulator.batch
+    maker = RecordMaker(project.model, project.sources, seed=seed, classic=classic)
+    batch = maker.batch
 
     def jobs() -> Iterator[_Job]:
         for start, draws in drawn:
-            steps = project.model.steps(draws)
             for offset in range(0, len(draws.scenarios), batch):
-                rows = slice(offset, offset + batch)
-                yield start, start + offset, Draws(draws[0][rows], draws[1][rows]), Steps(*(x[rows] for x in steps))
+                if not offset % _SCHEDULED:
+                    steps = project.model.steps(draws.take(slice(offset, offset + _SCHEDULED)))
+                rows = slice(offset % _SCHEDULED, offset % _SCHEDULED + batch)
+                yield start, start + offset, draws.take(slice(offset, offset + batch)), steps.take(rows)
 
     def work(job: _Job) -> tuple[int, Chunk]:
         return job[0], Chunk(*job[2], maker.summarise(*job[1:]))

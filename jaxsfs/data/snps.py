@@ -80,8 +80,7 @@ class Design:
         require_count("MRC", self.mrc, 0, MAX_DEPTH)
         if not 0 <= self.maf <= 0.5:
             raise InputError(f"MAF must be from 0 to 0.5, not {self.maf}")
-        if not 1e-6 <= self.males_per_female <= 1e6:
-            raise InputError(f"the number of males per female must be from 1e-6 to 1e6, not {self.males_per_female}")
+        require_sex_ratio(self.males_per_female)
 
     @classmethod
     def of_individuals(
@@ -140,12 +139,6 @@ class Design:
         least = np.floor(self.maf * total)
         return np.maximum(least + (least / np.maximum(total, 1) < self.maf), 1).astype(np.int64)
 
-    def copies_per_individual(self, kind: str) -> float:
-        """G/N: a pair of lineages coalesces at rate 1/G in a population of N individuals of both sexes."""
-        males = self.males_per_female / (1 + self.males_per_female)
-        pairs = males * (1 - males)
-        return {"A": 8 * pairs, "H": 1.0, "X": 9 * pairs / (1 + males), "Y": males, "M": 1 - males}[kind]
-
     def take(self, loci: NDArray[np.intp]) -> "Design":
         depths = None if self.depths is None else self.depths[:, loci]
         called = None if self.called is None else self.called[:, loci]
@@ -197,6 +190,18 @@ class Snps:
     def take(self, loci: NDArray[np.intp]) -> "Snps":
         genotypes = None if self.genotypes is None else self.genotypes[:, loci]
         return replace(self, design=self.design.take(loci), counts=self.counts[:, loci], genotypes=genotypes)
+
+
+def copies_per_individual(kind: str, males_per_female: float) -> float:
+    """G/N: a pair of lineages coalesces at rate 1/G in a population of N individuals of both sexes."""
+    males = males_per_female / (1 + males_per_female)
+    pairs = males * (1 - males)
+    return {"A": 8 * pairs, "H": 1.0, "X": 9 * pairs / (1 + males), "Y": males, "M": 1 - males}[kind]
+
+
+def require_sex_ratio(males_per_female: float) -> None:
+    if not 1e-6 <= males_per_female <= 1e6:
+        raise InputError(f"the number of males per female must be from 1e-6 to 1e6, not {males_per_female}")
 
 
 def require_kind(letter: str) -> str:

@@ -9,8 +9,7 @@ from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.models import kinds
 from jaxsfs.models.families import Values, Written
-
-MAX_PLOIDY = 64
+from jaxsfs.models.histories import MAX_PLOIDY
 
 
 class Measure(NamedTuple):

@@ -1,13 +1,15 @@
-"""One population's history from a Demes file."""
+"""Demes files, and one population's history from one."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.io.text import open_text, some
-from jaxsfs.models.histories import Piecewise
+from jaxsfs.models.histories import MAX_PLOIDY, Piecewise
 
 MAX_CHARACTERS = 200_000
 
@@ -23,20 +25,8 @@ def read_demes(path: PathLike, *, deme: str | None = None, ploidy: int = 2) -> D
 
     ``deme`` may be left out if only one lasts to the end. No migrant or pulse may reach that line of descent.
     """
-    import demes
-
-    path, ploidy = Path(path), require_count("ploidy", ploidy, 1, 64)
-    with open_text(path) as file:
-        text = file.read(MAX_CHARACTERS + 1)
-    # YAML's aliases can expand a small file without bound.
-    if len(text) > MAX_CHARACTERS or text.count("*") > 20:
-        raise InputError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters and 20 aliases")
-    if not text.strip():
-        raise InputError(f"{path} is empty")
-    try:
-        graph = demes.loads(text).in_generations()
-    except Exception as error:  # the library raises those of Python and of its YAML parser
-        raise InputError(f"{path} is not a valid Demes file: {' '.join(str(error).split())[:300]}") from error
+    path, ploidy = Path(path), require_count("ploidy", ploidy, 1, MAX_PLOIDY)
+    graph = resolve(read_document(path), path).in_generations()
     with located(str(path)):
         epochs = _epochs(graph, deme)
         size, end = epochs[0].end_size, epochs[0].end_time
@@ -49,6 +39,42 @@ def read_demes(path: PathLike, *, deme: str | None = None, ploidy: int = 2) -> D
         )
     history.individuals = size
     return history
+
+
+def read_document(path: Path) -> Any:
+    """The file's tables and lists, as written."""
+    import demes
+
+    with open_text(path) as file:
+        text = file.read(MAX_CHARACTERS + 1)
+    # YAML's aliases can expand a small file without bound.
+    if len(text) > MAX_CHARACTERS or text.count("*") > 20:
+        raise InputError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters and 20 aliases")
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    with _invalid(path):
+        return demes.loads_asdict(text)
+
+
+def resolve(document: Any, path: Path, hint: str = "") -> Any:
+    """The graph, with all that the document leaves implicit."""
+    import demes
+
+    with _invalid(path, hint):
+        return demes.Graph.fromdict(document)
+
+
+def require_supported(deme: Any) -> None:
+    if any(epoch.size_function == "linear" or epoch.selfing_rate or epoch.cloning_rate for epoch in deme.epochs):
+        raise InputError(f"deme {deme.name} has linear change, selfing or cloning, which the model lacks")
+
+
+@contextmanager
+def _invalid(path: Path, hint: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the library raises those of Python and of its YAML parser
+        raise InputError(f"{path} is not a valid Demes file: {' '.join(str(error).split())[:300]}{hint}") from error
 
 
 def _epochs(graph: Any, name: str | None) -> list[Any]:
@@ -66,11 +92,8 @@ def _epochs(graph: Any, name: str | None) -> list[Any]:
                 f"deme {deme.name} receives genes from others, and the likelihood is that of one population;"
                 " simulate the scenario and use epoch_rates, or the forests"
             )
-        for epoch in reversed(deme.epochs):
-            if epoch.size_function == "linear" or epoch.selfing_rate or epoch.cloning_rate:
-                raise InputError(f"deme {deme.name} has linear change, selfing or cloning, which the model lacks")
-            if epoch.start_time > until:
-                epochs.append(_cut(epoch, until, deme))
+        require_supported(deme)
+        epochs += [_cut(epoch, until, deme) for epoch in reversed(deme.epochs) if epoch.start_time > until]
         if not deme.ancestors:
             return epochs
         until, deme = deme.start_time, graph[deme.ancestors[0]]

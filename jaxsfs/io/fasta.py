@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.markers import UNKNOWN
 from jaxsfs.data.sites import MISSING, Fate, Sites, Tally, consensus, tally
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.io.bed import require_within
@@ -54,7 +55,7 @@ def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
 
 
 def _count(path: Path, contig: str, options: Options, drop_samples: bool) -> _Counted:
-    sequences = _sequences(path)
+    sequences = read_sequences(path)
     chosen = options.selection.choose(list(sequences), path)
     options.notes.extend(chosen.notes)
     rows = list(sequences.values())
@@ -116,7 +117,7 @@ def _cut(path: Path, contig: str, length: int, options: Options) -> tuple[Loci, 
     ) if options.window else whole, 0
 
 
-def _sequences(path: Path) -> dict[str, NDArray[np.int8]]:
+def read_sequences(path: Path) -> dict[str, NDArray[np.int8]]:
     """Name to allele codes, all of one length."""
     sequences: dict[str, NDArray[np.int8]] = {}
     name, header_line, length, bases = "", 0, 0, 0
@@ -152,6 +153,16 @@ def _sequences(path: Path) -> dict[str, NDArray[np.int8]]:
                 raise fault(path, number, "this sequence has no > line above it")
     finish()
     return sequences
+
+
+def encode_bases(letters: str) -> NDArray[np.int8]:
+    """Positions in ACGTN. An IUPAC code or a gap is N."""
+    codes = np.frombuffer(_encode(letters), np.int8)
+    if _INVALID in codes:
+        raise InputError(
+            f"{next(x for x in letters if _INVALID in _encode(x))!r} is not a DNA base, an IUPAC code, - or ?"
+        )
+    return np.where(codes == MISSING, np.int8(UNKNOWN), codes)
 
 
 def _encode(letters: str) -> bytes:

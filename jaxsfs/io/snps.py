@@ -45,7 +45,7 @@ def read_snps(
     path, settings = Path(path), Settings(maf, mrc, males_per_female)
     if not isinstance(loci, LocusChoice):
         loci = LocusChoice(loci if loci is None or isinstance(loci, Mapping) else {"A": loci})
-    if _is_vcf(path):
+    if is_vcf(path):
         popmap = popmap_beside(path) if popmap is None and popmap_beside(path).exists() else popmap
         snps = VcfSnps(path, None if popmap is None else Path(popmap), samples, pools, contigs or {}).read(
             settings, loci
@@ -80,6 +80,6 @@ def popmap_beside(vcf: Path) -> Path:
     return vcf.with_name(f"{stem(vcf)}.popmap")
 
 
-def _is_vcf(path: Path) -> bool:
+def is_vcf(path: Path) -> bool:
     with open_text(path, errors="replace") as text:
         return "##fileformat=vcf" in text.read(4096).lower()

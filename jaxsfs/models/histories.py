@@ -18,6 +18,7 @@ from jaxsfs.models.kinds import Parameter
 MAX_CHANGES = 100
 MAX_SKYLINE_STEPS = 24
 MAX_EPOCHS = 1_024
+MAX_PLOIDY = 64
 RESERVED = ("theta", "growth", "beta", "theta_shape", "misorientation", "beta_spread", "history")
 _SKYLINE_CLOCK = (0.02, 1.5)  # from where 100 lineages are left to where the last two usually meet
 

@@ -78,10 +78,14 @@ def _table(page: Page, rows: tables.Rows, caption: str) -> None:
 def _model(page: Page, project: Project) -> None:
     model = project.model
     page.heading("Scenarios and priors")
-    drawing = plot_scenarios(model, project.design.labels if project.has_design else ())
-    page.figure(drawing, "The present is at the bottom, and arrows follow lineages back in time. Not to scale.")
-    conditions = f"Conditions: {', '.join(map(str, model.conditions)) or 'none'}."
+    drawing = plot_scenarios(model, project.sources.labels if project.has_design else ())
+    key = "" if model.capacity.is_plain else " Wedges are growth, and dashed arrows in a band are migration."
+    page.figure(drawing, f"The present is at the bottom, and arrows follow lineages back in time.{key} Not to scale.")
+    conditions = f"Conditions: {', '.join(model.condition_lines) or 'none'}."
     page.table(["Parameter", "Prior"], ([name, prior.in_words()] for name, prior in model.priors.items()), conditions)
+    if model.mutation:
+        rows = ([str(number), group.in_words()] for number, group in enumerate(model.mutation, 1))
+        page.table(["Group", "Mutation"], rows, "The priors of each group's means are above.")
 
 
 def _check(page: Page, check: Check, source: str) -> None:
@@ -94,11 +98,14 @@ def _check(page: Page, check: Check, source: str) -> None:
 
 def _methods(project: Project, analysis: Analysis) -> str:
     settings, data = analysis.settings, ""
-    if project.has_design:
-        design = project.design
+    design, markers = (project.sources.design, project.sources.markers) if project.has_design else (None, None)
+    if design:
         kept = f"MAF {design.maf:g}" if design.depths is None else f"MRC {design.mrc}"
         data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
-    origin = _SIMULATIONS[settings["simulation"]]
+    if markers:
+        data += f"There were these loci in {len(markers.labels)} samples. {'. '.join(tables.group_lines(markers))}. "
+    simulation = settings["simulation"]
+    origin = "simulated by jaxsfs" if markers and not design and simulation != IMPORTED else _SIMULATIONS[simulation]
     origin += "" if settings["table_seed"] is None else f" (seed {settings['table_seed']})"
     versions = ", ".join(f"{name} {version}" for name, version in settings["versions"].items())
     return (

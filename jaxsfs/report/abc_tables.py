@@ -1,8 +1,11 @@
 """Results of scenario choice and estimation as rows of text, for the terminal and the report alike."""
 
 import math
+from collections import Counter
 
 from jaxsfs.abc.results import Check, Choice, Estimates
+from jaxsfs.data.markers import Markers, Microsatellite
+from jaxsfs.report.numbers import counted
 
 Rows = list[list[str]]
 
@@ -12,6 +15,17 @@ def figure(value: float, digits: int = 3) -> str:
     if not math.isfinite(value):
         return "n/a"
     return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def group_lines(markers: Markers) -> list[str]:
+    lines = []
+    for group in sorted({locus.group for locus in markers.loci}):
+        loci = [locus for locus in markers.loci if locus.group == group]
+        sort = "microsatellite" if isinstance(loci[0], Microsatellite) else "sequence alignment"
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(locus.kind for locus in loci).items())
+        missing = 1 - sum(locus.called.sum() for locus in loci) / max(sum(locus.ploidy.sum() for locus in loci), 1)
+        lines.append(f"Group {group}: {counted(len(loci), sort)} ({kinds}), with {missing:.1%} of gene copies missing")
+    return lines
 
 
 def verdict(choice: Choice) -> str:

@@ -56,28 +56,33 @@ def scenario_rates(
 ) -> SimulatedRates:
     """The same from a scenario of ``jaxsfs.abc``, with these ``values`` and so many gene ``copies`` in each sample."""
     import jax
+    import jax.numpy as jnp
 
-    from jaxsfs._runtime.draws import subkey
+    from jaxsfs._runtime.compiling import wide_jit
+    from jaxsfs._runtime.draws import threefry
     from jaxsfs.models.scenarios.model import ScenarioModel
-    from jaxsfs.simulation.genealogy import simulate_genealogy
+    from jaxsfs.simulation.trees.genealogies import simulate_trees
+    from jaxsfs.simulation.trees.stage import TOO_MANY_EVENTS
 
     model = ScenarioModel(scenario, values)
     require_count("the number of copies", sum(copies), 2, MAX_SAMPLE_SIZE)
     times = {float(event.terms["time"].evaluate(values)) for event in scenario.samples}
     if len(copies) != len(scenario.samples) or len(times) > 1:
         raise InputError(f"give the copies in each of the {len(scenario.samples)} samples, which must be of one time")
-    samples: Any = np.repeat(np.arange(len(copies), dtype=np.int32), copies)
+    steps, lanes = model.steps(model.draw(0, 1, 0)), _TREES_AT_ONCE
+
+    @wide_jit
+    def kernel(key: Any, first: Any) -> Any:
+        sizes, tips = jnp.full(lanes, float(ploidy)), jnp.array(copies)[:, None].repeat(lanes, 1)
+        own = threefry(key, first + jnp.arange(lanes, dtype=np.uint32), 0)
+        return simulate_trees(own, jax.device_put(steps), tips, sizes, widths=copies, room=model.capacity)
+
     with jax.enable_x64(False):
-        steps, key = (
-            jax.tree.map(lambda column: jax.numpy.asarray(column[0]), model.steps(model.draw(0, 1, 0))),
-            as_key(seed),
-        )
-        lengths = jax.lax.map(
-            lambda index: simulate_genealogy(subkey(key, index), steps, samples, jax.numpy.float32(ploidy)).length,
-            np.arange(require_count("trees", trees, 2, MAX_TREES), dtype=np.uint32),
-            batch_size=_TREES_AT_ONCE,
-        )
-    heights = np.sort(np.asarray(lengths, float), axis=1)[:, :-1]  # the last lineage ends with the one before
+        starts = np.arange(0, require_count("trees", trees, 2, MAX_TREES), _TREES_AT_ONCE, dtype=np.uint32)
+        batches = [kernel(as_key(seed), first) for first in starts]
+    model.require(model.draw(0, 1, 0), np.array([all(batch.complete.all() for batch in batches)]), TOO_MANY_EVENTS)
+    nodes = np.concatenate([np.asarray(batch.times, float).T for batch in batches])[:trees]
+    heights = np.sort(nodes[:, sum(copies) : -1], axis=1) - nodes[:, :1]
     return SimulatedRates(np.diff(heights, prepend=0)[:, ::-1] / unit)
 
 

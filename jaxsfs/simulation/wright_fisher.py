@@ -4,10 +4,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxsfs.models.scenarios.schedule import FOREVER
+from jaxsfs.models.scenarios.steps import FOREVER
 
 MOST_GENERATIONS = 128  # by then fewer than one gene copy in 60 is a lineage, and the coalescent takes over
-MOST_COPIES_PER_LINEAGE = 5  # follows from the rule below, as an individual stands for at most two copies
 
 
 def is_discrete(lineages: Array, generations: Array, size: Array) -> Array:

@@ -5,7 +5,6 @@ into statistics. A locus at which a value is undefined is left out of that stati
 """
 
 from collections.abc import Iterator
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsfs.data.snps import Snps
 from jaxsfs.models.arrays import Array
+from jaxsfs.stats.tuples import labels, tuples
 
 DEFINED_DIFFERENTLY = ("FST2v", "FST3v", "FST4v", "FSTGv")  # from DIYABC's, on any data
 
@@ -45,11 +45,10 @@ class SnpStatistics:
 
     def __init__(self, samples: int) -> None:
         self.samples = samples
-        self._sets = {k: _rows(list(combinations(range(samples), k)), k) for k in {1, 2, 3, 4, samples}}
-        self._trios = self._sets[3][:, [0, 1, 2, 1, 0, 2, 2, 0, 1]].reshape(-1, 3)
-        self._quads = self._sets[4][:, [0, 1, 2, 3, 0, 2, 1, 3, 0, 3, 1, 2]].reshape(-1, 4)
+        self._sets = {k: tuples(samples, k) for k in {1, 2, 3, 4, samples}}
+        self._trios, self._quads = tuples(samples, "trio"), tuples(samples, "quad")
         self._families = dict(self._columns())
-        self.names = tuple(f"{family}_{label}" for family, labels in self._families.items() for label in labels)
+        self.names = tuple(f"{family}_{label}" for family, own in self._families.items() for label in own)
 
     @property
     def loci_at_once(self) -> int:
@@ -116,19 +115,12 @@ class SnpStatistics:
         return np.concatenate([columns[family] for family in self._families], -1)
 
     def _columns(self) -> Iterator[tuple[str, list[str]]]:
-        def labels(rows: NDArray[np.intp]) -> list[str]:
-            return [".".join(map(str, row)) for row in (rows + 1).tolist()]
-
         one, two, three, four = (labels(self._sets[k]) for k in (1, 2, 3, 4))
         yield from ((f"ML{k}p", labels(self._sets[k])) for k in range(1, min(self.samples, 5)))
         trios, everyone = labels(self._trios), ["0"] * (self.samples >= 5)
         families = {"HW": one, "HB": two, "FST1": one, "FST2": two, "NEI": two, "AML": trios, "FST3": three}
         families |= {"FST4": four, "FSTG": everyone, "F3": trios, "F4": labels(self._quads)}
-        yield from ((family + moment, tuples) for family, tuples in families.items() if tuples for moment in "mv")
-
-
-def _rows(tuples: list[tuple[int, ...]], width: int) -> NDArray[np.intp]:
-    return np.array(tuples, np.intp).reshape(-1, width)
+        yield from ((family + moment, own) for family, own in families.items() if own for moment in "mv")
 
 
 def _per_sample(counts: Array, size: Array, pool_copies: Array | None, xp: Any) -> _Samples:

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc.evidence import FEWEST_RECORDS, table_for
+from jaxsfs.abc.fitted import as_demes
 from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.requests import CHOICE_METHODS, Groups, checked_groups, checked_targets, checked_trees
 from jaxsfs.abc.results import Analysis, Choice
@@ -14,10 +15,9 @@ from jaxsfs.abc.simulation import simulate
 from jaxsfs.abc.store import MAX_RECORDS, Store
 from jaxsfs.abc.study import Study
 from jaxsfs.abc.table import Table
-from jaxsfs.models.scenarios.expressions import Expression
 from jaxsfs.workflows.outputs import claim, save_result, save_text
 
-REPORT, RESULTS = "report.html", "analysis.json"
+REPORT, RESULTS, FITTED = "report.html", "analysis.json", "fitted.yaml"
 
 _RECORDS_FOR_A_SCENARIO, _LEAST_RECORDS = 5000, 10_000
 _PACKAGES = ("jaxsfs", "jax", "optax", "scikit-learn", "numpy")
@@ -36,7 +36,7 @@ def run_abc(
     seed: int | None = None,
     progress: bool = True,
 ) -> Analysis:
-    """Simulate, check, choose and estimate, and write ``report.html`` and ``analysis.json`` in the folder ``out``.
+    """Simulate, check, choose and estimate; write ``report.html``, ``analysis.json`` and ``fitted.yaml`` in ``out``.
 
     Parameters
     ----------
@@ -53,20 +53,24 @@ def run_abc(
     model, trees = project.model, checked_trees(method, CHOICE_METHODS, trees)
     checked_groups(model, groups)
     _require_targets(project, scenario, targets)
-    for name in (REPORT, RESULTS):
+    for name in (REPORT, RESULTS, FITTED):
         claim(out, name)
     if project.statistics is None:
-        project.snps  # noqa: B018  (refuses a project with no data now)
+        project.sources.observed  # noqa: B018  (refuses a project with no data now)
     table = _table(project, out, records, classic, seed, progress)
     study = Study(project, table, compounds=targets, seed=seed or 0, progress=progress)
     check, choice = study.check(), study.choose(groups, method=method, trees=trees)
     scenario = scenario or _best_scenario(study, choice, method, trees)
-    known = model.scenarios[scenario - 1].parameters
-    foreign = [target for target in targets if not set(Expression(target).names) <= set(known)]
+    foreign = [target for target in targets if not model.knows(scenario, target)]
     wanted = [*checked_targets(model, scenario, ())[1], *(target for target in targets if target not in foreign)]
     estimator = study.estimator(scenario, wanted, method=method, trees=trees)
     estimates = estimator(study.observed)
     skipped = [f"Scenario {scenario} lacks a parameter of {target}, which was not estimated." for target in foreign]
+    try:
+        save_text(out, FITTED, as_demes(project, estimates))
+    except InputError as error:
+        claim(out, FITTED).unlink(missing_ok=True)
+        skipped.append(f"No Demes file was written at the medians: {error}.")
     predictive = study.check_posterior(estimator) if project.has_design and wanted else None
     settings = {
         "records": len(table),
@@ -88,7 +92,7 @@ def _require_targets(project: Project, scenario: int | None, targets: Sequence[s
     if scenario is not None:
         checked_targets(project.model, scenario, targets)
     for target in targets:
-        if not any(set(Expression(target).names) <= set(each.parameters) for each in project.model.scenarios):
+        if not any(project.model.knows(number + 1, target) for number in range(len(project.model.scenarios))):
             raise InputError(f"target {target[:60]}: no scenario has all of its parameters")
 
 

@@ -8,10 +8,11 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs._runtime.strict import strict
 from jaxsfs.abc.results import plain
+from jaxsfs.io.demes_export import MARK
 
 FORMAT = 1
 
-_MARKS = (b'{\n "generator": "jaxsfs"', b'<meta name="generator" content="jaxsfs">')
+_MARKS = (b'{\n "generator": "jaxsfs"', b'<meta name="generator" content="jaxsfs">', MARK.encode())
 
 
 def claim(run: PathLike, name: str) -> Path:

@@ -21,7 +21,7 @@ def compare(project, scenarios, parameters, theirs):
 
 def without_generations(project, table):
     """The records in which no sample meets Wright-Fisher generations, of which DIYABC runs one too few."""
-    steps = project.model.steps(project.model.given(table.scenarios, table.parameters))
+    steps = project.model.steps(project.model.given(table.scenarios, table.parameters)).plain()
     copies = np.append(project.design.copies.max(1), [0] * 9)[steps.slot]
     with np.errstate(over="ignore", invalid="ignore"):
         return ~np.any(is_discrete(copies, steps.generations, steps.size), axis=1)

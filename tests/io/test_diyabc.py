@@ -116,7 +116,7 @@ def test_draw_until_can_be_switched_off(tmp_path):
         ("3 <A>", "4 <A>", "line 27: too few loci: 4 of type A .* has 3 from number 2 on .*1 below MAF"),
         ("1 <X>", "1 <Z>", "line 27: unknown locus type 'Z'"),
         ("from 2\n", "from 2\n1 <M> G2 from 1\n", "line 28: SNPs form one group"),
-        ("3 <A> 1 <X> G1 from 2", "loc1 <A> [M] G1 2 40", "line 27: microsatellite"),
+        ("3 <A> 1 <X> G1 from 2", "loc1 <A> [M] G1 2 40", "line 29: expected a line such as .group priors"),
         ("data.snp", "other.snp", "line 1: the data file 'other.snp' is not in"),
     ],
 )

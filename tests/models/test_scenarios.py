@@ -7,7 +7,7 @@ from scipy import stats
 from jaxsfs import InputError
 from jaxsfs.abc import Merge, Prior, Resize, Sample, Scenario, ScenarioModel, Split
 from jaxsfs.models.scenarios.expressions import Expression
-from jaxsfs.models.scenarios.schedule import FOREVER
+from jaxsfs.models.scenarios.steps import FOREVER
 
 TWO = "0 sample 1\n0 sample 2\n"
 
@@ -99,7 +99,7 @@ def test_a_draw_depends_only_on_its_seed_and_index():
 
 def test_a_size_change_at_a_negative_time_lasts_to_the_present():
     model = ScenarioModel(Scenario("500 900", TWO + "20-d varNe 1 7\n20 merge 2 1"), {"d": "UN[1,50]"})
-    steps = model.steps(model.given(1, [[5], [35]]))
+    steps = model.steps(model.given(1, [[5], [35]])).plain()
     spans = [
         sorted((size, span) for size, span in zip(*row, strict=True) if 0 < span < FOREVER / 2)
         for row in zip(steps.size, steps.generations, strict=True)
@@ -121,7 +121,11 @@ def test_equal_times_keep_the_written_order():
         ("t merge 1 1", "event 3: .* names a population twice"),
         ("T merge 1 2", "scenario 1, event 3: unknown name 'T'.* one for t"),
         ("t merge 1", "should read: time merge into population"),
-        ("t migrate 1 2", "is not an event"),
+        ("t wander 1 2", "is not an event"),
+        ("50 merge 1 2\nt migrate 1 2 0.01", "event 4: .* is older than one of its populations in some draws"),
+        ("0 migrate 1 2 0.01\nt migrate 1 2 0", "left over in populations 1 and 2"),
+        ("0 migrate 1 3 0.01\n0 migrate 2 3 2", "the rate 2 is outside"),
+        ("t merge 1 2\n0 growth 1 -0.01", "population 1 keeps growing into the past"),
         ("t split 3 1 2 0.5\n200 merge 1 2", "event 3: 't split 3 1 2 0.5' finds no lineages"),
         ("t split 2 1 3 1.5\n200 merge 1 3", "the rate 1.5 is outside"),
         ("200 merge 1 2\n5 varNe 1 t-50", r"event 4: the size t-50 is outside .* such as t = \d+"),

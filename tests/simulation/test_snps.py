@@ -187,7 +187,7 @@ def test_a_shared_genealogy_agrees_with_msprime(scenario, right, wrong):
     ]
     model = abc.ScenarioModel([abc.Scenario(*pair) for pair in lines], {"N": "UN[1,10000]"})
     design = abc.Design.of_individuals(COPIES, {"M": 1}, males_per_female=1e-6)
-    (source,) = SnpSimulator(design, model.capacity[1], classic=False).sources
+    (source,) = SnpSimulator(design, model.capacity, classic=False).sources
 
     def worst(size):
         steps = model.steps(model.given(scenario, np.full((100_000, 1), size)))
@@ -212,7 +212,7 @@ def test_records_side_by_side_as_on_a_gpu_equal_records_in_turn():
     design = abc.Design.of_individuals([3, 2, 2], 100, maf=0.1)
     steps = MODEL.steps(MODEL.given([1, 2, 3, 2], [[500], [10], [100], [2]]))
     in_turn, side_by_side = (
-        SnpSimulator(design, MODEL.capacity[1], classic=False, side_by_side=flag)
+        SnpSimulator(design, MODEL.capacity, classic=False, side_by_side=flag)
         .sources[0]
         .simulate(seed_words(3), np.arange(4, dtype=np.uint32), steps)
         for flag in (False, True)

@@ -2,15 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxsfs._runtime.errors import InputError, located
-from jaxsfs.data.snps import require_kind
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.markers import Markers
+from jaxsfs.data.snps import Snps, require_kind
+from jaxsfs.io.diyabc.groups import group_lines, read_groups
+from jaxsfs.io.diyabc.lines import COUNT, Lines
+from jaxsfs.io.markers import Use, read_described
 from jaxsfs.io.selection import LocusChoice
+from jaxsfs.io.snps import read_snps
 from jaxsfs.io.text import fault, filled_lines
 from jaxsfs.models.scenarios.expressions import NAME, Condition
 from jaxsfs.models.scenarios.model import ScenarioModel
@@ -19,14 +23,12 @@ from jaxsfs.models.scenarios.scenario import Scenario
 
 NAMES = ("headerRF.txt", "header.txt")  # by preference
 
-_MAX_LINES = 200_000
-_COUNT = r"(\d{1,9})"
-_SUMMARY = rf"{_COUNT} parameters? and .*"
-_SCENARIOS = rf"{_COUNT} scenarios? ?:([\d ]*)"
-_SCENARIO = rf"scenario {_COUNT} ?(?:\[([^\]]*)\])? ?(?:\(.*\))?"
-_PRIORS = rf"historical parameters priors ?\( ?{_COUNT} ?(?:, ?{_COUNT} ?)?\)"
-_LOCI = rf"loci description ?\( ?{_COUNT} ?\)"
-_SNPS = rf"((?:{_COUNT} ?< ?\w ?> ?)+)(?:\[P\] ?)?(?:G\d+)? ?(?:from (?P<start>\d{{1,9}}))?"
+_SUMMARY = rf"{COUNT} parameters? and .*"
+_SCENARIOS = rf"{COUNT} scenarios? ?:([\d ]*)"
+_SCENARIO = rf"scenario {COUNT} ?(?:\[([^\]]*)\])? ?(?:\(.*\))?"
+_PRIORS = rf"historical parameters priors ?\( ?{COUNT} ?(?:, ?{COUNT} ?)?\)"
+_LOCI = rf"loci description ?\( ?{COUNT} ?\)"
+_SNPS = rf"((?:{COUNT} ?< ?\w ?> ?)+)(?:\[P\] ?)?(?:G\d+)? ?(?:from (?P<start>\d{{1,9}}))?"
 
 
 class Header(NamedTuple):
@@ -35,54 +37,17 @@ class Header(NamedTuple):
     data_file: str
     data_origin: str
     model: ScenarioModel
-    loci: LocusChoice
+    loci: LocusChoice | list[Use]
 
-
-class _Lines:
-    """The lines that are not blank, read from the front."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.next = path, 0
-        self.lines = [(number, " ".join(line.split())) for number, line in islice(filled_lines(path), _MAX_LINES)]
-        if len(self.lines) in (0, _MAX_LINES):
-            raise InputError(f"{path} is " + (f"past the limit of {_MAX_LINES:,} lines" if self.lines else "empty"))
-
-    @property
-    def number(self) -> int:
-        return self.lines[min(self.next, len(self.lines) - 1)][0]
-
-    def peek(self, pattern: str) -> re.Match[str] | None:
-        return re.fullmatch(pattern, self.lines[self.next][1], re.IGNORECASE) if self.next < len(self.lines) else None
-
-    def take(self, pattern: str, example: str) -> tuple[int, re.Match[str]]:
-        if not (match := self.peek(pattern)):
-            found = repr(self.lines[self.next][1][:60]) if self.next < len(self.lines) else "the end of the file"
-            raise fault(self.path, self.number, f"expected a line such as '{example}', but found {found}")
-        self.next += 1
-        return self.lines[self.next - 1][0], match
-
-    def until(self, pattern: str) -> list[tuple[int, str]]:
-        start = self.next
-        while self.next < len(self.lines) and not self.peek(pattern):
-            self.next += 1
-        return self.lines[start : self.next]
-
-    def place(self, number: int) -> str:
-        return f"{self.path}, line {number}"
-
-    @contextmanager
-    def at(self, number: int) -> Iterator[None]:
-        with located(self.place(number)):
-            yield
-
-    def require_count(self, number: int, stated: str | int, found: int, what: str) -> None:
-        if int(stated) != found:
-            raise fault(self.path, number, f"the count of {what} is {stated} here, but the file has {found}")
+    def read_data(self, path: Path) -> Snps | Markers:
+        return (
+            read_snps(path, loci=self.loci) if isinstance(self.loci, LocusChoice) else read_described(path, self.loci)
+        )
 
 
 def read_header(path: Path) -> Header:
     """Read a header of DIYABC-RF or v2.1. Its statistics section and the counts that DIYABC ignores are ignored."""
-    lines = _Lines(path)
+    lines = Lines(path)
     opening = [
         line for line in lines.until(r"\S+ scenarios? ?:.*|scenario \d.*") if not re.fullmatch(_SUMMARY, line[1], re.I)
     ]
@@ -91,14 +56,16 @@ def read_header(path: Path) -> Header:
         raise fault(path, 1, cause)
     scenarios = _read_scenarios(lines)
     priors, conditions, draw_until = _read_priors(lines)
-    loci = _read_loci(lines)
-    model = ScenarioModel(scenarios, priors, conditions, draw_until=draw_until)
+    count_line, count = lines.take(_LOCI, "loci description (1)")
+    read = read_groups if lines.peek(r".*\[[MS]\].*") else _read_snps
+    loci, mutation = read(lines, count_line, count[1])
+    model = ScenarioModel(scenarios, priors, conditions, mutation=mutation, draw_until=draw_until)
     with_blanks = dict(islice(filled_lines(path), len(opening) + 1))  # a file's name may hold several in a row
     number = opening[-1][0]
     return Header(with_blanks[number].strip('"'), lines.place(number), model, loci)
 
 
-def _read_scenarios(lines: _Lines) -> list[Scenario]:
+def _read_scenarios(lines: Lines) -> list[Scenario]:
     count_line, counts = lines.take(_SCENARIOS, "2 scenarios: 5 6")
     titles, bodies = list[tuple[int, re.Match[str]]](), []
     while not titles or lines.peek(r"scenario\b.*"):
@@ -119,7 +86,7 @@ def _read_scenarios(lines: _Lines) -> list[Scenario]:
     return scenarios
 
 
-def _probabilities(lines: _Lines, titles: list[tuple[int, re.Match[str]]]) -> list[float]:
+def _probabilities(lines: Lines, titles: list[tuple[int, re.Match[str]]]) -> list[float]:
     """The last scenario takes what the others leave."""
     shares: list[float] = []
     for number, title in titles[:-1]:
@@ -134,7 +101,7 @@ def _probabilities(lines: _Lines, titles: list[tuple[int, re.Match[str]]]) -> li
     return [*shares, max(0.0, 1 - sum(shares))]
 
 
-def _read_priors(lines: _Lines) -> tuple[dict[str, Prior], list[Condition], bool]:
+def _read_priors(lines: Lines) -> tuple[dict[str, Prior], list[Condition], bool]:
     count_line, counts = lines.take(_PRIORS, "historical parameters priors (5,1)")
     priors, conditions, draw_until = dict[str, Prior](), [], False
     for number, text in lines.until(r"loci\b.*|group .*"):
@@ -154,29 +121,26 @@ def _read_priors(lines: _Lines) -> tuple[dict[str, Prior], list[Condition], bool
     return priors, conditions, draw_until or not conditions
 
 
-def _read_loci(lines: _Lines) -> LocusChoice:
-    count_line, count = lines.take(_LOCI, "loci description (1)")
-    if lines.peek(r".*\[[MS]\].*"):
-        raise fault(lines.path, lines.number, "microsatellite and sequence loci are not supported; only SNPs are")
+def _read_snps(lines: Lines, count_line: int, count: str) -> tuple[LocusChoice, list]:
     number, match = lines.take(_SNPS, "5000 <A> G1 from 1")
     if lines.peek(_SNPS):
         raise fault(
             lines.path, lines.number, "SNPs form one group; list all types on one line, as in '70 <A> 10 <X> G1'"
         )
-    lines.require_count(count_line, count[1], 1, "groups of SNPs")
+    lines.require_count(count_line, count, 1, "groups of SNPs")
     wanted: dict[str, int] = {}
     with lines.at(number):
         for many, letter in re.findall(r"(\d+) ?< ?(\w)", match[1]):
             if require_kind(letter) in wanted:
                 raise InputError(f"type {letter} is listed twice")
             wanted[letter.upper()] = int(many)
-        return LocusChoice(wanted, int(match["start"] or 1), lines.place(number))
+        return LocusChoice(wanted, int(match["start"] or 1), lines.place(number)), []
 
 
 def plain_names(model: ScenarioModel) -> dict[str, str]:
     """New names for the parameters that abcranger would cut short: it stops at a dot or a non-ASCII letter."""
     renamed: dict[str, str] = {}
-    for name in model.priors:
+    for name in model.historical:
         if (plain := re.sub(r"\W", "_", name, flags=re.ASCII)) != name:
             while plain in model.priors or plain in renamed.values():
                 plain += "_"
@@ -184,10 +148,15 @@ def plain_names(model: ScenarioModel) -> dict[str, str]:
     return renamed
 
 
-def format_header(model: ScenarioModel, kinds: Sequence[str], data_file: str, statistics: Sequence[str]) -> str:
-    """A header in the form that DIYABC and abcranger both read without mislabelling a column."""
+def format_header(
+    model: ScenarioModel, kinds: Sequence[str], markers: Markers | None, statistics: Sequence[str]
+) -> str:
+    """A header in the form that DIYABC and abcranger both read without mislabelling a column.
+
+    It describes the ``markers`` if the model has mutation, and otherwise SNPs of these ``kinds``.
+    """
     roles = {name: role for scenario in reversed(model.scenarios) for name, role in scenario.parameters.items()}
-    priors = {name: prior for name, prior in model.priors.items() if name in roles}
+    priors = {name: prior for name, prior in model.historical.items() if name in roles}
     conditions = [str(condition) for condition in model.conditions if set(condition.names) <= set(roles)]
     lengths = " ".join(str(len(scenario.lines)) for scenario in model.scenarios)
     if negative := [name for name, prior in priors.items() if prior.low < 0]:
@@ -200,12 +169,20 @@ def format_header(model: ScenarioModel, kinds: Sequence[str], data_file: str, st
     lines += [f"{name} {({'size': 'N', 'time': 'T'}).get(roles[name], 'A')} {prior}" for name, prior in priors.items()]
     lines += [*conditions, "DRAW UNTIL" if model.draw_until else ""] if conditions else []
     loci = " ".join(f"{kinds.count(kind)} <{kind}>" for kind in dict.fromkeys(kinds))
-    lines += ["", "loci description (1)", f"{loci} G1 from 1", ""]
-    lines += [f"group summary statistics ({len(statistics)})", f"group G1 ({len(statistics)})"]
-    families: dict[str, list[str]] = {}
+    renamed = plain_names(model)
+    lines = [NAME.sub(lambda name: renamed.get(name[0], name[0]), line) for line in lines]
+    lines += [
+        "",
+        *(group_lines(markers, model.mutation) if model.mutation else ["loci description (1)", f"{loci} G1 from 1"]),
+    ]
+    groups: dict[str, dict[str, list[str]]] = {}
     for name in statistics:
-        families.setdefault(name.partition("_")[0], []).append(name.partition("_")[2])
-    lines += [" ".join([family, *tuples]) for family, tuples in families.items()]
-    text, renamed = "\n".join([*lines, "", " ".join(["scenario", *model.parameters])]), plain_names(model)
-    text = NAME.sub(lambda name: renamed.get(name[0], name[0]), text)
-    return f"{data_file}\n{text} {' '.join(statistics)}\n"
+        family, *group, members = name.split("_", 2) if "_" in name else (name, "0")
+        own = group[0] if model.mutation and group and group[0].isdecimal() else "1"
+        groups.setdefault(own, {}).setdefault(family, []).append(members)
+    lines += ["", f"group summary statistics ({len(statistics)})"]
+    for own, families in groups.items():
+        lines += [f"group G{own} ({sum(map(len, families.values()))})"]
+        lines += [" ".join([family, *tuples]) for family, tuples in families.items()]
+    columns = ["scenario", *(renamed.get(name, name) for name in model.parameters), *statistics]
+    return "\n".join(["data.mss" if model.mutation else "data.snp", *lines, "", " ".join(columns), ""])

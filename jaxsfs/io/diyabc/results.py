@@ -45,9 +45,9 @@ def format_observed(values: Mapping[str, float]) -> str:
 
 
 def stored_columns(model: ScenarioModel) -> list[list[int]]:
-    """For each scenario, the model's parameters that DIYABC stores: by first appearance in the scenario's text."""
+    """For each scenario, the model's parameters that DIYABC stores: by first appearance, then groups' means."""
     columns = {name: i for i, name in enumerate(model.parameters)}
-    return [[columns[name] for name in scenario.parameters if name in columns] for scenario in model.scenarios]
+    return [[columns[name] for name in roles if name in columns] for roles in model.roles]
 
 
 def table_head(model: ScenarioModel, counts: Sequence[int], statistics: int) -> bytes:

@@ -51,7 +51,7 @@ def read_diyabc_snps(path: Path) -> Snps:
         if opening[:1] == ["POOL"] and re.search(r":\s*\d|POP_NAME", line, re.IGNORECASE) and "<" not in line:
             snps = _read_pools(path, number, line, lines)
             break
-        tags |= _read_tags(path, number, line)
+        tags |= read_tags(path, number, line)
     else:
         cause = "a DIYABC SNP file has a title, then a line that starts with 'IND SEX POP' or 'POOL'"
         raise fault(path, 1, cause)
@@ -61,7 +61,7 @@ def read_diyabc_snps(path: Path) -> Snps:
     return snps
 
 
-def _read_tags(path: Path, number: int, title: str) -> dict[str, tuple[int, float]]:
+def read_tags(path: Path, number: int, title: str) -> dict[str, tuple[int, float]]:
     tags = {}
     for tag in _TAG.finditer(title):
         name, value = tag[1].upper(), "".join(tag[2].split())

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.models.scenarios.expressions import Condition
 from jaxsfs.models.scenarios.priors import Prior
-from jaxsfs.models.scenarios.scenario import Scenario
 
 Values: TypeAlias = dict[str, NDArray[np.float64]]
 
@@ -22,8 +21,8 @@ _TRIES_AT_ONCE = 1 << 18
 class ConditionedPrior:
     """The joint prior of a scenario's parameters. Sizes and times are rounded before conditions are tested."""
 
-    def __init__(self, scenario: Scenario, priors: Mapping[str, Prior], conditions: Sequence[Condition]) -> None:
-        self._roles, self._priors = scenario.parameters, priors
+    def __init__(self, roles: Mapping[str, str], priors: Mapping[str, Prior], conditions: Sequence[Condition]) -> None:
+        self._roles, self._priors = roles, priors
         self.conditions = [condition for condition in conditions if set(condition.names) <= set(self._roles)]
         # Parameters that no chain of conditions links are independent, and far cheaper to draw apart.
         self._groups = [[name] for name in self._roles]

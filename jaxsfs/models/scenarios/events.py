@@ -22,7 +22,7 @@ class Event:
     time: Term
 
     def __post_init__(self) -> None:
-        for name in ("time", "size", "rate"):
+        for name in ("time", "size", "rate", "growth"):
             if hasattr(self, name):
                 object.__setattr__(self, name, Expression(getattr(self, name)))
 
@@ -78,20 +78,54 @@ class Resize(Event):
     size: Term
 
 
-_KINDS: dict[str, type[Event]] = {kind.keyword.lower(): kind for kind in (Sample, Merge, Split, Resize)}
-_KINDS["refsample"] = Sample
+@dataclass(frozen=True)
+class Pulse(Event):
+    """``population`` receives a share ``rate`` of its genes from ``source``, to which so many lineages move."""
+
+    keyword = "pulse"
+    population: Population
+    source: Population
+    rate: Term
+
+
+@dataclass(frozen=True)
+class Migrate(Event):
+    """From this time backwards, ``population`` receives a share ``rate`` of its genes from ``source`` each generation.
+
+    That lasts until another ``Migrate`` for the pair, or until either population's own ``Merge`` or ``Split``.
+    """
+
+    keyword = "migrate"
+    population: Population
+    source: Population
+    rate: Term
+
+
+@dataclass(frozen=True)
+class Grow(Event):
+    """Each generation further back, ``population`` is smaller by exp(-``growth``), until a ``Resize`` or ``Grow``."""
+
+    keyword = "growth"
+    population: Population
+    growth: Term
+
+
+_EVENTS = (Sample, Merge, Split, Resize, Pulse, Migrate, Grow)
+_KINDS: dict[str, type[Event]] = {kind.keyword.lower(): kind for kind in _EVENTS}
+_KINDS |= {"refsample": Sample, "migration": Migrate, "grow": Grow}
 
 
 def words_of(line: str) -> list[str]:
-    """Split a line at blanks, but not at those around an operator."""
-    return re.sub(r" ?([-+*/]) ", r"\1", " ".join(line.split())).split()
+    """Split a line at blanks, but not at those around an operator or just inside parentheses."""
+    return re.sub(r" ?([-+*/]) |(?<=\() | (?=\))", r"\1", " ".join(line.split())).split()
 
 
 def parse_event(line: str) -> Event:
     """Read a line such as ``t1 merge 1 2``."""
     time, keyword, *rest = [*words_of(line), "", ""]
     if (kind := _KINDS.get(keyword.lower())) is None:
-        raise InputError(f"{line.strip()[:60]!r} is not an event: a time, then sample, merge, split or varNe")
+        keywords = ", ".join(kind.keyword for kind in _EVENTS)
+        raise InputError(f"{line.strip()[:60]!r} is not an event: a time, then one of {keywords}")
     names = [item.name for item in fields(kind)][1:]
     rest = [word for word in rest if word]
     if kind is Sample and len(rest) == 3 and all(map(str.isdecimal, rest[1:])):

@@ -14,14 +14,15 @@ NAME = re.compile(r"[^\W\d][\w.]*")
 NUMBER = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 MAX_LENGTH = 250
 
-_TOKEN = re.compile(rf"{NAME.pattern}|{NUMBER.pattern}|\S")
+_TOKEN = re.compile(rf"(?:log|exp)\(|{NAME.pattern}|{NUMBER.pattern}|\S")
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
-_PRECEDENCE = {"(": 0, "+": 1, "-": 1, "*": 2, "/": 2, "negate": 3}
+_OPENINGS = {"(": np.positive, "log(": np.log, "exp(": np.exp}
+_PRECEDENCE = {**dict.fromkeys(_OPENINGS, 0), "+": 1, "-": 1, "*": 2, "/": 2, "negate": 3}
 _COMPARISONS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 
 
 class Expression:
-    """Numbers and names joined by ``+ - * /`` and parentheses."""
+    """Numbers and names joined by ``+ - * /``, parentheses, ``log()`` and ``exp()``."""
 
     def __init__(self, source: "str | float | Expression") -> None:
         self._source = str(source)
@@ -41,7 +42,7 @@ class Expression:
     @property
     def is_sum(self) -> bool:
         """Whether every name has the unit of the whole."""
-        return "*" not in self.text and "/" not in self.text
+        return not re.search(r"[*/]|\w\(", self.text)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """The value, for numbers or arrays of them. Dividing by zero gives one that is not finite."""
@@ -53,6 +54,8 @@ class Expression:
                 elif item in _ARITHMETIC:
                     right = stack.pop()
                     stack.append(_ARITHMETIC[item](stack.pop(), right))
+                elif item in _OPENINGS:
+                    stack.append(_OPENINGS[item](stack.pop()))
                 else:
                     stack.append(values[item])
         return stack.pop()
@@ -68,7 +71,7 @@ class Expression:
 
         wants_operand = True
         for token in tokens:
-            if wants_operand and token in "(-":
+            if wants_operand and (token == "-" or token in _OPENINGS):
                 postfix += [0.0] * (token == "-")
                 waiting.append(token.replace("-", "negate"))
             elif wants_operand and (NAME.fullmatch(token) or NUMBER.fullmatch(token)):
@@ -78,12 +81,12 @@ class Expression:
                 release(_PRECEDENCE[token])
                 waiting.append(token)
                 wants_operand = True
-            elif not wants_operand and token == ")" and "(" in waiting:
+            elif not wants_operand and token == ")" and _OPENINGS.keys() & waiting:
                 release(1)
-                waiting.pop()
+                postfix.append(waiting.pop())
             else:
                 self._refuse()
-        if wants_operand or "(" in waiting:
+        if wants_operand or _OPENINGS.keys() & waiting:
             self._refuse()
         release(1)
         return postfix

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError, located, require_count
+from jaxsfs.models.mutation import Mutation, group_priors, standard_name
 from jaxsfs.models.scenarios.conditioned import LEAST_ACCEPTANCE, ConditionedPrior, Values
-from jaxsfs.models.scenarios.expressions import NAME, Condition
+from jaxsfs.models.scenarios.expressions import NAME, Condition, Expression
 from jaxsfs.models.scenarios.priors import Prior
 from jaxsfs.models.scenarios.scenario import Scenario
-from jaxsfs.models.scenarios.schedule import Fault, Steps, capacity, no_steps, schedule
+from jaxsfs.models.scenarios.schedule import Fault, find_faults, schedule
+from jaxsfs.models.scenarios.steps import Capacity, Steps, capacity, no_steps
 
 MAX_SCENARIOS = 500
 BLOCK = 256  # records are drawn in blocks of this size, so changing it changes every table
@@ -27,6 +29,9 @@ class Draws(NamedTuple):
     scenarios: NDArray[np.int32]
     parameters: NDArray[np.float64]
 
+    def take(self, rows: slice) -> "Draws":
+        return Draws(self.scenarios[rows], self.parameters[rows])
+
 
 class ScenarioModel:
     """Scenarios, priors and conditions, checked against each other as the model is made.
@@ -37,6 +42,8 @@ class ScenarioModel:
         For each name a ``Prior``, its text, or a number.
     conditions
         Such as ``"t1 < t2"``.
+    mutation
+        A ``Stepwise`` or ``Substitution`` model for each group of microsatellites or sequences.
     draw_until
         Redraw parameters until the conditions hold, so that scenarios keep their weights. If false the scenario is
         redrawn too, as it is when its events come in an impossible order.
@@ -44,7 +51,9 @@ class ScenarioModel:
     Attributes
     ----------
     parameters
-        The names that vary and that some scenario uses, in the order of ``priors``.
+        The names that vary and that some scenario uses, in the order of ``priors``, and then the groups' means.
+    roles
+        For each scenario, the names that it uses, constants too, each with its role.
     """
 
     def __init__(
@@ -53,24 +62,34 @@ class ScenarioModel:
         priors: Mapping[str, Prior | str | float] | None = None,
         conditions: Sequence[Condition | str] = (),
         *,
+        mutation: Mutation | Sequence[Mutation] = (),
         draw_until: bool = True,
     ) -> None:
         self.scenarios = (scenarios,) if isinstance(scenarios, Scenario) else tuple(scenarios)
         require_count("the number of scenarios", len(self.scenarios), 1, MAX_SCENARIOS)
-        self.priors = {name: _prior(name, prior) for name, prior in (priors or {}).items()}
+        self.mutation = tuple(mutation) if isinstance(mutation, Sequence) else (mutation,)
+        self.historical = {name: _prior(name, prior) for name, prior in (priors or {}).items()}
+        means = group_priors(self.mutation)
+        if clash := [name for name in self.historical if standard_name(name) in means]:
+            raise InputError(f"{clash[0]} is a mean of its group of loci, so its prior goes in that group's model")
+        self.priors = self.historical | means
+        self.roles = [scenario.parameters | dict.fromkeys(means, "factor") for scenario in self.scenarios]
         self.conditions = tuple(
             Condition.parse(item, f"condition {i}") if isinstance(item, str) else item
             for i, item in enumerate([conditions] if isinstance(conditions, str) else conditions, 1)
         )
         self.draw_until = draw_until
         self._require_priors()
-        used = {name for scenario in self.scenarios for name in scenario.parameters}
+        used = {name for roles in self.roles for name in roles}
         self.parameters = tuple(name for name, prior in self.priors.items() if name in used and not prior.constant)
         weights = np.array([scenario.weight for scenario in self.scenarios], float)
         if not weights.any():
             raise InputError("every scenario has weight 0")
         self.probabilities = weights / weights.sum()
-        self._joint = [ConditionedPrior(scenario, self.priors, self.conditions) for scenario in self.scenarios]
+        self._joint = [
+            ConditionedPrior(roles, self.priors, self.conditions + scenario.conditions)
+            for roles, scenario in zip(self.roles, self.scenarios, strict=True)
+        ]
         for index in range(len(self.scenarios)):
             self._rehearse(index)
 
@@ -79,10 +98,23 @@ class ScenarioModel:
         return {
             "scenarios": [scenario.lines for scenario in self.scenarios],
             "probabilities": self.probabilities.round(12).tolist(),
-            "priors": {name: str(prior) for name, prior in self.priors.items()},
-            "conditions": list(map(str, self.conditions)),
+            "priors": {name: str(prior) for name, prior in self.historical.items()},
+            "conditions": self.condition_lines,
             "draw_until": self.draw_until,
-        }
+        } | ({"mutation": list(map(str, self.mutation))} if self.mutation else {})
+
+    @property
+    def condition_lines(self) -> list[str]:
+        own = (f"{c} in scenario {i}" for i, scenario in enumerate(self.scenarios, 1) for c in scenario.conditions)
+        return [*map(str, self.conditions), *own]
+
+    def with_scenarios(self, scenarios: Sequence[Scenario]) -> "ScenarioModel":
+        settings: dict[str, Any] = {"mutation": self.mutation, "draw_until": self.draw_until}
+        return ScenarioModel(scenarios, self.historical, self.conditions, **settings)
+
+    def own_name(self, name: str) -> str:
+        """The model's spelling of a parameter: ``µmic_1`` for ``mumic_1``."""
+        return name if name in self.priors else standard_name(name)
 
     def draw(self, start: int, stop: int, seed: int) -> Draws:
         """The records from ``start`` to before ``stop``. Each depends only on the seed and its index."""
@@ -93,7 +125,8 @@ class ScenarioModel:
     def at(self, scenario: int, values: Mapping[str, float]) -> Draws:
         """One record with given values, which need not lie within the priors."""
         scenario = require_count("scenario", scenario, 1, len(self.scenarios))
-        needed = [name for name in self.scenarios[scenario - 1].parameters if name in self.parameters]
+        values = {self.own_name(name): value for name, value in values.items()}
+        needed = [name for name in self.roles[scenario - 1] if name in self.parameters]
         if missing := [name for name in needed if name not in values]:
             raise InputError(f"scenario {scenario} needs values for {', '.join(missing)}")
         if unknown := [name for name in values if name not in self.parameters]:
@@ -113,22 +146,33 @@ class ScenarioModel:
         return Draws(np.broadcast_to(np.ravel(scenarios), len(rows)).astype(np.int32), rows)
 
     @cached_property
-    def capacity(self) -> tuple[int, int]:
-        """The most steps and slots that any draw can need."""
-        steps, slots = zip(*map(capacity, self.scenarios), strict=True)
-        return max(steps), max(slots)
+    def capacity(self) -> Capacity:
+        """The most that any draw can need."""
+        return Capacity(*map(max, zip(*map(capacity, self.scenarios), strict=True)))
+
+    @property
+    def has_plain_scenarios(self) -> bool:
+        """Whether any has no migration or growth."""
+        return any(capacity(scenario).is_plain for scenario in self.scenarios)
+
+    def require(self, draws: Draws, sound: Any, complaint: str) -> None:
+        """Refuse the first record that is not ``sound``, with its values in place of the complaint's braces."""
+        if not sound[: len(draws.scenarios)].all():
+            values = zip(self.parameters, draws.parameters[sound.argmin()], strict=True)
+            point = ", ".join(f"{name} = {value:g}" for name, value in values if np.isfinite(value))
+            raise InputError(f"scenario {draws.scenarios[sound.argmin()]} {complaint.format(point or 'its values')}")
+
+    def knows(self, scenario: int, text: str) -> bool:
+        """Whether the scenario, numbered from 1, has every parameter of an expression."""
+        return all(self.own_name(name) in self.roles[scenario - 1] for name in Expression(text).names)
 
     def steps(self, draws: Draws) -> Steps:
         """What a simulator needs of these records."""
-        joined = no_steps(len(draws.scenarios), self.capacity[0])
+        joined = no_steps(len(draws.scenarios), self.capacity)
         for index in np.unique(draws.scenarios - 1):
             rows = np.flatnonzero(draws.scenarios == index + 1)
             values = self.values(index, draws.parameters[rows])
-            steps, faults = schedule(self.scenarios[index], values, len(rows))
-            self._refuse(index, faults, values)
-            joined.count[rows] = steps.count
-            for whole, part in zip(joined[:-1], steps[:-1], strict=True):
-                whole[rows, : part.shape[1]] = part
+            self._refuse(index, schedule(self.scenarios[index], values, joined, rows), values)
         return joined
 
     def allows(self, scenario: int, parameters: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -136,13 +180,19 @@ class ScenarioModel:
         index, count = scenario - 1, len(parameters)
         values = self.values(index, parameters)
         held = [condition.holds(values) for condition in self._joint[index].conditions]
-        return np.all([_sound(schedule(self.scenarios[index], values, count)[1], count), *held], axis=0)
+        return np.all([_sound(find_faults(self.scenarios[index], values, count), count), *held], axis=0)
 
     def values(self, index: int, parameters: NDArray[np.float64]) -> Values:
         """Rows of ``parameters`` as columns by name, with the constants of the scenario of this index from 0."""
-        names = [name for name in self.scenarios[index].parameters if self.priors[name].constant]
+        names = [name for name in self.roles[index] if self.priors[name].constant]
         constants = self._joint[index].attempt(np.random.default_rng(0), len(parameters), names)[0]
         return constants | dict(zip(self.parameters, parameters.T, strict=True))
+
+    def group_means(self, parameters: NDArray[np.float64]) -> Values:
+        """The means of the groups of loci in these rows, constants too."""
+        columns = dict(zip(self.parameters, parameters.T, strict=True))
+        priors = group_priors(self.mutation).items()
+        return {name: columns.get(name, np.full(len(parameters), prior.low)) for name, prior in priors}
 
     def _draw_block(self, block: int, seed: int) -> Draws:
         random = np.random.Generator(np.random.PCG64([seed, _PRIOR_STREAM, block]))
@@ -169,13 +219,15 @@ class ScenarioModel:
         values, held = (
             (joint.draw(random, tries), np.arange(tries)) if self.draw_until else joint.attempt(random, tries)
         )
-        sound = _sound(schedule(self.scenarios[index], values, len(held))[1], len(held))
+        sound = _sound(find_faults(self.scenarios[index], values, len(held)), len(held))
         return {name: column[sound] for name, column in values.items()}, held[sound]
 
     def _require_priors(self) -> None:
         wanted = [(c.origin, name) for c in self.conditions for name in c.names or [""]]
         for number, scenario in enumerate(self.scenarios, 1):
             wanted += [(_place(number, origin), name) for _, term, origin in scenario.terms for name in term.names]
+            if foreign := [c for c in scenario.conditions if not c.names or set(c.names) - set(self.roles[number - 1])]:
+                raise InputError(f"{_place(number, foreign[0].origin)}: {foreign[0]} is not about its parameters")
         for origin, name in wanted:
             if not name:
                 raise InputError(f"{origin}: the condition names no parameter")
@@ -189,7 +241,7 @@ class ScenarioModel:
         scenario = self.scenarios[index]
         with located(_place(index + 1, scenario.origins[0])):
             values, chance = self._joint[index].pilot(np.random.Generator(np.random.PCG64(0)), _PILOT_DRAWS)
-        faults = schedule(scenario, values, _PILOT_DRAWS)[1]
+        faults = find_faults(scenario, values, _PILOT_DRAWS)
         share = _sound(faults, _PILOT_DRAWS).mean()
         if self.draw_until or not share:
             self._refuse(index, faults, values)

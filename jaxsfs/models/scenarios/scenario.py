@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError, located
-from jaxsfs.models.scenarios.events import Event, Population, Sample, Term, parse_event, words_of
-from jaxsfs.models.scenarios.expressions import NAME, Expression
+from jaxsfs.models.scenarios.events import Event, Migrate, Population, Sample, Term, parse_event, words_of
+from jaxsfs.models.scenarios.expressions import NAME, Condition, Expression
 
 MAX_POPULATIONS = 200
 MAX_EVENTS = 250
+MAX_MIGRATING = 24
 
 
 class Scenario:
@@ -21,10 +22,12 @@ class Scenario:
     sizes
         Each population's size today, in individuals: a mapping from names, a sequence, or a line such as ``"N1 N2"``.
     events
-        ``Sample``, ``Merge``, ``Split`` and ``Resize`` objects or DIYABC's lines, in a sequence or one text. They
-        happen in order of time, and in this order when times are equal.
+        Objects such as ``Sample`` and ``Merge``, or their lines, in a sequence or one text. They happen in order of
+        time, and in this order when times are equal.
     weight
         The prior probability, up to a factor shared by all scenarios.
+    conditions
+        Those that bind this scenario alone.
     origins
         Where the sizes and then each event stand in a file, for messages.
 
@@ -41,6 +44,7 @@ class Scenario:
         *,
         weight: float = 1.0,
         name: str = "",
+        conditions: Sequence[Condition | str] = (),
         origins: Sequence[str] = (),
     ) -> None:
         lines = event_lines(events) if isinstance(events, str) else events
@@ -48,6 +52,9 @@ class Scenario:
         self.origins = tuple(origins) or ("sizes", *(f"event {i}" for i in range(1, len(lines) + 1)))
         with located(self.origins[0]):
             self._set_populations(words_of(sizes) if isinstance(sizes, str) else sizes)
+            self.conditions = tuple(
+                Condition.parse(c, self.origins[0]) if isinstance(c, str) else c for c in conditions
+            )
             if not 0 <= weight < math.inf:
                 raise InputError(f"a scenario's weight must be 0 or more, not {weight}")
             if len(lines) > MAX_EVENTS:
@@ -55,6 +62,8 @@ class Scenario:
         self.events = tuple(map(self._numbered, lines, self.origins[1:]))
         if not self.samples:
             raise InputError(f"{self.origins[0]}: the scenario has no sample event")
+        if len(self.migrating) > MAX_MIGRATING:
+            raise InputError(f"{self.origins[0]}: migration is past the limit of {MAX_MIGRATING} populations")
 
     def __repr__(self) -> str:
         return f"Scenario({self.lines[0]!r}, {self.lines[1:]!r}, weight={self.weight:g})"
@@ -69,8 +78,14 @@ class Scenario:
         return [event for event in self.events if isinstance(event, Sample)]
 
     @property
+    def migrating(self) -> list[int]:
+        """The populations that send or receive migrants."""
+        routes = (event.populations.values() for event in self.events if isinstance(event, Migrate))
+        return sorted({int(population) for route in routes for population in route})
+
+    @property
     def terms(self) -> list[tuple[str, Expression, str]]:
-        """Each expression in written order, between its role (size, time or rate) and its origin."""
+        """Each expression in written order, between its role (size, time, rate or growth) and its origin."""
         today = [("size", size, self.origins[0]) for size in self.sizes]
         placed = zip(self.events, self.origins[1:], strict=True)
         return today + [(role, term, origin) for event, origin in placed for role, term in event.terms.items()]
@@ -107,6 +122,7 @@ class Scenario:
             [self.events[i] for i in order],
             weight=self.weight,
             name=self.name,
+            conditions=self.conditions,
             origins=[self.origins[0], *(self.origins[i + 1] for i in order)],
         )
 

@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.models.scenarios.schedule import Steps
+from jaxsfs.models.scenarios.steps import PlainSteps
+from jaxsfs.simulation.rows import row, with_row
 from jaxsfs.simulation.snps.branches import LAST_LEVEL, Branches, coalesce
 from jaxsfs.simulation.snps.generations import thin
-from jaxsfs.simulation.snps.rows import row, with_row
 from jaxsfs.simulation.snps.streams import Stream, Use
 from jaxsfs.simulation.snps.urns import binomial
 from jaxsfs.simulation.wright_fisher import handover, is_discrete, matching_copies, whole_copies
@@ -47,12 +47,12 @@ class Ancestry(NamedTuple):
     level: Array
 
 
-def empty_trails(steps: Steps, lanes: int) -> Trail:
+def empty_trails(steps: PlainSteps, lanes: int) -> Trail:
     return Trail(*jnp.zeros((len(Trail._fields), len(steps.slot), lanes), np.float32))
 
 
 def trace_back(
-    key: Array, steps: Steps, lineages: Array, per_individual: Array, trails: Trail, weighted: bool
+    key: Array, steps: PlainSteps, lineages: Array, per_individual: Array, trails: Trail, weighted: bool
 ) -> Ancestry:
     """Follow ``lineages`` of shape (slots, lanes) through one record's steps, writing over ``trails``.
 

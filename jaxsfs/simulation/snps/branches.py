@@ -7,8 +7,9 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from jaxsfs._runtime.compiling import stored
 from jaxsfs._runtime.draws import to_exponential
-from jaxsfs.simulation.snps.rows import largest
+from jaxsfs.simulation.rows import largest
 from jaxsfs.simulation.snps.streams import BLOCK, Stream, Use
 from jaxsfs.simulation.wright_fisher import MOST_GENERATIONS
 
@@ -68,7 +69,7 @@ def coalesce(
         lengths, mergers, clock = _pass_block(stream, start, entering, floor, jnp.maximum(time, 0))
         stopped = jnp.where(time > 0, start + mergers - entering, time)
         pair = lax.complex(jnp.where(clock < time, time - clock, stopped), before + scale * lengths[-1])
-        pair = lax.optimization_barrier(pair)  # keeps the block in one kernel, apart from the reservoir's
+        pair = stored(pair)  # keeps the block in one kernel, apart from the reservoir's
         place = Branches(before, place).add(key, step, _FIRST_BLOCK + start // BLOCK, pair.imag, time).place
         return start + BLOCK, pair, place
 

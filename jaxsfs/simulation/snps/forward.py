@@ -4,17 +4,17 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.models.scenarios.schedule import Steps
+from jaxsfs.models.scenarios.steps import PlainSteps
+from jaxsfs.simulation.rows import row, with_row
 from jaxsfs.simulation.snps.backward import Ancestry, Trail
 from jaxsfs.simulation.snps.branches import LAST_LEVEL
 from jaxsfs.simulation.snps.generations import count_derived, thin
-from jaxsfs.simulation.snps.rows import row, with_row
 from jaxsfs.simulation.snps.streams import Stream, Use
 from jaxsfs.simulation.snps.urns import hypergeometric, polya
 from jaxsfs.simulation.wright_fisher import handover, is_discrete, whole_copies
 
 
-def hand_down(key: Array, steps: Steps, ancestry: Ancestry, per_individual: Array, slots: int) -> Array:
+def hand_down(key: Array, steps: PlainSteps, ancestry: Ancestry, per_individual: Array, slots: int) -> Array:
     """The derived lineages that each slot starts with, of shape (slots, lanes)."""
     shape = per_individual.shape
 

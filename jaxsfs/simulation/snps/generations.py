@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.simulation.snps.rows import largest, with_row
+from jaxsfs.simulation.rows import largest, with_row
 from jaxsfs.simulation.snps.streams import BLOCK, Stream
 from jaxsfs.simulation.wright_fisher import MOST_GENERATIONS
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import jax
@@ -11,15 +12,16 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.compiling import wide_jit
-from jaxsfs._runtime.draws import subkey
+from jaxsfs._runtime.draws import subkey, threefry
 from jaxsfs._runtime.seeds import key_of
-from jaxsfs.data.snps import LINKED_KINDS, Design
-from jaxsfs.models.scenarios.schedule import Steps
-from jaxsfs.simulation.genealogy import GONE
+from jaxsfs.data.snps import LINKED_KINDS, Design, copies_per_individual
+from jaxsfs.models.scenarios.steps import Capacity, Steps
+from jaxsfs.simulation.snps.candidates import FromCounts, FromTrees
 from jaxsfs.simulation.snps.linked import Chromosome, simulate_linked
 from jaxsfs.simulation.snps.unlinked import Templates, simulate_unlinked
 
 _CELLS_IN_A_BATCH = 1 << 22  # records by gene copies by loci, about a tenth of a second
+_TIPS_IN_A_ROUND = 1 << 17
 _GPU_FACTOR = 64
 
 
@@ -27,21 +29,27 @@ class Part(NamedTuple):
     """Some loci of a batch.
 
     ``counts`` is (records, samples, loci) and may have further, empty loci. Loci that share a genealogy also have
-    ``derived``, of shape (records, copies, loci).
+    ``derived``, of shape (records, tips, loci). A record is not ``filled`` if too few SNPs pass the filter, and not
+    ``traced`` if a genealogy takes too many events.
     """
 
     counts: Array
-    complete: Array
+    filled: Array
+    traced: Array
     derived: Array | None = None
 
 
+Kernel = Callable[[NDArray[np.uint32], NDArray[np.uint32], Steps], Part]
+
+
 class Source(NamedTuple):
-    """The design's ``loci`` that one kernel simulates, and for a shared genealogy the individual of each copy."""
+    """The design's ``loci`` that one kernel simulates, and for a shared genealogy its individuals and their tips."""
 
     loci: NDArray[np.intp]
     width: int  # the loci with their padding
-    simulate: Callable[[NDArray[np.uint32], NDArray[np.uint32], Steps], Part]
+    simulate: Kernel
     owners: NDArray[np.intp] | None = None
+    tips: NDArray[np.intp] | None = None
 
 
 class SnpSimulator:
@@ -53,17 +61,35 @@ class SnpSimulator:
         The records that suit one call. A record with no steps is padding, and costs next to nothing.
     """
 
-    def __init__(self, design: Design, slots: int, *, classic: bool, side_by_side: bool | None = None) -> None:
+    def __init__(self, design: Design, room: Capacity, *, classic: bool, side_by_side: bool | None = None) -> None:
         side_by_side = jax.default_backend() != "cpu" if side_by_side is None else side_by_side
         cells = _CELLS_IN_A_BATCH * (_GPU_FACTOR if side_by_side else 1)
         self.batch = 2 ** int(np.clip(np.log2(cells / design.copies.sum()), 0, 8))
-        self.sources = _linked_sources(design)
+        self.sources, self._room, self._unlinked = _linked_sources(design, room), room, list[Kernel]()
+        self._linked = [source.simulate for source in self.sources[:1]]
         if len(loci := np.flatnonzero(~np.isin(design.kinds, list(LINKED_KINDS)))):
             if design.depths is not None:  # lanes wait for the deepest pool among them
                 loci = loci[np.argsort(design.depths[:, loci].max(0), kind="stable")]
-            settings = {"loci": len(loci), "slots": slots, "lanes": _lanes(len(loci)), "weighted": not classic}
-            kernel = partial(_unlinked, templates=_templates(design, loci), side_by_side=side_by_side, **settings)
-            self.sources.insert(0, Source(loci, len(loci), kernel))
+            widths, lanes = tuple(design.copies[:, loci].max(1).tolist()), _lanes(len(loci))
+            fewer = min(lanes, 2 ** int(max(np.log2(_TIPS_IN_A_ROUND / sum(widths)), 4)))
+            kernel = partial(_unlinked, templates=_templates(design, loci), loci=len(loci), side_by_side=side_by_side)
+            self._unlinked = [
+                partial(kernel, lanes=lanes, draw=FromCounts(room.slots, not classic)),
+                partial(kernel, lanes=fewer, draw=FromTrees(widths, room, not classic)),
+            ]
+            self.sources.insert(0, Source(loci, len(loci), self._unlinked[0] if room.is_plain else self._either))
+
+    def kernels(self, *, plain: bool) -> list[Kernel]:
+        """Those that a model compiles, given whether it has ``plain`` scenarios."""
+        return [*compress(self._unlinked, (plain, not self._room.is_plain)), *self._linked]
+
+    def _either(self, words: NDArray[np.uint32], indices: NDArray[np.uint32], steps: Steps) -> Part:
+        """Each record by the cheaper method that serves it."""
+        real, parts = steps.count > 0, []
+        for kernel, own in zip(self._unlinked, (steps.is_plain & real, ~steps.is_plain & real), strict=True):
+            parts += [kernel(words, indices, steps._replace(count=steps.count * own))] if own.any() else []
+        counts, filled, traced = (np.array([part[i] for part in parts]) for i in range(3))
+        return Part(counts.sum(0), filled.all(0), traced.all(0))  # type: ignore[arg-type]
 
 
 def _lanes(loci: int) -> int:
@@ -74,38 +100,36 @@ def _lanes(loci: int) -> int:
 def _templates(design: Design, loci: NDArray[np.intp]) -> Templates:
     per_individual = np.zeros(len(design.kinds))
     for kind in np.unique(design.kinds):
-        per_individual[design.kinds == kind] = design.copies_per_individual(kind)
+        per_individual[design.kinds == kind] = copies_per_individual(kind, design.males_per_female)
     tables = (design.copies, design.depths, per_individual, design.least_minor)
     if all(table is None or not np.ptp(table[..., loci], axis=-1).any() for table in tables):
         loci = loci[:1]
     return Templates(*jax.tree.map(lambda table: jnp.asarray(table[..., loci], np.float32), tables))
 
 
-def _linked_sources(design: Design) -> list[Source]:
+def _linked_sources(design: Design, room: Capacity) -> list[Source]:
     """All are padded to one shape, so that they share a compilation."""
     kinds = [kind for kind in LINKED_KINDS if kind in design.kinds]
     if not kinds or design.called is None or design.individuals is None:
         return []
-    groups = [np.flatnonzero(design.kinds == kind) for kind in kinds]
-    owners = [np.flatnonzero(design.called[:, loci].any(1)) for loci in groups]
-    shape = max(map(len, owners)), max(map(len, groups))
+    groups, samples = [np.flatnonzero(design.kinds == kind) for kind in kinds], design.individuals.samples
+    order = np.argsort(samples, kind="stable")
+    owners = [order[design.called[np.ix_(order, loci)].any(1)] for loci in groups]
+    copies = np.array([np.bincount(samples[people], minlength=len(design.labels)) for people in owners], np.int32)
+    widths, width = copies.max(0), max(map(len, groups))
     sources = []
-    for stream, (kind, loci, people) in enumerate(zip(kinds, groups, owners, strict=True), 1):
-        samples, called, least = np.full(shape[0], GONE, np.int32), np.zeros(shape, bool), np.zeros(shape[1], np.int32)
-        samples[: len(people)] = design.individuals.samples[people]
-        called[: len(people), : len(loci)] = design.called[np.ix_(people, loci)]
-        least[: len(loci)] = design.least_minor[loci]
-        chromosome = jax.device_put(Chromosome(samples, called, np.float32(design.copies_per_individual(kind)), least))  # type: ignore[arg-type]
-        kernel = partial(_linked, chromosome=chromosome, stream=np.uint32(stream), samples=len(design.labels))
-        sources.append(Source(loci, shape[1], kernel, people))
+    for stream, (kind, loci, people, own) in enumerate(zip(kinds, groups, owners, copies, strict=True), 1):
+        tips = np.concatenate([np.arange(size) < count for size, count in zip(widths, own, strict=True)]).nonzero()[0]
+        called, least = np.zeros((widths.sum(), width), bool), np.zeros(width, np.int32)
+        called[tips, : len(loci)], least[: len(loci)] = design.called[np.ix_(people, loci)], design.least_minor[loci]
+        size = np.float32(copies_per_individual(kind, design.males_per_female))
+        chromosome, shape = jax.device_put(Chromosome(own, called, size, least)), tuple(widths.tolist())  # type: ignore[arg-type]
+        kernel = partial(_linked, chromosome=chromosome, stream=np.uint32(stream), widths=shape, room=room)
+        sources.append(Source(loci, width, kernel, people, tips))
     return sources
 
 
-def _record_key(words: Array, index: Array, stream: Array | int) -> Array:
-    return subkey(subkey(key_of(words), index), stream)
-
-
-@partial(wide_jit, static_argnames=("loci", "slots", "lanes", "weighted", "side_by_side"))
+@partial(wide_jit, static_argnames=("loci", "lanes", "draw", "side_by_side"))
 def _unlinked(
     words: Array,
     indices: Array,
@@ -113,23 +137,21 @@ def _unlinked(
     *,
     templates: Templates,
     loci: int,
-    slots: int,
     lanes: int,
-    weighted: bool,
+    draw: FromCounts | FromTrees,
     side_by_side: bool,
 ) -> Part:
-    def one(record: tuple[Array, Steps]) -> tuple[Array, Array]:
-        key = _record_key(words, record[0], 0)
-        return simulate_unlinked(key, record[1], templates, loci=loci, slots=slots, lanes=lanes, weighted=weighted)
+    def one(record: tuple[Array, Steps]) -> tuple[Array, Array, Array]:
+        key = subkey(subkey(key_of(words), record[0]), 0)
+        return simulate_unlinked(key, record[1], templates, loci=loci, lanes=lanes, draw=draw)
 
     return Part(*lax.map(one, (indices, steps), batch_size=len(indices) if side_by_side else None))
 
 
-@partial(wide_jit, static_argnames="samples")
-def _linked(words: Array, indices: Array, steps: Steps, *, chromosome: Chromosome, stream: Array, samples: int) -> Part:
-    def one(index: Array, steps: Steps) -> tuple[Array, Array]:
-        return simulate_linked(_record_key(words, index, stream), steps, chromosome)
-
-    derived, complete = jax.vmap(one)(indices, steps)
-    members = (jnp.arange(samples)[:, None] == chromosome.samples).astype(np.float32)
-    return Part(members @ derived.astype(np.float32), complete, derived)
+@partial(wide_jit, static_argnames=("widths", "room"))
+def _linked(
+    words: Array, indices: Array, steps: Steps, *, chromosome: Chromosome, stream: Array, widths: tuple, room: Capacity
+) -> Part:
+    derived, filled, traced = simulate_linked(threefry(key_of(words), indices, stream), steps, chromosome, widths, room)
+    members = jnp.asarray(np.eye(len(widths), dtype=np.float32).repeat(widths, 1))
+    return Part(members @ derived.astype(np.float32), filled, traced, derived)

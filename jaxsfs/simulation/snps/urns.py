@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxsfs.simulation.snps.rows import largest
+from jaxsfs.simulation.rows import largest
 from jaxsfs.simulation.snps.streams import BLOCK, Stream
 
 

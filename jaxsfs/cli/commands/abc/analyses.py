@@ -43,7 +43,7 @@ def add_training_options(parser: ArgumentParser, regression: str) -> None:
     files = reuse.add_mutually_exclusive_group()
     files.add_argument("--save", metavar="FILE", help="store the trained method")
     files.add_argument("--load", metavar="FILE", help="apply a stored method, in place of training one")
-    reuse.add_argument("--force", action="store_true", help="let --save replace a file")
+    reuse.add_argument("--force", action="store_true", help="replace files that are written")
 
 
 def apply_trained(
@@ -53,8 +53,11 @@ def apply_trained(
     train: Callable[["Study"], Any],
     describe: Callable[[Any], Outcome],
     name: str,
-) -> Outcome:
-    """Train a method or load one, apply it to every data set, and save the project's result under ``name``."""
+) -> tuple[Any, Outcome]:
+    """Train a method or load one, apply it to every data set, and save the project's result under ``name``.
+
+    Returns that result too.
+    """
     from jaxsfs.workflows.outputs import claim, save_result
 
     abc = jaxsfs.abc
@@ -62,7 +65,7 @@ def apply_trained(
     claim(args.out, name)
     others = [(path, data) for path in args.data for data in abc.read_observations(path)]
     if args.load:
-        trained, own = abc.load_trained(args.load), project.statistics or project.snps
+        trained, own = abc.load_trained(args.load), project.statistics or project
         if type(trained) is not kind:
             raise InputError(f"{args.load} was saved by the other of 'abc choose' and 'abc estimate'")
         if trained.columns.model != project.model.describe():
@@ -83,7 +86,7 @@ def apply_trained(
         news = [f"Warning: {warning}" for warning in other.warnings if warning not in outcome.warnings]
         outcome = outcome.then({}, [f"Data set {number}, from {path}:", *other.lines, *news])
     fields = [{"path": path, **other.fields, "warnings": other.warnings} for path, other in rest]
-    return Outcome({**outcome.fields, "data": fields}, outcome.lines, outcome.warnings)
+    return result, Outcome({**outcome.fields, "data": fields}, outcome.lines, outcome.warnings)
 
 
 def describe_choice(choice: "Choice") -> Outcome:

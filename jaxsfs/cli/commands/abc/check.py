@@ -27,7 +27,7 @@ def run(args: Namespace) -> Outcome:
     study = jaxsfs.abc.Study(args.project, args.out, seed=args.seed, progress=args.progress)
     predictive = None
     if args.scenario is not None:
-        study.project.design  # noqa: B018  (refuses a project that cannot be simulated, before any training)
+        study.project.sources  # noqa: B018  (refuses a project that cannot be simulated, before any training)
         predictive = study.check_posterior(study.estimator(args.scenario))
     outcome = describe_check(check := study.check(), "the prior")
     if predictive is not None:

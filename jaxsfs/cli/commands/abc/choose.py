@@ -20,4 +20,4 @@ def run(args: Namespace) -> Outcome:
         lambda study: study.chooser(args.groups, method=args.method, trees=args.trees),
         describe_choice,
         "choice.json",
-    )
+    )[1]

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import jaxsfs
-from jaxsfs.cli.commands.abc.shared import add_project, describe_snps
+from jaxsfs.cli.commands.abc.shared import add_project, describe_project
 from jaxsfs.cli.output import Outcome, table
 
 
@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    snps = jaxsfs.abc.load_project(args.project).snps
-    statistics = jaxsfs.abc.observe(snps)
+    project = jaxsfs.abc.load_project(args.project)
+    statistics = jaxsfs.abc.observe(project)
     rows = [(name, f"{value: .8f}") for name, value in statistics.items()]
-    return describe_snps(snps).then({"statistics": statistics}, table(rows))
+    return describe_project(project).then({"statistics": statistics}, table(rows))

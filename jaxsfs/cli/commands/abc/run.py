@@ -12,7 +12,7 @@ from jaxsfs.cli.commands.abc.analyses import (
     describe_choice,
     describe_estimates,
 )
-from jaxsfs.cli.commands.abc.shared import add_project, add_run, describe_snps
+from jaxsfs.cli.commands.abc.shared import add_project, add_run, describe_project
 from jaxsfs.cli.output import Outcome
 from jaxsfs.cli.parsing import whole_number
 
@@ -47,6 +47,6 @@ def run(args: Namespace) -> Outcome:
         "estimated_scenario": analysis.estimates.scenario,
     }
     fields |= {name: check.fields for name, check in checks.items()} | {"settings": analysis.settings, "report": report}
-    lines = [*describe_snps(project.snps).lines, ""] if project.has_snps else []
+    lines = [*describe_project(project).lines, ""] if project.has_genotypes else []
     lines += [*choice.lines, "", *estimates.lines, "", *(check.lines[0] for check in checks.values())]
     return Outcome(fields, [*lines, f"The report is {report}"], analysis.warnings)

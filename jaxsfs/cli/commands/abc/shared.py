@@ -8,7 +8,7 @@ from jaxsfs.cli.output import Outcome
 from jaxsfs.report.numbers import counted
 
 if TYPE_CHECKING:
-    from jaxsfs.abc import Snps, Table
+    from jaxsfs.abc import Markers, Project, Snps, Table
 
 
 def add_project(parser: ArgumentParser) -> None:
@@ -25,8 +25,38 @@ def add_classic(parser: ArgumentParser) -> None:
     )
 
 
-def describe_snps(snps: "Snps") -> Outcome:
+def describe_data(*parts: "Snps | Markers | None") -> Outcome:
     """What was read, and what was left out."""
+    outcomes = [_describe_snps(part) if hasattr(part, "design") else _describe_markers(part) for part in parts if part]  # type: ignore[arg-type]
+    fields = {"dropped": dict[str, int]()} | {
+        key: value for outcome in outcomes for key, value in outcome.fields.items()
+    }
+    fields["loci"], fields["notes"] = (
+        sum(o.fields["loci"] for o in outcomes),
+        [n for o in outcomes for n in o.fields["notes"]],
+    )
+    return Outcome(fields, [line for outcome in outcomes for line in outcome.lines])
+
+
+def describe_project(project: "Project") -> Outcome:
+    return describe_data(project.sources.snps, project.sources.markers) if project.has_genotypes else Outcome({}, [])
+
+
+def _describe_markers(markers: "Markers") -> Outcome:
+    from jaxsfs.report.abc_tables import group_lines
+
+    lines = [
+        *group_lines(markers),
+        "Samples, with their individuals: "
+        + ", ".join(f"{i + 1} = {label} ({(markers.samples == i).sum():,})" for i, label in enumerate(markers.labels))
+        + f"; males per female {markers.males_per_female:g}",
+    ]
+    return Outcome(
+        {"loci": len(markers.loci), "samples": markers.labels, "notes": markers.notes}, [*lines, *markers.notes]
+    )
+
+
+def _describe_snps(snps: "Snps") -> Outcome:
     design = snps.design
     kinds = dict(Counter(design.kinds.tolist()))
     pools = design.depths is not None
@@ -46,6 +76,7 @@ def describe_snps(snps: "Snps") -> Outcome:
 
 def describe_table(table: "Table", run: str) -> Outcome:
     simulation, seed = table.manifest["simulation"], table.manifest["seed"]
-    origin = "imported from DIYABC" if seed is None else f"{simulation} SNPs, seed {seed}"
+    model = f"{simulation} SNPs, " * ("loci" in (table.manifest["data"] or {}))
+    origin = "imported from DIYABC" if seed is None else f"{model}seed {seed}"
     line = f"{run} holds {counted(len(table), 'record')} of {len(table.statistic_names):,} statistics ({origin})"
     return Outcome({"records": len(table), "simulation": simulation, "seed": seed, "out": run}, [line], table.notes)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import jaxsfs
-from jaxsfs.cli.commands.abc.shared import add_classic, add_project, add_run, describe_snps, describe_table
+from jaxsfs.cli.commands.abc.shared import add_classic, add_project, add_run, describe_project, describe_table
 from jaxsfs.cli.output import Outcome
 from jaxsfs.cli.parsing import whole_number
 
@@ -22,4 +22,4 @@ def run(args: Namespace) -> Outcome:
         project, args.records, args.out, classic=args.classic, seed=args.seed, progress=args.progress
     )
     made = describe_table(table, args.out)
-    return describe_snps(project.snps).then(made.fields, made.lines, made.warnings) if project.has_snps else made
+    return describe_project(project).then(made.fields, made.lines, made.warnings)

@@ -1,0 +1,88 @@
+"""Batches of SNPs and their statistics."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+
+from jaxsfs._runtime.compiling import wide_jit
+from jaxsfs._runtime.seeds import seed_words
+from jaxsfs.data.snps import Design
+from jaxsfs.models.scenarios.model import Draws, ScenarioModel
+from jaxsfs.models.scenarios.steps import Steps, no_steps
+from jaxsfs.simulation.snps.simulator import Part, SnpSimulator
+from jaxsfs.simulation.trees.stage import TOO_MANY_EVENTS
+from jaxsfs.stats.snps import SnpStatistics, Sums
+
+_statistics_of = cache(SnpStatistics)
+
+
+class SnpRecords:
+    def __init__(self, model: ScenarioModel, design: Design, *, seed: int, classic: bool) -> None:
+        self.model, self.design, self._words = model, design, seed_words(seed)
+        self.simulator = SnpSimulator(design, model.capacity, classic=classic)
+        self.batch, order = self.simulator.batch, np.concatenate([source.loci for source in self.simulator.sources])
+        tables = design.observations, None if design.depths is None else design.copies
+        self._tables = jax.tree.map(lambda table: jnp.asarray(table[:, order], np.float32), tables)
+
+    def rehearsals(self, batch: int) -> list[Callable[[], object]]:
+        """Calls that compile a kernel each."""
+        indices, padding, sources = (
+            np.zeros(batch, np.uint32),
+            no_steps(batch, self.model.capacity),
+            self.simulator.sources,
+        )
+        counts = [np.zeros((batch, len(self.design.labels), source.width), np.float32) for source in sources]
+        kernels = self.simulator.kernels(plain=self.model.has_plain_scenarios)
+        jobs: list[Callable[[], object]] = [partial(kernel, self._words, indices, padding) for kernel in kernels]
+        return [jobs[0], lambda: self._sums(counts), *jobs[1:]]
+
+    def simulate(self, first: int, draws: Draws, steps: Steps) -> list[Part]:
+        """Records numbered from ``first``. The ``steps`` may be padded beyond the ``draws``."""
+        indices = np.arange(first, first + len(steps.count), dtype=np.uint32)
+        parts = [source.simulate(self._words, indices, steps) for source in self.simulator.sources]
+        self.model.require(draws, np.all([part.traced for part in parts], axis=0), TOO_MANY_EVENTS)
+        filtered = f"hardly ever gives a SNP that passes the {'MAF' if self.design.depths is None else 'MRC'} filter"
+        self.model.require(
+            draws,
+            np.all([part.filled for part in parts], axis=0),
+            f"{filtered} at {{}}; lower the filter or change the priors",
+        )
+        return parts
+
+    def counts(self, parts: list[Part]) -> NDArray[np.float32]:
+        """Of shape (records, samples, loci), in the design's order."""
+        counts = np.zeros((len(parts[0].counts), *self.design.copies.shape), np.float32)
+        for source, part in zip(self.simulator.sources, parts, strict=True):
+            counts[..., source.loci] = np.asarray(part.counts)[..., : len(source.loci)]
+        return counts
+
+    def summarise(self, parts: list[Part]) -> NDArray[np.float64]:
+        return _statistics_of(len(self.design.labels)).finish(self._sums([part.counts for part in parts]))
+
+    def _sums(self, counts: list) -> Sums:
+        return _sum_blocks(counts, *self._tables, loci=tuple(len(source.loci) for source in self.simulator.sources))
+
+
+@partial(wide_jit, static_argnames="loci")
+def _sum_blocks(parts: list[Array], size: Array, pool_copies: Array | None, loci: tuple[int, ...]) -> Sums:
+    samples, total = size.shape
+    statistics = _statistics_of(samples)
+    blocks = -(-total // statistics.loci_at_once)
+    width = 32 * -(-total // (32 * blocks))
+
+    def cut(table: Array) -> Array:
+        return jnp.pad(table, ((0, 0), (0, blocks * width - total))).reshape(samples, blocks, width).swapaxes(0, 1)
+
+    tables = jax.tree.map(cut, (size, pool_copies))
+
+    def one(counts: Array) -> Sums:
+        sums = lax.map(lambda block: statistics.sums(*block, jnp), (cut(counts), *tables))  # type: ignore[call-arg]
+        return jax.tree.map(lambda terms: terms.sum(0), sums)
+
+    counts = jnp.concatenate([part[..., :count] for part, count in zip(parts, loci, strict=True)], -1)
+    return lax.map(one, counts, batch_size=None if jax.default_backend() == "cpu" else len(counts))

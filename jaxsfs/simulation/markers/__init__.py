@@ -1,0 +1,1 @@
+"""Microsatellites and sequences on batches of genealogies."""

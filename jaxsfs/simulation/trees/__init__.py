@@ -1,0 +1,1 @@
+"""Explicit genealogies, one in each lane of a batch, under any scenario."""
