@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jax
 
-from benchmarks import accuracy, forests, genomes, methods, peers, scale, snps, studies, workflows
+from benchmarks import accuracy, forests, genomes, markers, methods, migration, peers, scale, snps, studies, workflows
 from jaxsfs._runtime.workers import core_count
 
 PARTS = {
@@ -32,6 +32,12 @@ PARTS = {
         scale.vcf_speed,
         snps.diyabc,
         snps.snp_scaling,
+        markers.marker_speed,
+        markers.marker_agreement,
+        markers.marker_runs,
+        migration.migration_speed,
+        migration.costly_corners,
+        migration.isolation_or_migration,
         forests.paper_choice,
         forests.paper_estimates,
         forests.human,
@@ -44,6 +50,8 @@ PEER_OPTIONS = {
     "efficiency": "baseline",
     "phasegen": "phasegen_python",
     "diyabc": "diyabc",
+    "marker_speed": "diyabc",
+    "marker_agreement": "diyabc",
     "abcranger": "abcranger",
     "methods": "moments_python",
     "vcf_speed": "bcftools",

@@ -21,40 +21,47 @@ PROJECTS = {
 }
 
 
-def diyabc_seconds(args, name, records):
-    """The CPU time of a whole run on one thread, in a fresh copy of the project."""
+def diyabc_seconds(args, name, records, edits=()):
+    """The CPU time of a whole run on one thread, in a fresh copy of the project with ``edits`` to its header."""
     folder = args.work / "diyabc"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     for path in (args.data / "diyabc" / name).iterdir():
         if path.is_file() and path.name != "reftableRF.bin":
             shutil.copyfile(path, folder / path.name)
+    for old, new in edits:
+        (folder / "headerRF.txt").write_bytes((folder / "headerRF.txt").read_bytes().replace(old, new, 1))
     program = args.diyabc, "-p", f"{folder}/"
     run(*program, "-n", "t:1;s:1;f:", parse=False)
     return run(*program, "-R", "ALL", "-r", records, "-g", records, "-t", 1, cores=1, parse=False).cpu
 
 
-def table(args, name, records, *flags, **options):
+def table(args, project, records, *flags, **options):
     shutil.rmtree(args.work / "run", ignore_errors=True)
-    project = args.data / "diyabc" / name
     return command("abc", "simulate", project, "--records", records, "--out", args.work / "run", *flags, **options)
 
 
-def diyabc(args):
+def peer_cost(args, name, records):
     """Each program's time for one record is taken from its time for many, which leaves out reading and compiling."""
-    rows, cache = [], args.work / "compiled"
+    return (diyabc_seconds(args, name, records) - diyabc_seconds(args, name, 1)) / (records - 1)
+
+
+def our_cost(args, project, records, *flags):
+    """The CPU seconds of a record, the wall seconds of a first command for one, and the most megabytes."""
+    shutil.rmtree(cache := args.work / "compiled", ignore_errors=True)
+    cold, one, many = (table(args, project, count, *flags, cache=cache) for count in (1, 1, records))
+    return (many.cpu - one.cpu) / (records - 1), cold.wall, max(cold.megabytes, many.megabytes)
+
+
+def diyabc(args):
+    rows = []
     for name, (theirs, ours) in PROJECTS.items():
-        peer = (diyabc_seconds(args, name, theirs) - diyabc_seconds(args, name, 1)) / (theirs - 1)
-        row, first, memory = [name, peer * 1e3], [], []
-        for flags in ([], ["--classic"]):
-            shutil.rmtree(cache, ignore_errors=True)
-            cold = table(args, name, 1, *flags, cache=cache)
-            one, many = (table(args, name, records, *flags, cache=cache) for records in (1, ours))
-            each = (many.cpu - one.cpu) / (ours - 1)
-            row += [each * 1e3, peer / each]
-            first.append(cold.wall)
-            memory += [cold.megabytes, many.megabytes]
-        rows.append([*row, max(first), max(memory)])
+        peer = peer_cost(args, name, theirs)
+        costs = [our_cost(args, args.data / "diyabc" / name, ours, *flags) for flags in ([], ["--classic"])]
+        each, first, memory = zip(*costs, strict=True)
+        rows.append(
+            [name, peer * 1e3, *(x for cost in each for x in (cost * 1e3, peer / cost)), max(first), max(memory)]
+        )
     header = ["Project", "diyabc, ms", "Default, ms", "Speed-up", "Classic, ms", "Speed-up", "First record, s", "MB"]
     show("CPU time for a record; ours on all cores", header, rows)
 

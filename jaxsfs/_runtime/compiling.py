@@ -12,21 +12,31 @@ Arrays = TypeVar("Arrays")
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_enable_fast_min_max": True,  # a minimum or maximum need not pass NaN on
-    # The first would undo ``stored`` before kernels are fused. The second hands halves of tiny kernels to other
-    # threads, which are busy with jobs of their own.
-    "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
 }
+_UNWANTED_PASSES = (
+    "cpu-parallel-task-assigner",  # hands halves of tiny kernels to other threads, which have jobs of their own
+    "cse_barrier_expander",  # undoes ``stored`` before kernels are fused
+    "small-while-loop-hoisting",  # cannot compile ``stored``
+)
 
 
 def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Let a CPU use its widest vectors, and honour ``stored``. A GPU is unaffected."""
-
-    @cache
-    def compiled() -> Any:  # asking for the backend starts it, which an import must not
-        cpu = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
-        return jax.jit(function, compiler_options=cpu, **options)
-
+    # Asking for the backend starts it, which an import must not.
+    compiled = cache(lambda: jax.jit(function, compiler_options=_compiler_options(), **options))
     return wraps(function)(lambda *args, **keywords: compiled()(*args, **keywords))
+
+
+@cache
+def _compiler_options() -> dict[str, Any] | None:
+    if jax.default_backend() != "cpu":
+        return None
+    options = {**_CPU_OPTIONS, "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
+    try:  # XLA does not promise these names, and without them the same results only come more slowly
+        jax.jit(lambda n: lax.fori_loop(0, n, lambda i, x: stored(x + i) * i, n)).lower(1).compile(options)
+    except jax.errors.JaxRuntimeError:
+        return _CPU_OPTIONS
+    return options
 
 
 def stored(arrays: Arrays) -> Arrays:

@@ -60,6 +60,10 @@ class Project:
         settings = {"summaries": (*own.summaries, *summaries), "statistics": self.statistics, "folder": self.folder}
         return Project(self.model, data, **settings)  # type: ignore[arg-type]
 
+    def with_data(self, data: Data) -> "Project":
+        """The model and the summaries with other data, such as a trained method can be applied to."""
+        return Project(self.model, data, summaries=self.sources.summaries)
+
     @property
     def has_design(self) -> bool:
         """Whether it can be simulated."""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -193,4 +194,5 @@ def _tidy(expression: Expression) -> str:
     """A number if it has no names, and without parentheses around single terms."""
     if not expression.names:
         return f"{expression.evaluate({}):.12g}"
-    return re.sub(r"(?<!\w)\(([\w.]+)\)", r"\1", expression.text)
+    bare = partial(re.sub, r"(?<!\w)\(([\w.]+)\)", r"\1")
+    return bare(bare(expression.text.replace("-(0)", "")))

@@ -202,7 +202,7 @@ def genepop_lines(markers: Markers) -> Iterator[str]:
                 )
             copies, form = [[f"{allele:03}" for allele in pair] for pair in alleles.tolist()], "{}"
         else:
-            texts = letters[locus.alleles].view(f"S{locus.sites}")[..., 0]
+            texts = np.ascontiguousarray(letters[locus.alleles]).view(f"S{locus.sites}")[..., 0]
             copies = [[f"[{text.decode()}]" for text in pair] for pair in np.where(locus.called, texts, b"")]
             form = "<{}>"
         counts = np.where(locus.ploidy, locus.ploidy, locus.ploidy.max(initial=1))

@@ -241,7 +241,7 @@ def _by_ploidy(column: Column, use: Use, file: MarkerFile, notes: list[str]) -> 
         alleles = np.where(called[:, :1].reshape(-1, *[1] * (alleles.ndim - 1)), alleles, alleles[:, ::-1])
         called = np.stack([typed, np.zeros_like(typed)], 1)
     else:
-        diploid = kind == "A" and tagged != ""  # FASTA has each copy by itself
+        diploid = kind == "A" and not column.is_sequence  # a sequence may be of one copy alone
         wrong, cause, ploidy = typed & (written == 1) & diploid, "is one allele", np.maximum(written, 1 + diploid)
     if wrong.any():
         raise InputError(f"{file.places[wrong.argmax()]}: there {cause} at {name}, which has type {kind}")

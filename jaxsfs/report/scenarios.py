@@ -1,7 +1,6 @@
 """Drawings of scenarios."""
 
 from collections.abc import Mapping
-from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -119,7 +118,7 @@ class _Drawing:
             rate = self.growing[population][0]
             widths = np.array([0.11, 0.01])[:: 1 if rate.evaluate(self.values) > 0 else -1]
             self.panel.fill_betweenx([start, height], population - widths, population + widths, color=MAIN, zorder=2)
-            text = f"{text}\ngrowth {shorten(str(rate), 14, placeholder='')}".strip()
+            text = f"{text}\ngrowth {rate if len(rate.text) < 10 else ''}".strip()
         else:
             self.panel.plot([population] * 2, [start, height], color=MAIN, linewidth=4, solid_capstyle="butt")
         self._label(

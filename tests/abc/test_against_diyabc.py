@@ -5,6 +5,7 @@ import pytest
 
 from jaxsfs import abc
 from jaxsfs.simulation.wright_fisher import is_discrete
+from tests.reference.ranks import rank_scores
 
 REPEATS = 4
 LIMIT = 4.6  # standard errors, for some 600 statistics
@@ -48,3 +49,14 @@ def test_every_statistic_agrees(name, source, size, shared_data, tmp_path):
     assert abs(np.log(np.median(ratios[same]))) < LIMIT * np.sqrt(2 / len(rows))
     parameters[:, table.parameter_names.index(size)] *= 1.1
     assert compare(project, scenarios, parameters, theirs)[0][same].max() > LIMIT
+
+
+@pytest.mark.parametrize(("name", "factor"), [("toy1", 1.1), ("toy2", 1.1), ("harmonia-microsat", 1.25)])
+def test_microsatellites_and_sequences_agree(name, factor, shared_data, tmp_path):
+    """Harmonia's loci are mostly saturated, so its 1,000 records cannot show 10%. The benchmark's longer table does."""
+    project = abc.load_project(shared_data / "diyabc" / name)
+    table = abc.import_table(project, tmp_path)
+    assert max(rank_scores(project, table).values()) < LIMIT
+    wrong = rank_scores(project, table, factor)
+    for group in range(1, len(project.model.mutation) + 1):
+        assert max(score for family, score in wrong.items() if family.endswith(f"_{group}")) > LIMIT

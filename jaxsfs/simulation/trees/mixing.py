@@ -14,10 +14,10 @@ from jaxsfs._runtime.compiling import stored
 from jaxsfs._runtime.draws import to_exponential
 from jaxsfs.models.scenarios.steps import FOREVER
 from jaxsfs.simulation.rows import largest, row
-from jaxsfs.simulation.trees.ledger import Ledger, category, pick, put, two_below
+from jaxsfs.simulation.trees.ledger import Ledger, pick, put, two_below
 from jaxsfs.simulation.trees.stage import MOST_EVENTS, PROPOSAL_COST, Stage, pairs
+from jaxsfs.simulation.trees.walks import Walk
 
-_TICK = 1 / 64  # migrations in the time for which three terms of a series give the walk's law to rounding
 _USE = 1 << 10  # past those of the events
 
 
@@ -34,16 +34,16 @@ class _State(NamedTuple):
 
 def mix(stage: Stage, ledger: Ledger, clock: Array) -> tuple[Ledger, Array]:
     """Go on from each finite ``clock``. It ends as infinity, unless a deme shrinks too far for this method."""
-    migration, wanted = stage.migration, clock < np.inf
-    assert migration is not None
-    fastest = migration.sum(1).max(0)
+    assert stage.migration is not None
+    wanted = clock < np.inf
+    walk = Walk.of(stage.migration, jnp.where(wanted, stage.generations, 0))
 
     def propose(state: _State) -> _State:
         ledger, (bound, horizon) = state.ledger, stage.merging_bound(state.clock)
         rate = pairs(state.left) * bound
         for_wait, for_merger = stage.uniforms(state.event, _USE)
-        wait = to_exponential(for_wait) / rate
-        running = state.running & (PROPOSAL_COST * rate < 2 * state.left * fastest)
+        wait = stored(to_exponential(for_wait) / rate)
+        running = state.running & (PROPOSAL_COST * rate < 2 * state.left * walk.fastest)
         horizon = jnp.where(state.left > 1, horizon, np.inf)
         clock = jnp.where(
             running, jnp.minimum(state.clock + jnp.minimum(wait, horizon), stage.generations), state.clock
@@ -51,10 +51,10 @@ def mix(stage: Stage, ledger: Ledger, clock: Array) -> tuple[Ledger, Array]:
         running &= clock < stage.generations
         proposed = running & (wait < horizon)
         low, high = two_below(*stage.uniforms(state.event, _USE + 1), state.left)
-        rows = jnp.where(proposed, jnp.stack([low, high, state.left - 1]), 0)
+        rows = jnp.where(proposed, jnp.stack(stored([low, high, state.left - 1])), 0)
         nodes, demes, seen = (pick(table, rows) for table in (state.nodes, state.demes, state.seen))
-        shares = jnp.stack(stage.uniforms(state.event, _USE + 2))
-        now = _wander(migration, demes[:2], jnp.where(proposed, clock - seen[:2], 0), shares)
+        shares = jnp.stack(stored(stage.uniforms(state.event, _USE + 2)))
+        now = walk.wander(demes[:2], jnp.where(proposed, clock - seen[:2], 0), shares)
         merges = proposed & (now[0] == now[1]) & (for_merger * bound * pick(stage.copies_at(clock), now[0]) < 1)
 
         def update(table: Array, first: Array, second: Array, last: Array) -> Array:
@@ -83,38 +83,8 @@ def mix(stage: Stage, ledger: Ledger, clock: Array) -> tuple[Ledger, Array]:
 
     def settle(_: Ledger, index: Array) -> tuple[Array, Array]:
         time = jnp.where((index < end.left) & (end.clock < FOREVER / 2), end.clock - row(end.seen, index), 0)
-        deme = _wander(migration, row(end.demes, index)[None], time[None], stage.uniforms(index, _USE + 3)[0][None])
+        deme = walk.wander(row(end.demes, index)[None], time[None], stage.uniforms(index, _USE + 3)[0][None])
         return row(end.nodes, index), pick(stage.slots, deme[0])
 
     clock = jnp.where(end.clock >= stage.generations, np.inf, end.clock)
     return end.ledger.dealing(end.left, settle), jnp.where(end.running, np.nan, clock)
-
-
-def _wander(migration: Array, demes: Array, time: Array, shares: Array) -> Array:
-    """Where lineages, of shape (lineages, lanes), are after so much ``time``: exp(Qt) by repeated squaring."""
-    same, leaving = jnp.eye(len(migration), dtype=np.float32)[..., None], migration.sum(1)
-    tick = _TICK / jnp.maximum(leaving.max(0), 1e-30)
-    generator = (migration - same * leaving) * tick
-
-    def series(laws: Array, ticks: Array | float) -> Array:
-        total = laws
-        for order in (3, 2, 1):
-            total = stored(laws + _product(total, generator) * (ticks / order))
-        return total
-
-    def double(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        ticks, laws, moves = state
-        half, away = jnp.floor(ticks / 2), _product(moves, moves) * (1 - same)
-        laws = jnp.where((ticks > 2 * half)[:, None], _product(laws, moves), laws)
-        return half, laws, away + same * (1 - away.sum(1, keepdims=True))  # or rounding would double each time
-
-    ticks, here = time / tick, demes[:, None] == jnp.arange(len(migration))[:, None]
-    laws = series(here.astype(np.float32), (ticks - jnp.floor(ticks))[:, None])
-    start = jnp.floor(ticks), laws, series(jnp.broadcast_to(same, migration.shape), 1.0)
-    laws = lax.while_loop(lambda state: largest(state[0] > 0) > 0, double, start)[1]
-    return category(laws.swapaxes(0, 1), shares)
-
-
-def _product(left: Array, right: Array) -> Array:
-    """Of matrices with lanes last."""
-    return sum((left[:, k, None] * right[k] for k in range(1, len(right))), left[:, 0, None] * right[0])

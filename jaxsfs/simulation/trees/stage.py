@@ -16,7 +16,7 @@ TOO_MANY_EVENTS = (
     " ever meet; narrow the priors of migration, or end it with a merge"
 )
 # A proposal of ``mixing`` costs about as much as this many events that are followed one by one.
-PROPOSAL_COST = 8
+PROPOSAL_COST = 3
 
 
 class Stage(NamedTuple):
