@@ -96,14 +96,15 @@ def isolation_or_migration(args):
             chances.append(chooser.probabilities(project.with_data(data))[1])
         chances, truth = np.array(chances), draws.scenarios == 2
         wrong, bins = (chances > 0.5) != truth, np.digitize(chances, [0.1, 0.3, 0.7, 0.9])
-        cells = [
-            f"{chances[own].mean():.2f}: {truth[own].mean():.2f} ± {np.sqrt(np.sum((chances * (1 - chances))[own])) / own.sum():.2f}"
-            for own in (bins == i for i in range(5))
-        ]
+        cells = [_calibration(chances[bins == i], truth[bins == i]) for i in range(5)]
         reported = np.mean(chooser.assessment.predicted != chooser.assessment.truth)
         rows.append([name, sets, reported, f"{wrong.mean():.3f} ± {wrong.std() / sets**0.5:.3f}", *cells])
     header = ["Data", "Sets", "Reported error", "Error", "Under 0.1", "To 0.3", "To 0.7", "To 0.9", "Over 0.9"]
     show("The mean probability of migration, and the share of data sets that had it", header, rows)
+
+
+def _calibration(chances, truth):
+    return f"{chances.mean():.2f}: {truth.mean():.2f} ± {np.sqrt(chances @ (1 - chances)) / len(chances):.2f}"
 
 
 def _snps(design, trees, seed):

@@ -31,7 +31,7 @@ def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 def _compiler_options() -> dict[str, Any] | None:
     if jax.default_backend() != "cpu":
         return None
-    options = {**_CPU_OPTIONS, "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
+    options: dict[str, Any] = {**_CPU_OPTIONS, "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
     try:  # XLA does not promise these names, and without them the same results only come more slowly
         jax.jit(lambda n: lax.fori_loop(0, n, lambda i, x: stored(x + i) * i, n)).lower(1).compile(options)
     except jax.errors.JaxRuntimeError:

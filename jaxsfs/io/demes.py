@@ -1,6 +1,7 @@
 """Demes files, and one population's history from one."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,7 +73,8 @@ def require_supported(deme: Any) -> None:
 @contextmanager
 def _invalid(path: Path, hint: str = "") -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):  # that simultaneous pulses go in order, as they do here too
+            yield
     except Exception as error:  # the library raises those of Python and of its YAML parser
         raise InputError(f"{path} is not a valid Demes file: {' '.join(str(error).split())[:300]}{hint}") from error
 

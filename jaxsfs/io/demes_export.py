@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -56,7 +57,8 @@ def demes_text(scenario: Scenario, values: Mapping[str, float], labels: Sequence
         if dest in names and (others := {deme: share for deme, share in sources.items() if deme is not dest and share}):
             builder.add_pulse(dest=names[dest], time=time, **_shares(others, names, "sources"))
     try:
-        return MARK + demes.dumps(builder.resolve())
+        with warnings.catch_warnings(action="ignore"):  # that simultaneous pulses go in order, as is meant
+            return MARK + demes.dumps(builder.resolve())
     except ValueError as error:
         raise InputError(f"Demes cannot hold the scenario at these values: {error}") from error
 

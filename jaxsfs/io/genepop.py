@@ -17,7 +17,7 @@ from jaxsfs.io.fasta import encode_bases
 from jaxsfs.io.text import fault, filled_lines
 
 _FIELD = re.compile(r'<[^<>]*>|[^\s,;|"]+')
-_GENOTYPE = re.compile(r"\d{1,6}|<.*>", re.ASCII)
+_GENOTYPE = re.compile(r"\d{1,6}|<\s*\[.*>", re.ASCII)
 _POP = re.compile(r'"?pop\b[\s,;|":]*(.*?)"?', re.IGNORECASE)
 _TYPE = re.compile(r"<\s*(\w)\s*>")
 _SEQUENCES = re.compile(r"<\s*\[([^\[\]]*)\]\s*(?:\[([^\[\]]*)\]\s*)?>")
@@ -95,13 +95,13 @@ def _sections(path: Path) -> tuple[list[_Line], list[_Block]]:
             blocks.append((number, label, []))
         elif blocks:
             blocks[-1][2].append((number, line))
-        elif opening and (label := _pop_label(opening[-1][1])) is not None and _is_individual(line):
+        elif opening[1:] and (label := _pop_label(opening[-1][1])) is not None and _is_individual(line):
             blocks.append((opening.pop()[0], label, [(number, line)]))
         elif len(opening) < _MOST_OPENING_LINES:
             opening.append((number, line))
         else:
             break
-    if not blocks or not opening:
+    if not blocks:
         raise fault(path, 1, "a Genepop file has a title, the loci's names, and then each sample under a line 'POP'")
     if empty := [number for number, _, block in blocks if not block]:
         raise fault(path, empty[0], "no individuals follow this POP")
@@ -110,7 +110,8 @@ def _sections(path: Path) -> tuple[list[_Line], list[_Block]]:
 
 def _pop_label(line: str) -> str | None:
     match = _POP.fullmatch(line)
-    return match[1] if match and not ("," in line and _is_individual(line)) else None
+    named_pop = match and _is_individual(line) and ("," in line or len(_individual(line)[1]) > 1)
+    return match[1] if match and not named_pop else None
 
 
 def _individual(line: str) -> tuple[str, list[str]]:
