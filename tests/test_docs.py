@@ -49,7 +49,8 @@ def test_the_analysis_example_runs(tmp_path, monkeypatch):
     assert found["choice"].scenario == 3 and found["estimates"]["r"].q05 < 0.3 < found["estimates"]["r"].q95
 
 
-def test_the_table_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("page", "shape"), [("docs/tables.md", (2000, 16)), ("docs/markers.md", (500, 16))])
+def test_the_table_examples_run(page, shape, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("example.py").write_text(code_of(ROOT / "docs/tables.md"), encoding="utf-8")
-    assert runpy.run_path("example.py")["table"].statistics.shape == (2000, 16)
+    Path("example.py").write_text(code_of(ROOT / page), encoding="utf-8")
+    assert runpy.run_path("example.py")["table"].statistics.shape == shape

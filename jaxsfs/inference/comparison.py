@@ -95,14 +95,14 @@ def ratio_test(fit: Fit, *, seed: Seed = 0, **null: float) -> RatioTest:
         raise InputError(f"a test needs values for some of the estimated parameters: {', '.join(fit.estimates)}")
     restricted = fit_in(fit.origin._replace(space=space.fixing(null)), intervals=False)
     on_boundary = sum(value in space.bounds[space.axes[name]] for name, value in null.items())
+    penalty = space.form.family.penalty(fit.model.values) - space.form.family.penalty(restricted.model.values)
     if isinstance(terrain := fit.terrain, CompositeTerrain):
         excess = terrain.drop_needed_towards(restricted.model.values) / DROP
         lower = terrain.field.logliks(space.form, restricted.model.values).sum()
-        loss, variance = (fit.loglik - lower) / excess, 0.0
+        loss, variance = (fit.loglik - lower - penalty) / excess, 0.0  # as in the intervals
     else:
         logliks, variances = _shared_logliks([fit, restricted], seed)
-        loss, variance = logliks[0] - logliks[1], variances[0, 1]
-    loss -= space.form.family.penalty(fit.model.values) - space.form.family.penalty(restricted.model.values)
+        loss, variance = logliks[0] - logliks[1] - penalty, variances[0, 1]
     statistic, inside = max(2 * float(loss), 0), np.arange(on_boundary + 1)
     tails = stats.chi2.sf(statistic, np.maximum(len(null) - on_boundary + inside, 1e-300))
     p_value = float(stats.binom.pmf(inside, on_boundary, 0.5) @ tails) if statistic > 0 else 1.0

@@ -15,19 +15,19 @@ _LEAST_ESS = 10
 
 def data_doubts(spectra: Spectra) -> list[str]:
     """What in the data contradicts the model."""
-    n = spectra.n[0]
+    n, doubts = spectra.n[0], []
     # One tree has edges of every size only if it is a comb, or nearly so.
     if len(spectra) == 1 and n >= 10 and spectra.counts[0, : n // 2 if spectra.folded[0] else None].min() >= 10:
-        return [
+        doubts.append(
             "Every frequency class has sites, as in a whole genome's spectrum, but this likelihood is that of one"
             " genealogy. If the sites are unlinked, pass --unlinked (read_unlinked in Python)."
-        ]
-    if not spectra.four_gamete_failures:
-        return []
-    return [
-        f"{len(spectra.four_gamete_failures):,} of {len(spectra):,} loci fail the four-gamete test. The model "
-        "gives each locus one tree, so recombination or repeated mutation there biases the results, beta most."
-    ]
+        )
+    if spectra.four_gamete_failures:
+        doubts.append(
+            f"{len(spectra.four_gamete_failures):,} of {len(spectra):,} loci fail the four-gamete test. The model "
+            "gives each locus one tree, so recombination or repeated mutation there biases the results, beta most."
+        )
+    return doubts
 
 
 def composite_doubts(data: Data) -> list[str]:

@@ -30,9 +30,11 @@ def test_the_bottleneck_option(command):
 
 
 def test_a_fit_with_units_a_test_and_a_report(command, grown):
-    result = command.json("fit g.csv --beta 0 --mutation-rate 1e-7 --test growth=0 --report r.html")
+    result = command.json("fit g.csv --beta 0 --mutation-rate 1e-7 --test growth=0 --test growth=0 --test growth=9 --report r.html")
     assert result["units"]["N0"]["estimate"] == pytest.approx(result["estimates"]["theta"] / 2e-4)
     assert result["tests"][0]["p_value"] < 0.05 < result["check"]["p_value"]
+    assert [test["null"]["growth"] for test in result["tests"]] == [0, 0, 9]
+    assert result["tests"][0] == result["tests"][1] != result["tests"][2]
     page = Path("r.html").read_text()
     assert page.count("<img") == 5 and "individuals" in page
     assert "already exists" in command.refusal("fit g.csv --report r.html")

@@ -50,6 +50,7 @@ def test_folded_and_masked_spectra(saved):
         ("1 9\n2 4\n", {"folded": True}, "--n"),
         ("9 4 2 1", {"n": 12}, "has 4 classes"),
         ("9 4 2", {"n": 7}, "--folded"),
+        ("9 4 2", {"n": 4, "window": 0}, "--window applies to other inputs"),
         ("9,,2,1", {"n": 5}, "line 1: a value is ''"),
         ("0 NA\n1 9\n2 4\n3 1\n", {}, "line 1: a value is 'NA'"),
         ("1;1.900\n2;412\n", {}, "thousands separator"),

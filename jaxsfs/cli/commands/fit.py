@@ -58,8 +58,9 @@ def run(args: Namespace) -> Outcome:
         outcome = outcome.then({"units": fields}, table(fit_tables.measure_rows(measures)))
     if args.test:
         nulls = [{name.replace("-", "_"): value for name, value in pairs} for pairs in args.test]
-        shown["tests"] = tests = {point(null): jaxsfs.ratio_test(result, seed=args.seed, **null) for null in nulls}
-        rows = [{**vars(test), "null": null} for null, test in zip(nulls, tests.values(), strict=False)]
+        results = [jaxsfs.ratio_test(result, seed=args.seed, **null) for null in nulls]
+        shown["tests"] = tests = dict(zip(map(point, nulls), results, strict=True))
+        rows = [{**vars(test), "null": null} for null, test in zip(nulls, results, strict=True)]
         outcome = outcome.then({"tests": rows}, table(fit_tables.ratio_rows(tests)))
     if args.bootstrap is not None:
         options = {"kind": kind, "block": args.block, "seed": args.seed, "progress": args.progress}
