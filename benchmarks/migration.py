@@ -76,7 +76,7 @@ def isolation_or_migration(args):
     scenarios = [abc.Scenario("N N", ISOLATION), abc.Scenario("N N", MIGRATION)]
     priors = {"N": "LU[1000,10000]", "t": "LU[1000,20000]", "M": "LU[0.1,10]"}
     designs = {
-        "1,000 SNPs": ([], abc.Design.of_individuals([INDIVIDUALS] * 2, 1000), _snps, 500),
+        "1,000 SNPs": ([], abc.Design.of_individuals([INDIVIDUALS] * 2, 1000), _snps, 400),
         "30 microsatellites": (
             [abc.Stepwise(5e-4, 0.2)],
             abc.Markers.of_design([INDIVIDUALS] * 2, [abc.Loci(30, motif=2)]),
@@ -108,13 +108,19 @@ def _calibration(chances, truth):
 
 
 def _snps(design, trees, seed):
-    """Mutations fall on the genealogies by their length, and each of the loci takes one of them."""
-    loci = len(design.kinds)
-    joined = peer.side_by_side(trees(4 * loci))
-    rate = 1.3 * loci / joined.segregating_sites(mode="branch", span_normalise=False)
-    mutated = msprime.sim_mutations(joined, rate, model="binary", discrete_genome=False, random_seed=seed)
-    genotypes = np.random.default_rng(seed).permutation(mutated.genotype_matrix())[:loci]
-    return abc.Snps(design, genotypes.reshape(loci, 2, -1).sum(2).T)
+    """Mutations fall on all the genealogies' branches by length, so a few loci share a genealogy."""
+    loci, random = len(design.kinds), np.random.default_rng(seed)
+    trees = list(trees(3 * loci))
+    spans = [tree.nodes_time[tree.edges_parent] - tree.nodes_time[tree.edges_child] for tree in trees]
+    owners, children = (
+        np.repeat(np.arange(len(trees)), list(map(len, spans))),
+        np.concatenate([tree.edges_child for tree in trees]),
+    )
+    hits = random.choice(len(owners), loci, p=np.concatenate(spans) / np.concatenate(spans).sum())
+    below = (list(trees[owners[hit]].first().samples(children[hit])) for hit in hits)
+    return abc.Snps(
+        design, np.array([np.bincount(np.array(tips) // (2 * INDIVIDUALS), minlength=2) for tips in below]).T
+    )
 
 
 def _repeats(design, trees, seed):

@@ -19,6 +19,7 @@ from jaxsfs.forests.misfit import Misfit
 from jaxsfs.io.diyabc.results import TABLE
 from jaxsfs.io.text import some
 from jaxsfs.models.scenarios.expressions import Expression
+from jaxsfs.stats.sequences import BIASED_IN_DIYABC
 from jaxsfs.stats.snps import DEFINED_DIFFERENTLY
 
 FEWEST_RECORDS = 30  # of a scenario
@@ -67,6 +68,12 @@ class Evidence:
         }
         if project.statistics is not None and table.manifest["simulation"] != IMPORTED:
             reasons["that DIYABC defines differently"] = [name.startswith(DEFINED_DIFFERENTLY) for name in names]
+        if table.manifest["simulation"] == IMPORTED:
+            reasons["that DIYABC simulates with a bias"] = [name.startswith(BIASED_IN_DIYABC) for name in names]
+            if project.has_design and project.sources.summaries and not set(project.sources.names) <= set(names):
+                self.notes.append(
+                    "The imported table has no joint spectra or statistics of yours; simulate one for them."
+                )
         for reason, mask in reasons.items():
             if dropped := [names[i] for i in np.flatnonzero(kept & mask)]:
                 self.notes.append(f"Left out {len(dropped):,} statistics {reason}: {some(dropped)}.")

@@ -158,7 +158,9 @@ def read_unlinked(
     if len(paths) > 1:
         raise InputError("give one genome-wide spectrum at a time")
     given = {
-        name: value for name, value in options.items() if value is not False and value not in ("auto", "keep") and name != "progress"
+        name: value
+        for name, value in options.items()
+        if value is not False and value not in ("auto", "keep") and name != "progress"
     }
     _refuse_options({**given, **({"n": n} if kind is Format.DADI else {"pop": pop})}, "other inputs", paths[0], kind)
     spectrum = _single(paths[0], kind, n, pop, folded).omit(omit)

@@ -11,6 +11,8 @@ from jaxsfs.stats.alleles import Grouped
 from jaxsfs.stats.backend import Backend
 from jaxsfs.stats.tuples import tuples
 
+BIASED_IN_DIYABC = ("MPD_", "VPD_")  # it leaves out simulated loci with no mutation, but not observed ones
+
 
 def _added(terms: Iterable[Array]) -> Array:
     """A few arrays, in one kernel where a reduction would take two."""

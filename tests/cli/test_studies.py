@@ -30,7 +30,9 @@ def test_the_bottleneck_option(command):
 
 
 def test_a_fit_with_units_a_test_and_a_report(command, grown):
-    result = command.json("fit g.csv --beta 0 --mutation-rate 1e-7 --test growth=0 --test growth=0 --test growth=9 --report r.html")
+    result = command.json(
+        "fit g.csv --beta 0 --mutation-rate 1e-7 --test growth=0 --test growth=0 --test growth=9 --report r.html"
+    )
     assert result["units"]["N0"]["estimate"] == pytest.approx(result["estimates"]["theta"] / 2e-4)
     assert result["tests"][0]["p_value"] < 0.05 < result["check"]["p_value"]
     assert [test["null"]["growth"] for test in result["tests"]] == [0, 0, 9]
