@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jax
 
-from benchmarks import accuracy, forests, genomes, markers, methods, migration, peers, scale, snps, studies, workflows
+from benchmarks import accuracy, forests, genomes, markers, methods, migration, peers, scale, scaling_out, snps, studies, workflows
 from jaxsfs._runtime.workers import core_count
 
 PARTS = {
@@ -38,6 +38,8 @@ PARTS = {
         migration.migration_speed,
         migration.costly_corners,
         migration.isolation_or_migration,
+        scaling_out.cluster_scaling,
+        scaling_out.browser_interface,
         forests.paper_choice,
         forests.paper_estimates,
         forests.human,

@@ -33,6 +33,7 @@ _HOMES = {
     "ancestor_times": "inference.particles",
     "bootstrap": "inference.bootstrap",
     "check_fit": "inference.goodness",
+    "cluster": "_runtime.cluster",
     "compare": "inference.comparison",
     "epoch_rates": "simulation.epochs",
     "estimate_loci": "inference.loci",
@@ -58,6 +59,7 @@ _HOMES = {
     "run_abc": "workflows.abc",
     "sample_particles": "inference.particles",
     "scan": "inference.scan",
+    "scan_shard": "inference.scan",
     "scenario_rates": "simulation.epochs",
     "simulate": "simulation.spectra",
     "simulate_like": "simulation.spectra",
@@ -70,6 +72,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from jaxsfs import abc as abc
+    from jaxsfs._runtime.cluster import cluster as cluster
     from jaxsfs._runtime.errors import InputError as InputError
     from jaxsfs.data.spectra import Spectra as Spectra
     from jaxsfs.data.unlinked import Unlinked as Unlinked
@@ -95,6 +98,7 @@ if TYPE_CHECKING:
     from jaxsfs.inference.results import Loglik as Loglik
     from jaxsfs.inference.results import Scan as Scan
     from jaxsfs.inference.scan import scan as scan
+    from jaxsfs.inference.scan import scan_shard as scan_shard
     from jaxsfs.inference.surface import Surface as Surface
     from jaxsfs.inference.surface import surface as surface
     from jaxsfs.inference.units import Units as Units

@@ -21,6 +21,7 @@ LAYERS = {
     "abc": 3,
     "report": 4,
     "workflows": 5,
+    "web": 6,
     "__init__": 6,  # the public names
     "cli": 7,
     "__main__": 8,

@@ -22,7 +22,7 @@ _UNWANTED_PASSES = (
 
 def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Let a CPU use its widest vectors, and honour ``stored``. A GPU is unaffected."""
-    # Asking for the backend starts it, which an import must not.
+    # Asking for the backend starts it, which an import must not. A plain function also reaches a cluster by its name.
     compiled = cache(lambda: jax.jit(function, compiler_options=_compiler_options(), **options))
     return wraps(function)(lambda *args, **keywords: compiled()(*args, **keywords))
 

@@ -4,16 +4,32 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+# The browser interface sets this, as a project's files can name others anywhere.
+working_folder: ContextVar[Path | None] = ContextVar("working_folder", default=None)
+
+
+class OutsideError(InputError):
+    """A path leads out of the ``working_folder``."""
+
+
+def require_inside(path: PathLike) -> Path:
+    """Links are followed."""
+    folder = working_folder.get()
+    if folder is not None and ("\0" in str(path) or not Path(os.path.realpath(path)).is_relative_to(folder)):
+        raise OutsideError(f"{path} is outside the working folder; put a copy inside it")
+    return Path(path)
+
 
 def require_writable(path: PathLike, *, overwrite: bool) -> Path:
     """Refuse an output path now, before any long computation."""
-    target = Path(path)
+    target = require_inside(path)
     if target.is_dir():
         raise InputError(f"{target} is a folder; name a file to write")
     if target.exists() and not overwrite:

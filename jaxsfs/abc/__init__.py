@@ -5,6 +5,7 @@ from jaxsfs.abc.bridge import Candidate, SpectraStudy
 from jaxsfs.abc.datasets import simulate_markers, simulate_snps
 from jaxsfs.abc.exchange import export_table, import_table
 from jaxsfs.abc.fitted import as_demes, write_demes
+from jaxsfs.abc.merging import merge_tables
 from jaxsfs.abc.observations import read_observations
 from jaxsfs.abc.project import Project, load_project, observe
 from jaxsfs.abc.results import Analysis, Check, Choice, Estimate, Estimates
@@ -62,6 +63,7 @@ __all__ = [
     "import_table",
     "load_project",
     "load_trained",
+    "merge_tables",
     "observe",
     "open_table",
     "read_markers",

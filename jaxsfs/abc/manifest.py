@@ -14,6 +14,7 @@ from jaxsfs.abc.project import Project
 WEIGHTED, CLASSIC, IMPORTED = "length-weighted", "classic", "diyabc"
 
 _CHUNK_CELLS = 1 << 28  # records by gene copies by loci: a few seconds on one core
+_LARGEST_CHUNK = 4096
 _MARKER_COST, _TREE_COST = 8, 4  # of a gene copy, against that of a SNP from counts of lineages
 _CHANGES = {
     "scenarios": "the scenarios",
@@ -37,12 +38,11 @@ def new_manifest(
     """``observed`` replaces the project's own statistics, and so sets the columns."""
     if observed is None and project.has_genotypes:
         observed = project.sources.observed
-    cells = _cells(project) if simulation != IMPORTED else 1
     return {
         "simulation": simulation,
         "seed": seed,
         "versions": {name: version(name) for name in ("jaxsfs", "jax", "numpy")},
-        "chunk": 2 ** min(max(int(math.log2(_CHUNK_CELLS / cells)), 3), 12),
+        "chunk": _LARGEST_CHUNK if simulation == IMPORTED else chunk_size(project),
         "model": project.model.describe(),
         "data": _describe_data(project),
         "parameters": list(project.model.parameters),
@@ -73,10 +73,11 @@ def require_match(manifest: Mapping[str, Any], project: Project, run: PathLike) 
         )
 
 
-def _cells(project: Project) -> int:
+def chunk_size(project: Project) -> int:
     design, markers = project.sources.design, project.sources.markers
     snps = int(design.copies.sum()) * (1 if project.model.capacity.is_plain else _TREE_COST) if design else 0
-    return snps + (_MARKER_COST * sum(int(locus.ploidy.sum()) for locus in markers.loci) if markers else 0) or 1
+    cells = snps + (_MARKER_COST * sum(int(locus.ploidy.sum()) for locus in markers.loci) if markers else 0)
+    return min(2 ** max(int(math.log2(_CHUNK_CELLS / max(cells, 1))), 3), _LARGEST_CHUNK)
 
 
 def _same_columns(manifest: Mapping[str, Any], project: Project) -> bool:

@@ -9,6 +9,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.compiling import wide_jit
+from jaxsfs._runtime.devices import widening
 from jaxsfs.data.panels import WORD, Panel
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps
@@ -22,7 +23,6 @@ from jaxsfs.stats.sequences import SequenceStatistics
 _TIPS_IN_A_BATCH = 1 << 17
 _SITES_IN_A_BATCH = 1 << 20  # in words of all copies
 _CELLS_TOGETHER = 1 << 18  # of the statistics' largest array
-_GPU_FACTOR = 16
 
 
 class MarkerRecords:
@@ -32,7 +32,7 @@ class MarkerRecords:
         self._panels = jax.device_put((statistics.microsatellites, statistics.sequences))
         self._words = max((-(-locus.sites // WORD) for locus in statistics.markers.alignments), default=0)
         factor, tuples = (
-            1 if jax.default_backend() == "cpu" else _GPU_FACTOR,
+            max(widening() // 4, 1),
             max(len(statistics.markers.labels) ** 3 // 2, 8),
         )
         records, self._together = _TIPS_IN_A_BATCH * factor / self.simulator.cells, [1, 1]

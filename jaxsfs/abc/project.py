@@ -11,7 +11,7 @@ from jaxsfs.data.markers import Markers, Microsatellite
 from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.diyabc import header
 from jaxsfs.io.diyabc.results import OBSERVED, read_observed
-from jaxsfs.io.project_file import read_project_file
+from jaxsfs.io.project_file import OpenProject, read_project_file
 from jaxsfs.models.mutation import Stepwise
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.stats.summaries import JointSfs, Summary
@@ -106,13 +106,7 @@ def load_project(source: ProjectLike) -> Project:
     """Read a project file, a DIYABC header, or a folder that holds either. Nothing is written there."""
     if isinstance(source, Project):
         return source
-    path = Path(source)
-    if path.is_dir():
-        names = (PROJECT_FILE, *header.NAMES)
-        found = [file for name in names if (file := find_file(path, name))]
-        if not found:
-            raise InputError(f"{path} holds no project: none of {', '.join(names)}")
-        path = found[0]
+    path = project_file(source)
     if path.suffix.lower() == ".toml":
         model, data, statistics, joint_sfs = read_project_file(path)
         summaries = [] if joint_sfs is None else [JointSfs(joint_sfs)]
@@ -125,6 +119,22 @@ def load_project(source: ProjectLike) -> Project:
             read.model, InputError(lack), statistics=read_observed(stored) if stored else None, folder=path.parent
         )
     return Project(read.model, read.read_data(file), folder=path.parent)
+
+
+def project_file(source: PathLike) -> Path:
+    """The file itself, or the one that counts in a folder."""
+    if not (path := Path(source)).is_dir():
+        return path
+    names = (PROJECT_FILE, *header.NAMES)
+    if not (found := [file for name in names if (file := find_file(path, name))]):
+        raise InputError(f"{path} holds no project: none of {', '.join(names)}")
+    return found[0]
+
+
+def load_sources(source: PathLike) -> Sources:
+    """A project's data alone. A project file need have no scenarios yet."""
+    path = project_file(source)
+    return Sources(OpenProject(path).data()[0]) if path.suffix.lower() == ".toml" else load_project(path).sources
 
 
 def observe(data: ProjectLike | Data) -> dict[str, float]:

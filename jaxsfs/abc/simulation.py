@@ -1,21 +1,27 @@
 """Making and growing a reference table."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jaxsfs._runtime.cluster import current_cluster
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs._runtime.workers import progress_bar, stream_lazily
-from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, new_manifest, require_match
+from jaxsfs._runtime.shards import Shard
+from jaxsfs._runtime.workers import progress_bar
+from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import MAX_RECORDS, Chunk, Store
 from jaxsfs.abc.table import Table
 from jaxsfs.models.scenarios.model import Draws
 from jaxsfs.models.scenarios.steps import Steps
+
+if TYPE_CHECKING:
+    from jaxsfs.abc.records import RecordMaker
 
 _SCHEDULED = 512  # records whose steps are held at once; every batch size divides it
 _Job = tuple[int, int, Draws, Steps]  # a span's first record, the batch's first, and the batch
@@ -28,6 +34,7 @@ def simulate(
     *,
     classic: bool | None = None,
     seed: int | None = None,
+    shard: str | tuple[int, int] | None = None,
     progress: bool = True,
 ) -> Table:
     """Simulate a reference table, or grow the one in the folder ``out`` to so many ``records``.
@@ -40,7 +47,12 @@ def simulate(
         DIYABC's one mutation on each genealogy, in place of SNPs that fall on genealogies by their length.
     seed
         This and ``classic`` default to those of the stored table, or else to 0 and False.
+    shard
+        Such as ``"3/10"``: simulate only that share of the table's chunks, for ``merge_tables``.
     """
+    own = Shard(1, 1) if shard is None else Shard.parse(shard)
+    if shard is not None and out is None:
+        raise InputError("a shard needs a run's folder to write in")
     project, records = load_project(project), require_count("records", records, 1, MAX_RECORDS)
     seed = None if seed is None else require_count("seed", seed, 0, 2**32 - 1)
     classic = classic if project.sources.design else True  # other markers have DIYABC's model alone
@@ -51,8 +63,10 @@ def simulate(
     store = _claim(out, project, manifest, classic, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
     begun: dict[int, Chunk] = {}  # short chunks by their end, kept as they are whichever version made them
-    records = max([records, *extents.values()])
-    for start in range(0, records, size):
+    records = max([records, *extents.values(), *store.plans().values()])
+    if shard is not None:
+        store.plan(own, records)
+    for start in range((own.number - 1) * size, records, own.total * size):
         wanted, have = min(start + size, records), extents.get(start, start)
         stored = store.read(start, have) if have > start else None
         if have > start and stored is None:
@@ -83,8 +97,12 @@ def simulate_statistics(
     """The statistics of a new data set for each row of ``parameters``, laid out as in a ``Table``."""
     project = load_project(project)
     draws = project.model.given(scenarios, parameters)
-    jobs = _make(project, [(0, draws)], len(draws.scenarios), seed, classic, progress)
-    return next(jobs)[1].statistics
+    count, size = len(draws.scenarios), chunk_size(project) if current_cluster() else len(draws.scenarios)
+    spans = [
+        _Span(start, min(start + size, count), draws.take(slice(start, start + size)))
+        for start in range(0, count, size)
+    ]
+    return np.concatenate([chunk.statistics for chunk in _Simulation(project, seed, classic).run(spans, progress)])
 
 
 def _claim(
@@ -112,36 +130,66 @@ def _claim(
 def _fill(
     project: Project, manifest: Mapping[str, Any], spans: list[tuple[int, int]], progress: bool
 ) -> Iterator[tuple[int, Chunk]]:
-    seed, total = manifest["seed"], sum(stop - start for start, stop in spans)
-    drawn = ((start, project.model.draw(start, stop, seed)) for start, stop in spans)
-    return _make(project, drawn, total, seed, manifest["simulation"] == CLASSIC, progress) if spans else iter(())
+    simulation = _Simulation(project, manifest["seed"], manifest["simulation"] == CLASSIC)
+    return zip([start for start, _ in spans], simulation.run([_Span(*span) for span in spans], progress), strict=True)
 
 
-def _make(
-    project: Project, drawn: Iterable[tuple[int, Draws]], total: int, seed: int, classic: bool, progress: bool
-) -> Iterator[tuple[int, Chunk]]:
-    """Simulate each run of draws, given with the index of its first record, on all cores."""
-    from jaxsfs.abc.records import RecordMaker  # JAX is imported only once there is work for it
+class _Span(NamedTuple):
+    """Records by index. Without ``draws`` they come from the prior."""
 
-    maker = RecordMaker(project.model, project.sources, seed=seed, classic=classic)
-    batch = maker.batch
+    start: int
+    stop: int
+    draws: Draws | None = None
 
-    def jobs() -> Iterator[_Job]:
-        for start, draws in drawn:
-            for offset in range(0, len(draws.scenarios), batch):
+
+class _Simulation:
+    """Called on a span, it is a cluster's task."""
+
+    def __init__(self, project: Project, seed: int, classic: bool) -> None:
+        self.model, self.sources, self.seed, self.classic = project.model, project.sources, seed, classic
+
+    def run(self, spans: list[_Span], progress: bool) -> Iterator[Chunk]:
+        with progress_bar(
+            sum(span.stop - span.start for span in spans), "Simulating" if progress else None, "record"
+        ) as bar:
+            if cluster := current_cluster():
+                for chunk in cluster.stream(self, spans):
+                    bar.update(len(chunk.scenarios))
+                    yield chunk
+            elif spans:
+                yield from self._here(spans, bar.update)
+
+    def __call__(self, span: _Span) -> Chunk:
+        return next(self._here([span], lambda _: None))
+
+    @cached_property
+    def _maker(self) -> "RecordMaker":
+        from jaxsfs.abc.records import RecordMaker  # JAX is imported only once there is work for it
+
+        maker = RecordMaker(self.model, self.sources, seed=self.seed, classic=self.classic)
+        maker.compile()
+        return maker
+
+    def _here(self, spans: list[_Span], advance: Callable[[int], object]) -> Iterator[Chunk]:
+        from jaxsfs._runtime.devices import stream_on_devices
+
+        maker = self._maker
+        results = stream_on_devices(
+            lambda job: (job[0], Chunk(*job[2], maker.summarise(*job[1:]))), self._batches(spans)
+        )
+        for _, own in groupby(results, lambda result: result[0]):
+            parts = []
+            for _, part in own:
+                parts.append(part)
+                advance(len(part.scenarios))
+            yield Chunk.joined(parts)
+
+    def _batches(self, spans: list[_Span]) -> Iterator[_Job]:
+        batch = self._maker.batch
+        for start, stop, given in spans:
+            draws = given or self.model.draw(start, stop, self.seed)
+            for offset in range(0, stop - start, batch):
                 if not offset % _SCHEDULED:
-                    steps = project.model.steps(draws.take(slice(offset, offset + _SCHEDULED)))
+                    steps = self.model.steps(draws.take(slice(offset, offset + _SCHEDULED)))
                 rows = slice(offset % _SCHEDULED, offset % _SCHEDULED + batch)
                 yield start, start + offset, draws.take(slice(offset, offset + batch)), steps.take(rows)
-
-    def work(job: _Job) -> tuple[int, Chunk]:
-        return job[0], Chunk(*job[2], maker.summarise(*job[1:]))
-
-    maker.compile()
-    with progress_bar(total, "Simulating" if progress else None, "record") as bar:
-        for start, results in groupby(stream_lazily(work, jobs()), lambda result: result[0]):
-            parts = []
-            for _, part in results:
-                parts.append(part)
-                bar.update(len(part.scenarios))
-            yield start, Chunk.joined(parts)

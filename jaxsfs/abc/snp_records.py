@@ -10,6 +10,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.compiling import wide_jit
+from jaxsfs._runtime.devices import on_cpu
 from jaxsfs._runtime.seeds import seed_words
 from jaxsfs.data.snps import Design
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
@@ -85,4 +86,4 @@ def _sum_blocks(parts: list[Array], size: Array, pool_copies: Array | None, loci
         return jax.tree.map(lambda terms: terms.sum(0), sums)
 
     counts = jnp.concatenate([part[..., :count] for part, count in zip(parts, loci, strict=True)], -1)
-    return lax.map(one, counts, batch_size=None if jax.default_backend() == "cpu" else len(counts))
+    return lax.map(one, counts, batch_size=None if on_cpu() else len(counts))

@@ -39,6 +39,10 @@ class Sources:
         self.labels: tuple[str, ...] = (self.design or self.markers).labels  # type: ignore[union-attr]
         self.is_observed = (self.snps is not None or not self.design) and (not self.markers or self.markers.observed)
 
+    def __getstate__(self) -> dict:
+        """A cluster's worker compiles its own."""
+        return {name: value for name, value in vars(self).items() if name != "extras"}
+
     @cached_property
     def marker_statistics(self) -> MarkerStatistics | None:
         return MarkerStatistics(self.markers) if self.markers else None

@@ -20,12 +20,14 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs._runtime.shards import Shard
 
 FORMAT = 1
 MAX_RECORDS = 100_000_000
 
 _FOLDER, _MANIFEST = "table", "table.json"
 _CHUNK_NAME = re.compile(r"(\d{9})-(\d{9})\.npz")
+_PLAN_NAME = re.compile(r"shard-(\d{1,9})-of-(\d{1,9})-to-(\d{1,9})")
 _TEMPORARY_NAME = re.compile(r"\.[0-9a-f]{16}\.npz")
 _ABANDONED_AFTER = 3600  # seconds
 _KEYS = {"simulation", "seed", "chunk", "model", "data", "parameters", "statistics", "observed"}
@@ -89,6 +91,22 @@ class Store:
         while extents.get(count, 0) > count:
             count = extents[count]
         return count
+
+    def plan(self, shard: Shard, records: int) -> None:
+        """Leave an empty file that says what a shard sets out to do, so that its lack can be seen."""
+        with atomic_path(self.folder / f"shard-{shard.number}-of-{shard.total}-to-{records}", overwrite=True) as path:
+            path.touch()
+
+    def plans(self) -> dict[Shard, int]:
+        """The shards that have begun, each with the records of the whole table."""
+        names = (_PLAN_NAME.fullmatch(path.name) for path in self.folder.iterdir())
+        numbers = sorted(tuple(map(int, name.groups())) for name in names if name)
+        return {Shard(number, total): records for number, total, records in numbers}
+
+    def gap_notes(self) -> list[str]:
+        whole, planned = self.records(), max([0, *self.extents().values(), *self.plans().values()])
+        text = f"Only the first {whole:,} of {planned:,} records are there without a gap."
+        return [f"{text} 'abc merge' names the missing shards, and 'abc simulate' fills any gap."] * (whole < planned)
 
     def chunks(self, records: int) -> Iterator[Chunk]:
         size, extents = self.manifest["chunk"], self.extents()

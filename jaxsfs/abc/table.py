@@ -112,4 +112,4 @@ def open_table(run: PathLike, project: ProjectLike | None = None) -> Table:
         raise InputError(f"{run} holds no reference table; make one with 'abc simulate' or 'abc import'")
     if project is not None:
         require_match(store.manifest, load_project(project), run)
-    return Table(store.manifest, store.records(), store)
+    return Table(store.manifest, store.records(), store, store.gap_notes())

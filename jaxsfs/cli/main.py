@@ -2,14 +2,15 @@
 
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from types import ModuleType
 
-from jaxsfs import __version__
+import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.cache import enable_compile_cache
-from jaxsfs.cli.commands import abc, compare, fit, loglik, outliers, scan, simulate, spectra
-from jaxsfs.cli.output import print_lines, print_outcome
+from jaxsfs.cli.commands import abc, compare, fit, gui, loglik, outliers, scan, simulate, spectra
+from jaxsfs.cli.output import Outcome, print_lines, print_outcome
 from jaxsfs.cli.parsing import Parser, attach_negative_values
 
 COMMANDS = {
@@ -21,6 +22,7 @@ COMMANDS = {
     "compare": compare,
     "outliers": outliers,
     "abc": abc,
+    "gui": gui,
 }
 
 _FAILED, _BAD_INPUT = 1, 2
@@ -30,9 +32,8 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # 128 + the signal's number, as shells re
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command on ``argv`` (by default the process's arguments) and return its exit status."""
     try:
-        args = build_parser().parse_args(attach_negative_values(sys.argv[1:] if argv is None else argv))
-        enable_compile_cache()
-        print_outcome(args.run(args), as_json=args.json)
+        args = parse(sys.argv[1:] if argv is None else argv)
+        print_outcome(execute(args), as_json=args.json)
     except InputError as error:
         print_lines([f"jaxsfs: error: {error}"], sys.stderr)
         return _BAD_INPUT
@@ -49,13 +50,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def parse(argv: Sequence[str]) -> Namespace:
+    return build_parser().parse_args(attach_negative_values(argv))
+
+
+def execute(args: Namespace) -> Outcome:
+    enable_compile_cache()
+    if getattr(args, "scheduler", None) is None:
+        return args.run(args)
+    with jaxsfs.cluster(args.scheduler):
+        return args.run(args)
+
+
 def build_parser() -> Parser:
     """Return the parser of the whole command. The arguments it gives hold their subcommand as ``run``."""
     parser = Parser(
         prog="jaxsfs",
         description="Infer population history, by the likelihood of loci's frequency spectra or by simulation.",
     )
-    parser.add_argument("--version", action="version", version=f"jaxsfs {__version__}")
+    parser.add_argument("--version", action="version", version=f"jaxsfs {jaxsfs.__version__}")
     add_commands(parser, COMMANDS)
     return parser
 

@@ -24,6 +24,16 @@ def add_sampling_options(parser: ArgumentParser) -> None:
     )
     group.add_argument("--error", type=number, metavar="SE", help="target standard error of the total log-likelihood")
     add_seed_option(parser)
+    add_scheduler_option(parser)
+
+
+def add_scheduler_option(parser: ArgumentParser) -> None:
+    """Add --scheduler, which the entry point applies."""
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="compute on a Dask cluster, such as tcp://node1:8786")
+
+
+def add_shard_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--shard", metavar="I/N", help="do only the I-th of N shares of the work, for a job array")
 
 
 def sampling_keywords(args: Namespace) -> dict[str, Any]:

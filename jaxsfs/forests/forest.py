@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.workers import stream_jobs
+from jaxsfs._runtime.workers import run_jobs
 from jaxsfs.forests import PARTS
 
 IN_BAG = -1
@@ -88,7 +88,7 @@ def grow(
         return tree.feature.astype(np.int32), threshold, to_right, sizes, members, importance
 
     jobs = list(enumerate(random.integers(2**32, size=trees).tolist()))
-    *parts, importance = map(list, zip(*stream_jobs(fit, jobs, label=label), strict=True))
+    *parts, importance = map(list, zip(*run_jobs(fit, jobs, label=label), strict=True))
     roots = np.cumsum([0, *map(len, parts[0][:-1])])
     feature, threshold, to_right, sizes, members = (np.concatenate(parts.pop(0)) for _ in range(5))
     first = np.concatenate([[0], sizes], dtype=np.int32).cumsum(dtype=np.int32)

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from functools import partial
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.cluster import current_cluster
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs._runtime.workers import with_progress
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.composite import LEAST_BLOCKS, CompositeTerrain, blocks_of
 from jaxsfs.inference.fit import fit_in
-from jaxsfs.inference.fitted import Fit
+from jaxsfs.inference.fitted import Fit, Origin
 from jaxsfs.inference.replicates import data_like
 from jaxsfs.inference.surface import settled_pool
 from jaxsfs.inference.terrain import Terrain
+from jaxsfs.models.parameters import Model
 
 KINDS = ("block", "parametric")
 MAX_REPLICATES = 100_000
@@ -83,11 +86,15 @@ def require_bootstrap(data: object, replicates: int, kind: str, block: int | Non
 
 
 def _simulated(fit: Fit, replicates: int, rng: np.random.Generator) -> Iterator[Mapping[str, float]]:
-    origin = fit.origin
-    simulated = (data_like(origin.data, fit.model, int(rng.integers(2**32))) for _ in count())
-    for data in islice((data for data in simulated if data.sites), replicates):  # as a fit needs a site
-        precision = replace(origin.precision, seed=int(rng.integers(2**32)), progress=False)
-        yield fit_in(origin._replace(data=data, precision=precision), intervals=False).estimates
+    seeds, work = rng.integers(2**32, size=(replicates, 2)).tolist(), partial(_refit, fit.origin, fit.model)
+    return cluster.stream(work, seeds) if (cluster := current_cluster()) else map(work, seeds)
+
+
+def _refit(origin: Origin, model: Model, seeds: list[int]) -> Mapping[str, float]:
+    simulated = (data_like(origin.data, model, seed % 2**32) for seed in count(seeds[0]))
+    data = next(data for data in simulated if data.sites)  # as a fit needs a site
+    precision = replace(origin.precision, seed=seeds[1], progress=False)
+    return fit_in(origin._replace(data=data, precision=precision), intervals=False).estimates
 
 
 def _resampled(fit: Fit, replicates: int, block: int | None, rng: np.random.Generator) -> Iterator[Mapping[str, float]]:

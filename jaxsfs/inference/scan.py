@@ -1,18 +1,23 @@
 """The log-likelihood on a grid."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from hashlib import sha256
+from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.seeds import Seed
-from jaxsfs.data.unlinked import Data, Unlinked
+from jaxsfs._runtime.files import PathLike, require_writable
+from jaxsfs._runtime.seeds import Seed, seed_words
+from jaxsfs._runtime.shards import Shard
+from jaxsfs.data.unlinked import Data, Unlinked, rows_of
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.results import Scan
+from jaxsfs.inference.scan_shards import add_parts, require_all, write_part
 from jaxsfs.inference.tiles import Tile, cut, each_tile
-from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import estimator_for
 from jaxsfs.likelihood.grid import Estimate, Grid, highest
@@ -22,6 +27,7 @@ from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import Model, require_grid
 
 _NEAR = 10.0  # log-likelihood units below the best point, within which the target error holds
+_PRECISION: dict[str, Any] = {"sampler": None, "particles": None, "error": None, "seed": 0, "progress": False}
 _NEAR_BANKS = 3  # makes up for the uneven weights away from a tile's middle
 
 
@@ -41,28 +47,52 @@ def scan(
     error: float | None = None,
     seed: Seed = 0,
     progress: bool = False,
+    shards: Sequence[PathLike] = (),
 ) -> Scan:
     """Compute the total log-likelihood at every combination of the values, sharing particles between points.
 
     ``theta``, ``growth`` and ``beta`` are each a number or a sequence. The target ``error`` holds near the best
     point; elsewhere the effort is the least, and ``se`` says what it gave. See ``loglik`` for the other options.
+    ``shards`` are all the files that ``scan_shard`` wrote for the same arguments. They stand for the first pass.
     """
-    axes = [_axis(name, values) for name, values in zip(PARAMETERS, (theta, growth, beta), strict=True)]
-    require_grid({name: (axis.min(), axis.max(), len(axis)) for name, axis in zip(PARAMETERS, axes, strict=True)})
-    (thetas, growths, betas), places = zip(*(np.unique(axis, return_inverse=True) for axis in axes), strict=True)
-    grid = Grid(np.broadcast_to(thetas[:, None], (len(thetas), len(growths))), growths, betas)
-    base = Model(thetas[0], growths[-1], betas[0], history, theta_shape, misorientation, beta_spread, epoch_betas)
+    if shards:
+        require_all(shards)
+    axes, places, grid = _grid(theta, growth, beta)
+    base = Model(*_corner(grid), history, theta_shape, misorientation, beta_spread, epoch_betas)
     precision = Precision(sampler, particles, error, seed, progress)
-    if isinstance(spectra, Unlinked):
+    if isinstance(spectra, Unlinked) and not shards:
         loglik, se = _poisson_surface(Field(spectra.as_row()), grid, base), np.zeros(grid.shape)
         best, warnings = highest(loglik), []
     else:
-        estimator = estimator_for(spectra, base, precision, passes=1)
-        loglik, se = _sampled_surface(estimator, grid)
+        passes = _Passes(spectra, base, precision, grid)
+        loglik, se = passes.finish(add_parts(shards, passes.fingerprint) if shards else None)
         best = highest(loglik)
-        warnings = [*data_doubts(spectra), *error_doubts(estimator, se[best])]
+        warnings = [*data_doubts(rows_of(spectra)), *error_doubts(passes.estimator, se[best])]
     given, top = np.ix_(*places), (grid.model(best, base), float(loglik[best]), float(se[best]))
     return Scan(axes[0], axes[1], axes[2], loglik[given], se[given], *top, [*warnings, *_edge_doubts(grid, best)])
+
+
+def scan_shard(
+    spectra: Data, shard: str | tuple[int, int], out: PathLike, *, overwrite: bool = False, **options: Any
+) -> None:
+    """Do one share, such as ``"3/10"``, of the first pass of ``scan`` with these ``options``, into ``out``."""
+    own, path = Shard.parse(shard), require_writable(out, overwrite=overwrite)
+    grid = _grid(options.pop("theta"), options.pop("growth", 0.0), options.pop("beta", 0.0))[2]
+    precision = Precision(*(options.pop(name, usual) for name, usual in _PRECISION.items()))
+    passes = _Passes(spectra, Model(*_corner(grid), **options), precision, grid)
+    write_part(path, own, passes.fingerprint, passes.first(own), overwrite=overwrite)
+
+
+def _grid(*given: ArrayLike) -> tuple[list[NDArray], tuple[NDArray, ...], Grid]:
+    """The axes as given, their places on the sorted ones, and the grid of those."""
+    axes = [_axis(name, values) for name, values in zip(PARAMETERS, given, strict=True)]
+    require_grid({name: (axis.min(), axis.max(), len(axis)) for name, axis in zip(PARAMETERS, axes, strict=True)})
+    (thetas, growths, betas), places = zip(*(np.unique(axis, return_inverse=True) for axis in axes), strict=True)
+    return axes, places, Grid(np.broadcast_to(thetas[:, None], (len(thetas), len(growths))), growths, betas)
+
+
+def _corner(grid: Grid) -> tuple[float, float, float]:
+    return grid.theta[0, 0], grid.growth[-1], grid.beta[0]
 
 
 def _poisson_surface(field: Field, grid: Grid, base: Model) -> NDArray:
@@ -75,30 +105,60 @@ def _poisson_surface(field: Field, grid: Grid, base: Model) -> NDArray:
     return loglik
 
 
-def _sampled_surface(estimator: Estimator, grid: Grid) -> tuple[NDArray, NDArray]:
-    estimator.route(grid)
-    known, variance = estimator.solve(grid)
-    loglik, se = known.copy(), np.sqrt(variance)
+class _Passes:
+    """The first pass covers the whole grid with the least effort, and the second refines it near the best point."""
 
-    def sketch(tile: Tile, rng: Generator, label: str | None) -> Estimate:
-        return estimator.sample(grid.take(*tile), rng, 1, label)
+    def __init__(self, spectra: Data, base: Model, precision: Precision, grid: Grid) -> None:
+        if isinstance(spectra, Unlinked):
+            raise InputError("a scan of unlinked sites takes moments, so it has no shards")
+        self.estimator, self.grid = estimator_for(spectra, base, precision, passes=1), grid
+        self.estimator.route(grid)
+        self.log_chances, self.chance_variance = self.estimator.conditioning(grid)
+        self.tiles = cut(self.estimator, grid)
+        self.rngs = self.estimator.rng.spawn(len(self.tiles))
+        tables = spectra.counts, spectra.n, spectra.folded, spectra.theta_scales, grid.theta, grid.growth, grid.beta
+        settings = spectra.omitted, spectra.invariant_kept, base.values, precision.sampler, precision.particles
+        spans = [[(int(span.start), int(span.stop)) for span in tile] for tile in self.tiles]
+        text = repr([*settings, seed_words(precision.seed).tolist(), spans, version("jaxsfs")])
+        self.fingerprint = sha256(
+            b"".join([text.encode(), *(np.asarray(x, "<f8").tobytes() for x in tables)])
+        ).hexdigest()
 
-    def refine(tile: Tile, rng: Generator, label: str | None) -> Estimate:
-        pilot = estimator.sample(grid.take(*tile), rng, _NEAR_BANKS, label)
-        # Effort goes by the error at the highest point, but the target holds for all the near ones.
-        leeway = (pilot.variance[highest(pilot.loglik)] + 1e-12) / (pilot.variance[near[tile]].max() + 1e-12)
-        return estimator.refine(grid.take(*tile), rng, pilot, estimator.error * leeway**0.5, label)
+    def first(self, shard: Shard) -> NDArray:
+        """The shard's exact log-likelihood, its sampled one, and that one's variance."""
+        estimator, part = self.estimator, np.zeros((3, *self.grid.shape))
+        loci = np.arange(len(estimator.spectra))
+        part[0] = estimator.restricted(shard.owns(loci)).solve_loci(self.grid)
 
-    def fill(work: Callable[..., Estimate], wanted: NDArray | None, label: str) -> None:
-        tiles = cut(estimator, grid, wanted)
-        for tile, estimate in zip(tiles, each_tile(estimator, work, tiles, label), strict=True):
-            loglik[tile], se[tile] = known[tile] + estimate.loglik, np.sqrt(variance[tile] + estimate.variance)
+        def sketch(number: int, rng: Generator, label: str | None) -> Estimate:
+            own = estimator.restricted(shard.owns(loci + number * len(loci)))
+            return own.sample(self.grid.take(*self.tiles[number]), rng, 1, label)
 
-    fill(sketch, None, "scanning")
-    near = loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR
-    if estimator.precision.particles is None:
-        fill(refine, near, "refining")
-    return loglik, se
+        estimates = each_tile(estimator, sketch, range(len(self.tiles)), "scanning", self.rngs)
+        for tile, estimate in zip(self.tiles, estimates, strict=True):
+            part[1][tile], part[2][tile] = estimate.loglik, estimate.variance
+        return part
+
+    def finish(self, first: NDArray | None) -> tuple[NDArray, NDArray]:
+        """The log-likelihood and its standard error, given the sum of all shards' first passes, if there are any."""
+        estimator, grid = self.estimator, self.grid
+        solved, sampled, variance = self.first(Shard(1, 1)) if first is None else first
+
+        def total() -> tuple[NDArray, NDArray]:
+            return solved - self.log_chances + sampled, np.sqrt(self.chance_variance + variance)
+
+        def refine(tile: Tile, rng: Generator, label: str | None) -> Estimate:
+            pilot = estimator.sample(grid.take(*tile), rng, _NEAR_BANKS, label)
+            # Effort goes by the error at the highest point, but the target holds for all the near ones.
+            leeway = (pilot.variance[highest(pilot.loglik)] + 1e-12) / (pilot.variance[near[tile]].max() + 1e-12)
+            return estimator.refine(grid.take(*tile), rng, pilot, estimator.error * leeway**0.5, label)
+
+        loglik, se = total()
+        near = loglik + 3 * se >= (loglik - 3 * se).max() - _NEAR
+        tiles = cut(estimator, grid, near) if estimator.precision.particles is None else []
+        for tile, estimate in zip(tiles, each_tile(estimator, refine, tiles, "refining"), strict=True):
+            sampled[tile], variance[tile] = estimate.loglik, estimate.variance
+        return total()
 
 
 def _axis(name: str, values: ArrayLike) -> NDArray:

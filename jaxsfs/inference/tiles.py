@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.workers import core_count, stream_jobs
+from jaxsfs._runtime.cluster import current_cluster
+from jaxsfs._runtime.workers import core_count, stream_jobs, with_progress
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.grid import Grid
 from jaxsfs.models import PARAMETERS
@@ -16,6 +17,7 @@ from jaxsfs.models.parameters import Form
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _MOST_POINTS = 2**15
+_MOST_THREADS = 256
 # A pilot cannot show the trees that it never drew, so reach is limited even where its weights look even.
 _MOST_REACH = np.array([1.5, 2.0, 1.0])
 
@@ -51,13 +53,20 @@ def cut(estimator: Estimator, grid: Grid, wanted: NDArray | None = None, loss: f
 
 
 def each_tile(
-    estimator: Estimator, work: Callable[[Job, Generator, str | None], Result], jobs: Sequence[Job], label: str
+    estimator: Estimator,
+    work: Callable[[Job, Generator, str | None], Result],
+    jobs: Sequence[Job],
+    label: str,
+    rngs: Sequence[Generator] = (),
 ) -> Iterator[Result]:
     """Call ``work`` with each job, its own generator and a bar's label, side by side if the loci are too few."""
     outer, inner = (None, label) if len(jobs) == 1 else (label, None)
-    seeded = list(zip(jobs, estimator.rng.spawn(len(jobs)), strict=True))
-    most = -(-core_count() // max(int(estimator.sampled.sum()), 1))
-    return stream_jobs(lambda job: work(*job, inner), seeded, label=estimator.precision.label(outer), most=most)
+    seeded = list(zip(jobs, rngs or estimator.rng.spawn(len(jobs)), strict=True))
+    # Tiles on a cluster only wait here, and enough of them must overlap to hide each one's last tasks.
+    cluster, loci = current_cluster(), max(int(estimator.sampled.sum()), 1)
+    threads = min(4 * cluster.threads() // loci + 2, _MOST_THREADS) if cluster else -(-core_count() // loci)
+    results = stream_jobs(lambda job: work(*job, inner), seeded, threads=threads)
+    return with_progress(results, len(jobs), estimator.precision.label(outer))
 
 
 def _trimmed(tile: Tile, mask: NDArray) -> Tile:

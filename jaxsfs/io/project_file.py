@@ -65,22 +65,43 @@ class ProjectFile(NamedTuple):
 
 
 def read_project_file(path: Path) -> ProjectFile:
-    source = Source(path)
-    top = source.top
-    if isinstance(top.get("format"), int) and top["format"] != FORMAT:
-        raise fault(path, source.key("format"), f"this jaxsfs reads format {FORMAT}; a later one may read this file")
-    source.check(top, _TOP, ["data"] * (not SORTS.keys() & top) + ["header" if "header" in top else "scenario"])
-    if "header" in top and (clash := set(top) - {"format", "data", "header", "joint_sfs"}):
-        raise fault(path, source.key(min(clash)), f"the header gives the whole model, so leave out {min(clash)}")
-    header, groups = read_header(path.parent / top["header"]) if "header" in top else None, read_group_tables(source)
-    table = _data_table(source, markers=bool(groups), described=bool(header and header.model.mutation))
-    model = header.model if header else _model(source, groups)
-    statistics = read_observed(table.pop("statistics")) if "statistics" in table else None
-    if header and not isinstance(header.loci, LocusChoice):
-        data: list[Any] = [read_described(table["file"], header.loci, table.get("males_per_female"))]
-    else:
-        data = [*_snps(table, source, alone=not groups), *([markers_of(groups, table, source)] if groups else [])]
-    return ProjectFile(model, data, statistics, top.get("joint_sfs"))
+    opened = OpenProject(path)
+    model, (data, statistics) = opened.model(), opened.data()
+    return ProjectFile(model, data, statistics, opened.source.top.get("joint_sfs"))
+
+
+class OpenProject:
+    """A project file whose model and data can each be read without the other. ``text`` stands in for the file's."""
+
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        self.source = source = Source(path, text)
+        top = source.top
+        if isinstance(top.get("format"), int) and top["format"] != FORMAT:
+            raise fault(
+                path, source.key("format"), f"this jaxsfs reads format {FORMAT}; a later one may read this file"
+            )
+        source.check(top, _TOP, ["data"] * (not SORTS.keys() & top))
+        if "header" in top and (clash := set(top) - {"format", "data", "header", "joint_sfs"}):
+            raise fault(path, source.key(min(clash)), f"the header gives the whole model, so leave out {min(clash)}")
+        self.header = read_header(path.parent / top["header"]) if "header" in top else None
+        self.groups = read_group_tables(source)
+        self._table = _data_table(
+            source, markers=bool(self.groups), described=bool(self.header and self.header.model.mutation)
+        )
+
+    def model(self) -> ScenarioModel:
+        if self.header:
+            return self.header.model
+        self.source.check(self.source.top, _TOP, ["scenario"])
+        return _model(self.source, self.groups)
+
+    def data(self) -> tuple[list[Any], dict[str, float] | None]:
+        table, groups = dict(self._table), self.groups
+        statistics = read_observed(table.pop("statistics")) if "statistics" in table else None
+        if self.header and not isinstance(self.header.loci, LocusChoice):
+            return [read_described(table["file"], self.header.loci, table.get("males_per_female"))], statistics
+        markers = [markers_of(groups, table, self.source)] if groups else []
+        return [*_snps(table, self.source, alone=not groups), *markers], statistics
 
 
 def _model(source: Source, groups: list[GroupTable]) -> ScenarioModel:

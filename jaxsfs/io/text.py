@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.files import require_inside
 
 SEPARATORS = "\t;,| "
 _NUMBER_LIKE = re.compile(r"([-+]?\.?\d[\d., ]*(e[-+]?\d+)?|nan?|n/a|-?inf|#\S+[!?])?", re.IGNORECASE)
@@ -26,7 +27,7 @@ def fault(path: Path, line: int, cause: str) -> InputError:
 def open_text(path: Path, *, errors: str = "strict") -> Iterator[TextIO]:
     """Open UTF-8 text, gzipped or not. A failure to read it becomes an ``InputError``."""
     try:
-        if not path.is_file():
+        if not require_inside(path).is_file():
             raise InputError(f"{path} is not a regular file" if path.exists() else f"{path} does not exist")
         with path.open("rb") as raw:
             opener = gzip.open if raw.read(2) == b"\x1f\x8b" else open

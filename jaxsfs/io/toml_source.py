@@ -20,9 +20,10 @@ _TYPE_NAMES = {int: "a whole number", float: "a number", str: "quoted text", lis
 class Source:
     """Finds the line of a value by its text, as the TOML library does not say."""
 
-    def __init__(self, path: Path) -> None:
-        with open_text(path) as file:
-            text = file.read(_MAX_CHARACTERS + 1)
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        if text is None:
+            with open_text(path) as file:
+                text = file.read(_MAX_CHARACTERS + 1)
         if len(text) > _MAX_CHARACTERS:
             raise InputError(f"{path} is past the limit of {_MAX_CHARACTERS:,} characters for a project file")
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.workers import stream_lazily
+from jaxsfs._runtime.workers import stream_jobs
 from jaxsfs.data.sites import ABSENT, MISSING, Fate, Sites, consensus
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE
 from jaxsfs.io.loci import CONTIG_SHIFT
@@ -44,7 +44,7 @@ class VcfFile(VcfHeader):
     def runs(self) -> Generator[Sites, None, None]:
         """Yield all records in order."""
         contig, last, finished = "", 0, set()
-        for run in filter(None, stream_lazily(self._parse, self._blocks())):
+        for run in filter(None, stream_jobs(self._parse, self._blocks())):
             positions, origins = run.sites.coordinate, []
             backwards = np.diff(positions, prepend=last) < 0
             for first, name in run.contigs:

@@ -1,14 +1,16 @@
-"""Banks of particles for many loci, drawn in batches on all cores."""
+"""Banks of particles for many loci, drawn in batches on all devices, or on a cluster."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.workers import stream_jobs
+from jaxsfs._runtime.cluster import current_cluster
+from jaxsfs._runtime.devices import stream_on_devices
+from jaxsfs._runtime.workers import Memo, with_progress
 from jaxsfs.data.omission import seen_classes
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.bank import Bank
@@ -21,7 +23,7 @@ from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
 
 Result = TypeVar("Result")
-_WORKING_BYTES = 2**32  # over all threads
+_BATCHES_IN_A_TASK = 64  # about a second
 
 
 class Batch(NamedTuple):
@@ -36,12 +38,13 @@ class Batch(NamedTuple):
 
 
 class Sampling(NamedTuple):
-    """Loci, each with its θ over the model's, and how to sample them."""
+    """Loci, each with its θ over the model's, and how to sample them. A shard draws ``only`` some."""
 
     spectra: Spectra
     scales: NDArray
     layout: Layout
     sampler: str
+    only: NDArray | None = None
 
     def draw(
         self,
@@ -52,10 +55,10 @@ class Sampling(NamedTuple):
         label: str | None,
     ) -> Iterator[tuple[Batch, Result]]:
         """Draw ``banks[i]`` banks for locus i under a plain model, and yield what ``use`` makes of each batch."""
-        log_law_of = cache(lambda width: jax.device_put(log_split_law(anchor.beta, width - 1)))
+        log_law_of = Memo(lambda width: jax.device_put(log_split_law(anchor.beta, width - 1)))
 
         def work(batch: Batch) -> Result:
-            return use(batch, self.bank(batch, anchor, log_law_of(batch.shape.width), np.float64(anchor.growth)))
+            return use(batch, self.bank(batch, anchor, log_law_of[batch.shape.width], np.float64(anchor.growth)))
 
         return self.each_batch(banks, rng, work, label)
 
@@ -63,14 +66,13 @@ class Sampling(NamedTuple):
         self, banks: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
     ) -> Iterator[tuple[Batch, Result]]:
         """A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching."""
-        batches = self._batches(banks, rng)
-
-        def job(batch: Batch) -> tuple[Batch, Result]:
-            with full_precision():
-                return batch, work(batch)
-
-        most = _WORKING_BYTES // max(batch.shape.bytes * len(batch.loci) for batch in batches)
-        return stream_jobs(job, batches, label=label, most=max(most, 1))
+        batches, job = self._batches(banks, rng), partial(_precisely, work)
+        if cluster := current_cluster():
+            results = cluster.stream(job, batches, min(len(batches) // (4 * cluster.threads()) + 1, _BATCHES_IN_A_TASK))
+        else:
+            largest = max((batch.shape.bytes * len(batch.loci) for batch in batches), default=1)
+            results = stream_on_devices(job, batches, job_bytes=largest)
+        return zip(batches, with_progress(results, len(batches), label), strict=True)
 
     def classes(self, batch: Batch, anchor: Model) -> Classes:
         spectra, n = self.spectra, int(batch.n)
@@ -94,7 +96,11 @@ class Sampling(NamedTuple):
     def _batches(self, banks: NDArray, rng: np.random.Generator) -> list[Batch]:
         loci = np.repeat(np.arange(len(banks)), banks)
         words = rng.integers(2**32, size=(len(loci), 2), dtype=np.uint32)
-        batches = []
+        if self.only is not None:
+            loci, words = loci[self.only[loci]], words[self.only[loci]]
+        batches: list[Batch] = []
+        if not len(loci):
+            return batches
         for alike in reversed(groups_of(self.spectra.n[loci] * len(self.layout.shapes) + self.layout.labels[loci])):
             n, shape = self.spectra.n[loci[alike[0]]], self.layout.shapes[self.layout.labels[loci[alike[0]]]]
             lanes, together = batching(shape, len(banks))
@@ -103,3 +109,8 @@ class Sampling(NamedTuple):
                 used = min(lanes, len(alike) - start)
                 batches.append(Batch(loci[padded], words[padded], used, np.int32(n), shape, together))
         return batches
+
+
+def _precisely(work: Callable[[Batch], Result], batch: Batch) -> Result:
+    with full_precision():
+        return jax.device_get(work(batch))

@@ -1,5 +1,6 @@
 """A data set's likelihood, each distinct locus by the exact solver or by a sampler."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,6 +32,7 @@ class Estimator:
     """
 
     base = Model(1.0)  # holds the parameters that grids lack
+    only: NDArray | None = None
 
     def __init__(self, spectra: Spectra, precision: Precision, passes: int) -> None:
         if not len(spectra):
@@ -76,13 +78,26 @@ class Estimator:
 
     def solve(self, grid: Grid) -> tuple[NDArray, NDArray]:
         """The part of the total that needs no particles, and its Monte Carlo variance."""
-        totals, solved, (theta, growth) = np.zeros((grid.theta.size, len(grid.beta))), ~self.sampled, grid.pairs
-        if solved.any():
-            loci = self.spectra[solved], self.scales[solved], self.weights[solved]
-            totals += exact_grid(*loci, theta, growth, grid.beta, self.base.history)
+        log_chances, variance = self.conditioning(grid)
+        return self.solve_loci(grid) - log_chances, variance
+
+    def solve_loci(self, grid: Grid) -> NDArray:
+        solved = ~self.sampled & (True if self.only is None else self.only)
+        if not solved.any():
+            return np.zeros(grid.shape)
+        loci = self.spectra[solved], self.scales[solved], self.weights[solved]
+        return exact_grid(*loci, *grid.pairs, grid.beta, self.base.history).reshape(grid.shape)
+
+    def conditioning(self, grid: Grid) -> tuple[NDArray, NDArray]:
+        """The log chance that all loci are variable, if only those were kept, and its variance."""
         zeros = np.zeros(grid.shape)
-        log_chances, variance = (zeros, zeros) if self.spectra.invariant_kept else self._grid_conditioning(grid)
-        return totals.reshape(grid.shape) - log_chances, variance
+        return (zeros, zeros) if self.spectra.invariant_kept else self._grid_conditioning(grid)
+
+    def restricted(self, only: NDArray) -> "Estimator":
+        """For some distinct loci, which get the particles that they would get among all."""
+        other = copy(self)
+        other.only = only
+        return other
 
     def sample(self, grid: Grid, rng: Generator, banks: int, label: str | None) -> Estimate:
         """The sampled loci's part, from ``banks`` banks each at the grid's middle, or the user's particles."""
@@ -122,7 +137,7 @@ class Estimator:
         # Imported here because JAX takes longer to load than the exact solver takes on most small data sets.
         from jaxsfs.likelihood.batches import Sampling
 
-        return Sampling(self.spectra, self.scales, self.layout, self.precision.sampler or "filter")
+        return Sampling(self.spectra, self.scales, self.layout, self.precision.sampler or "filter", self.only)
 
     def _conditioning(self, model: Model) -> tuple[NDArray, float]:
         """Each locus's log chance of being variable, and the Monte Carlo variance of their total."""

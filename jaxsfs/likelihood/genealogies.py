@@ -1,7 +1,7 @@
 """Whole genealogies for any model: shapes and mutations from a sampler, and then times on the history's ladder."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
+from jaxsfs._runtime.workers import Memo
 from jaxsfs.likelihood.bank import Bank
 from jaxsfs.likelihood.batches import Batch, Sampling
 from jaxsfs.likelihood.classes import Classes, members
@@ -60,9 +61,9 @@ def draw_genealogies(
         betas[:] = anchor.beta
     extras = (None if value is None else np.float32(value) for value in (anchor.theta_shape, anchor.misorientation))
     terms = Terms(np.float32(anchor.theta), betas[None].astype(np.float32), *extras)  # type: ignore[arg-type]
-    ladder_for = cache(lambda width: jax.device_put(ladder_of(anchor, width - 1, width, sites)))
-    laws_for = cache(lambda width: jax.device_put(np.array([log_split_law(beta, width - 1) for beta in betas])))
-    durations_for = cache(partial(prior_durations, anchor))
+    ladder_for = Memo(lambda width: jax.device_put(ladder_of(anchor, width - 1, width, sites)))
+    laws_for = Memo(lambda width: jax.device_put(np.array([log_split_law(beta, width - 1) for beta in betas])))
+    durations_for = Memo(partial(prior_durations, anchor))
 
     def work(batch: Batch) -> Result:
         width, _, particles, _ = batch.shape
@@ -70,10 +71,10 @@ def draw_genealogies(
         mu, log_factors = anchor.theta / 2 * scales[:, None], np.zeros((len(scales), 1))
         if anchor.theta_shape is not None:
             factors, log_factors = draw_factors(
-                batch.words, anchor.theta_shape, mu, classes, durations_for(int(batch.n))
+                batch.words, anchor.theta_shape, mu, classes, durations_for[int(batch.n)]
             )
             mu = mu * factors
-        ladder, laws = ladder_for(width), laws_for(width)
+        ladder, laws = ladder_for[width], laws_for[width]
         if sampling.sampler == "paper":
             bank = sampling.bank(batch, anchor, laws[-1], ladder)
         else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 import jax
@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsfs._runtime.devices import device_bytes, on_cpu
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.likelihood.bank import Bank, GridSums, weigh_grid
@@ -26,9 +27,13 @@ from jaxsfs.likelihood.timing.outlook import epoch_means
 
 DRAW, WEIGH = 0, 1
 _CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
-_DEVICE_BYTES = 2**31
 _MOST_LANES = 256
-compiled = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """``jit``, as a plain function, which reaches a cluster's workers by its name and so is compiled there once."""
+    kernel = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512}, **options)
+    return wraps(function)(lambda *args, **keywords: kernel(*args, **keywords))
 
 
 @contextmanager
@@ -40,9 +45,9 @@ def full_precision() -> Iterator[None]:
 
 def batching(shape: Shape, loci: int) -> tuple[int, int]:
     """The lanes in a batch, and the runs of a lane that advance together. Few loci need few lanes."""
-    if jax.default_backend() == "cpu":
+    if on_cpu():
         return 1, _power_of_two(_CACHE_ENTRIES // (shape.width * shape.particles), RUNS)
-    return _power_of_two(_DEVICE_BYTES // shape.bytes, min(8 * loci, _MOST_LANES)), RUNS
+    return _power_of_two(device_bytes() // (16 * shape.bytes), min(8 * loci, _MOST_LANES)), RUNS
 
 
 @partial(compiled, static_argnames=("particles", "together"))

@@ -1,13 +1,14 @@
 """From banks of particles to log-likelihoods on a grid, with their errors."""
 
 from collections.abc import Iterator
-from functools import cache, reduce
+from functools import reduce
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.workers import Memo
 from jaxsfs.likelihood.bank import Bank, GridSums
 from jaxsfs.likelihood.batches import Batch, Sampling
 from jaxsfs.likelihood.grid import RUNS, Estimate, Grid
@@ -70,7 +71,7 @@ def growth_sums(
         for values, first in zip(grid.pairs, (anchor.theta, anchor.growth), strict=True)
     )
 
-    @cache
+    @Memo
     def beta_tables(width: int) -> list[tuple[NDArray, NDArray]]:
         factors = np.array([log_split_factors(beta, width - 1) for beta in grid.beta])
         log_f, log_z = (factors - log_split_factors(anchor.beta, width - 1)).transpose(1, 2, 0)
@@ -78,7 +79,7 @@ def growth_sums(
         return [(log_f[:, part], log_z[:, part]) for part in parts]
 
     def weigh(batch: Batch, bank: Bank) -> GridSums:
-        scales, tables = sampling.scales[batch.loci, None], beta_tables(batch.shape.width)
+        scales, tables = sampling.scales[batch.loci, None], beta_tables[batch.shape.width]
         blocks = [
             [grid_sums(batch.words, bank, scales * theta / 2, batch.n, growth, *table) for table in tables]
             for theta, growth in zip(thetas, growths, strict=True)

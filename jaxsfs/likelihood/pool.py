@@ -6,6 +6,7 @@ good wherever any of them is.
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +16,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from jaxsfs._runtime.devices import on_cpu, widening
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.workers import core_count, run_jobs
 from jaxsfs.likelihood.density import Row, log_density
@@ -73,6 +75,7 @@ class Block:
     log_own: NDArray
     log_mix: NDArray
     log_scale: NDArray
+    device: Any
     log_weights: Any = None
 
 
@@ -130,7 +133,8 @@ class Pool:
         for block in self.blocks:
             log_weights = block.log_own - block.log_mix - np.log(RUNS)
             block.log_scale = np.maximum(block.log_own.max(axis=1) - np.median(block.log_mix, axis=1), -1e30)
-            block.log_weights = jnp.asarray(log_weights - block.log_scale[:, None], np.float32)
+            with jax.default_device(block.device):
+                block.log_weights = jnp.asarray(log_weights - block.log_scale[:, None], np.float32)
         if self.variability is None:
             self.centre_on(model)
 
@@ -156,31 +160,31 @@ class Pool:
     def _draw(self, model: Model) -> list[Block]:
         estimator, label = self.estimator, self.estimator.precision.label("sampling")
         drawn = draw_genealogies(
-            estimator.sampling(), self.banks, model, estimator.rng, lambda _, d: jax.tree.map(np.asarray, d[:2]), label
+            estimator.sampling(), self.banks, model, estimator.rng, lambda _, drawn: drawn[:2], label
         )
-        blocks, waiting = [], dict[Any, list]()
+        blocks, waiting, devices = [], dict[Any, list](), cycle(jax.local_devices())
         for batch, (rows, log_weights) in drawn:
-            size = max(_BLOCK_ENTRIES // rows.trees.clock[0].size, 1) * (1 if jax.default_backend() == "cpu" else 64)
+            size = max(_BLOCK_ENTRIES // rows.trees.clock[0].size, 1) * widening()
             for lane in range(batch.used):
                 own = waiting.setdefault((batch.shape, size), [])
                 own.append(jax.tree.map(lambda field, lane=lane: field[lane], (batch.loci, rows, log_weights)))
                 if len(own) == size:
-                    blocks.append(_block(waiting.pop((batch.shape, size)), size))
-        return blocks + [_block(own, size) for (_, size), own in waiting.items()]
+                    blocks.append(_block(waiting.pop((batch.shape, size)), size, next(devices)))
+        return blocks + [_block(own, size, next(devices)) for (_, size), own in waiting.items()]
 
 
 def over_rows(function: Any, *rows: Any) -> Any:
     """A CPU takes one bank at a time, which stays in its cache."""
-    if jax.default_backend() == "cpu":
+    if on_cpu():
         return lax.map(lambda row: function(*row), rows)
     return jax.vmap(function)(*rows)
 
 
-def _block(banks: list, size: int) -> Block:
+def _block(banks: list, size: int, device: Any) -> Block:
     loci, rows, log_weights = jax.tree.map(lambda *f: np.stack(f), *banks, *banks[:1] * (size - len(banks)))
-    return Block(
-        loci[: len(banks)], jax.device_put(rows), log_weights, np.full(log_weights.shape, -np.inf), np.zeros(size)
-    )
+    with jax.default_device(device):
+        rows = jax.device_put(rows)
+    return Block(loci[: len(banks)], rows, log_weights, np.full(log_weights.shape, -np.inf), np.zeros(size), device)
 
 
 def _padded(by_locus: NDArray, block: Block) -> NDArray:
@@ -204,9 +208,14 @@ def _densities(model: Model, blocks: list[Block]) -> list[NDArray]:
 
 
 def _each_block(work: Any, blocks: list[Block]) -> list:
+    def start(block: Block) -> Any:
+        with jax.default_device(block.device):
+            return work(block)
+
     def share(indices: NDArray) -> list:
-        with full_precision():
-            return [jax.tree.map(np.asarray, work(blocks[i])) for i in indices]
+        with full_precision():  # other devices start while the first are at work
+            started = (start(blocks[i]) for i in indices)
+            return list(map(jax.device_get, started if on_cpu() else list(started)))
 
     shares = np.array_split(np.arange(len(blocks)), min(core_count(), len(blocks)))
     return [result for results in run_jobs(share, shares) for result in results]

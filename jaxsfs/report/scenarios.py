@@ -13,8 +13,6 @@ from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.models.scenarios.scenario import Scenario
 from jaxsfs.report.style import ACCENT, INK, MAIN, literal, panels
 
-_TRIAL_DRAWS = 256
-
 
 def plot_scenarios(model: ScenarioModel, labels: tuple[str, ...] = ()) -> Figure:
     """Each scenario with the present at the bottom and its events in a typical order, not to scale.
@@ -28,13 +26,8 @@ def plot_scenarios(model: ScenarioModel, labels: tuple[str, ...] = ()) -> Figure
         max(3.6, (0.7 if model.capacity.is_plain else 1.1) * widest + 1),
         max(2.8, 0.4 * longest + 1.2),
     )
-    draws = model.draw(0, _TRIAL_DRAWS * min(len(model.scenarios), 8), 0)
     for number, (scenario, panel) in enumerate(zip(model.scenarios, axes, strict=True), 1):
-        rows = draws.parameters[draws.scenarios == number]
-        values = {name: prior.quantile(np.array(0.5)) for name, prior in model.priors.items()}
-        if len(rows):
-            ranks = np.argsort(np.argsort(rows, 0), 0)[:, np.isfinite(rows[0])]
-            values |= dict(zip(model.parameters, rows[np.abs(ranks - len(rows) / 2).sum(1).argmin()], strict=True))
+        values = {name: column[0] for name, column in model.values(number - 1, model.typical[[number - 1]]).items()}
         _Drawing(panel, scenario, values).draw(labels)
         panel.set_title(literal(f"Scenario {number}" + (f": {scenario.name}" if scenario.name else "")), fontsize=10)
     return figure

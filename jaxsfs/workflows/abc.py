@@ -15,6 +15,7 @@ from jaxsfs.abc.simulation import simulate
 from jaxsfs.abc.store import MAX_RECORDS, Store
 from jaxsfs.abc.study import Study
 from jaxsfs.abc.table import Table
+from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.workflows.outputs import claim, save_result, save_text
 
 REPORT, RESULTS, FITTED = "report.html", "analysis.json", "fitted.yaml"
@@ -88,6 +89,10 @@ def run_abc(
     return analysis
 
 
+def usual_records(model: ScenarioModel) -> int:
+    return max(_LEAST_RECORDS, _RECORDS_FOR_A_SCENARIO * len(model.scenarios))
+
+
 def _require_targets(project: Project, scenario: int | None, targets: Sequence[str]) -> None:
     if scenario is not None:
         checked_targets(project.model, scenario, targets)
@@ -106,9 +111,8 @@ def _table(
         table = table_for(project, out)
         short = [f"The table has {len(table):,} records and cannot grow without genotypes, or once imported."]
         return replace(table, notes=[*table.notes, *short * (len(table) < (records or 0))])
-    usual = max(_LEAST_RECORDS, _RECORDS_FOR_A_SCENARIO * len(project.model.scenarios))
     stored = store is not None and store.records() > 0
-    wanted = records or (store.records() if store is not None and stored else usual)
+    wanted = records or (store.records() if store is not None and stored else usual_records(project.model))
     # A stored table keeps its seed and its SNP model, and the report says which they are.
     grows = store is None or store.records() < wanted
     return simulate(

@@ -8,7 +8,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
 from jaxsfs.cli.models import add_model_options, model_keywords
-from jaxsfs.cli.options import add_output_options, add_sampling_options, sampling_keywords
+from jaxsfs.cli.options import add_output_options, add_sampling_options, add_shard_option, sampling_keywords
 from jaxsfs.cli.output import Outcome, point
 from jaxsfs.cli.parsing import Axis, axis
 from jaxsfs.models import PARAMETERS
@@ -29,6 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     suffixes = ", ".join(PLOT_SUFFIXES)
     add_output_options(parser, f"write the surface as CSV, or plot it if FILE ends in {suffixes}", required=False)
     parser.add_argument("--plot", metavar="FILE", help="write the plot as well")
+    add_shard_option(parser)
+    parser.add_argument("--merge", nargs="+", default=[], metavar="SHARD", help="finish the scan from all its shards")
 
 
 def run(args: Namespace) -> Outcome:
@@ -36,9 +38,16 @@ def run(args: Namespace) -> Outcome:
     if args.plot is not None and not is_plot_path(args.plot):
         raise InputError(f"--plot needs a name that ends in one of {', '.join(PLOT_SUFFIXES)}, not {args.plot}")
     paths = [path for path in (args.out, args.plot) if path is not None]
-    require_destinations(paths, force=args.force, inputs=input_paths(args))
-    spectra = read_input(args)
-    result = jaxsfs.scan(spectra, **axes, **sampling_keywords(args))
+    require_destinations(paths, force=args.force, inputs=[*input_paths(args), *args.merge])
+    if args.shard is not None and (args.out is None or args.plot or args.merge):
+        raise InputError("--shard needs --out for its own file, and leaves --plot and --merge to the last step")
+    spectra, options = read_input(args), axes | sampling_keywords(args)
+    if args.shard is not None:
+        jaxsfs.scan_shard(spectra, args.shard, args.out, overwrite=args.force, **options)
+        return describe(spectra).then(
+            {"shard": args.shard, "out": args.out}, [f"Wrote shard {args.shard} to {args.out}"]
+        )
+    result = jaxsfs.scan(spectra, **options, shards=args.merge)
     for path in paths:
         jaxsfs.write_scan(result, path, overwrite=args.force)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.files import require_inside
 from jaxsfs.io.text import fault, filled_lines
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 
@@ -76,7 +77,7 @@ class BinaryTable:
         count = len(self._columns)
         self._start = 4 * (3 + 2 * count)
         try:
-            with path.open("rb") as file:
+            with require_inside(path).open("rb") as file:
                 head = np.frombuffer(file.read(self._start).ljust(self._start, b"\0"), "<i4").tolist()
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error

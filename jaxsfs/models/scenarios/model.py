@@ -150,6 +150,20 @@ class ScenarioModel:
         """The most that any draw can need."""
         return Capacity(*map(max, zip(*map(capacity, self.scenarios), strict=True)))
 
+    @cached_property
+    def typical(self) -> NDArray[np.float64]:
+        """For each scenario, a row of parameters that meets its conditions and lies near the middle of its priors."""
+        rows = np.full((len(self.scenarios), len(self.parameters)), np.nan)
+        for index, (row, scenario) in enumerate(zip(rows, self.scenarios, strict=True)):
+            values = self._joint[index].pilot(np.random.Generator(np.random.PCG64(0)), BLOCK)[0]
+            own = [column for column, name in enumerate(self.parameters) if name in values]
+            drawn = np.array([values[self.parameters[column]] for column in own]).reshape(len(own), BLOCK)
+            distances = np.abs(drawn.argsort(1).argsort(1) - BLOCK / 2).sum(0)
+            row[own] = drawn[
+                :, np.where(_sound(find_faults(scenario, values, BLOCK), BLOCK), distances, np.inf).argmin()
+            ]
+        return rows
+
     @property
     def has_plain_scenarios(self) -> bool:
         """Whether any has no migration or growth."""

@@ -11,6 +11,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.compiling import stored, wide_jit
+from jaxsfs._runtime.devices import widening
 from jaxsfs._runtime.draws import Words, threefry
 from jaxsfs._runtime.seeds import key_of, seed_words
 from jaxsfs.data.markers import UNKNOWN, Locus, Markers
@@ -25,7 +26,6 @@ from jaxsfs.simulation.trees.genealogies import Trees, simulate_trees
 _TREES, _LENGTHS, _SITES, _RATES = range(100, 104)  # random streams
 _SEATS = 1024  # branches whose mutations are drawn together
 _SITE_CELLS = 1 << 16  # sites by nodes
-_GPU_FACTOR = 64
 
 
 class Batch(NamedTuple):
@@ -55,7 +55,7 @@ class MarkerSimulator:
 
     def __init__(self, model: ScenarioModel, markers: Markers, *, seed: int, whole: bool) -> None:
         self.model, self.markers, self.seed, self.whole = model, markers, seed, whole
-        self._factor = 1 if jax.default_backend() == "cpu" else _GPU_FACTOR
+        self._factor = widening()
         self._ploidy: dict[Any, NDArray[np.int8]] = {}
         for locus in markers.loci:
             self._ploidy[_tree_of(locus)] = np.maximum(self._ploidy.get(_tree_of(locus), 0), locus.ploidy)

@@ -12,6 +12,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.compiling import wide_jit
+from jaxsfs._runtime.devices import on_cpu, widening
 from jaxsfs._runtime.draws import subkey, threefry
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.data.snps import LINKED_KINDS, Design, copies_per_individual
@@ -22,7 +23,6 @@ from jaxsfs.simulation.snps.unlinked import Templates, simulate_unlinked
 
 _CELLS_IN_A_BATCH = 1 << 22  # records by gene copies by loci, about a tenth of a second
 _TIPS_IN_A_ROUND = 1 << 17
-_GPU_FACTOR = 64
 
 
 class Part(NamedTuple):
@@ -62,8 +62,8 @@ class SnpSimulator:
     """
 
     def __init__(self, design: Design, room: Capacity, *, classic: bool, side_by_side: bool | None = None) -> None:
-        side_by_side = jax.default_backend() != "cpu" if side_by_side is None else side_by_side
-        cells = _CELLS_IN_A_BATCH * (_GPU_FACTOR if side_by_side else 1)
+        side_by_side = not on_cpu() if side_by_side is None else side_by_side
+        cells = _CELLS_IN_A_BATCH * widening()
         self.batch = 2 ** int(np.clip(np.log2(cells / design.copies.sum()), 0, 8))
         self.sources, self._room, self._unlinked = _linked_sources(design, room), room, list[Kernel]()
         self._linked = [source.simulate for source in self.sources[:1]]

@@ -1,11 +1,25 @@
 """Choose among histories of several populations and estimate their parameters, by simulation."""
 
-from jaxsfs.cli.commands.abc import check, choose, dataset, estimate, export, import_, observe, run, simulate
+from jaxsfs.cli.commands.abc import (
+    check,
+    choose,
+    data,
+    dataset,
+    estimate,
+    export,
+    import_,
+    merge,
+    observe,
+    run,
+    simulate,
+)
 
 COMMANDS = {
     "run": run,
+    "data": data,
     "observe": observe,
     "simulate": simulate,
+    "merge": merge,
     "check": check,
     "choose": choose,
     "estimate": estimate,

@@ -13,6 +13,7 @@ from jaxsfs.cli.commands.abc.analyses import (
     describe_estimates,
 )
 from jaxsfs.cli.commands.abc.shared import add_project, add_run, describe_project
+from jaxsfs.cli.options import add_scheduler_option
 from jaxsfs.cli.output import Outcome
 from jaxsfs.cli.parsing import whole_number
 
@@ -27,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--scenario", type=whole_number, metavar="K", help="estimate under this one, not the winner")
     add_targets(parser, "an expression such as t/N, to estimate besides the parameters; may be repeated")
     add_trees(parser)
+    add_scheduler_option(parser)
     parser.add_argument("--seed", type=whole_number, metavar="N", help="random seed (default: 0)")
 
 

@@ -1,0 +1,131 @@
+"""The form that says where a project's data are. It edits the project file's keys that it knows, and no others."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from jaxsfs._runtime.errors import InputError
+from jaxsfs.web.fields import Field
+from jaxsfs.web.folder import ProjectPlace
+
+_TYPES = {"M": "Mitochondrial or chloroplast", "A": "Autosomal", "X": "X-linked", "Y": "Y-linked", "H": "Haploid"}
+# A field's name is a table and its key.
+SECTIONS = {
+    "SNPs": (
+        Field("data.file", "SNP file", "A VCF, or DIYABC's IndSeq or PoolSeq file.", kind="file"),
+        Field("data.maf", "Least minor-allele frequency", "Such as 0.05. Empty for the file's own."),
+        Field("data.loci", "SNPs to use", "Empty for all. A few thousand are usually enough."),
+    ),
+    "Microsatellites": (
+        Field("microsatellites.file", "Microsatellite file", "Genepop, or DIYABC's .mss.", kind="file"),
+        Field("microsatellites.motif", "Bases in a repeat", default="2"),
+        Field(
+            "microsatellites.rate", "Prior of the mutation rate", "Per locus and generation.", "loguniform(1e-4, 1e-3)"
+        ),
+    ),
+    "Sequences": (
+        Field("sequences.file", "Sequence file", "A FASTA alignment, or DIYABC's .mss.", kind="file"),
+        Field("sequences.type", "Inheritance", default="M", kind="choice", choices=_TYPES),
+        Field("sequences.rate", "Prior of the mutation rate", "Per site and generation.", "loguniform(1e-8, 1e-6)"),
+    ),
+    "Samples": (
+        Field(
+            "data.popmap",
+            "Population map",
+            "For VCF and FASTA: lines of an individual and its population.",
+            kind="file",
+        ),
+        Field("data.males_per_female", "Males per female", "Empty for the file's own, or 1."),
+        Field(
+            "data.individuals", "With no data yet: individuals", "In each sample, such as 20, 20. Give SNPs to use too."
+        ),
+    ),
+}
+_FIELDS = [field for fields in SECTIONS.values() for field in fields]
+# DIYABC's usual choices, which are written out so that they can be seen and changed.
+_NEW_GROUPS: dict[str, dict[str, Any]] = {
+    "microsatellites": {"rate": {"mean": "", "low": 1e-5, "high": 1e-2, "shape": 2}, "geometric": "uniform(0.1, 0.3)"},
+    "sequences": {"model": "HKY", "kappa": "uniform(0.05, 20)", "invariant": 10, "gamma_shape": 2},
+}
+
+
+def form_values(project: ProjectPlace) -> dict[str, str] | None:
+    """None if the file says more than the form can."""
+    if (tables := project.tables) is None or "header" in tables:
+        return None
+    values = {}
+    for field in _FIELDS:
+        name, key = field.name.split(".")
+        own = tables.get(name, {}) if name == "data" else tables.get(name, [{}])
+        own = own[0] if isinstance(own, list) and len(own) == 1 else own
+        if not isinstance(own, dict) or (name != "data" and own and "file" not in own):
+            return None
+        value = own.get(key, field.default)
+        value = value.get("mean", "") if key == "rate" and isinstance(value, dict) else value
+        value = ", ".join(map(str, value)) if key == "individuals" and isinstance(value, list) else value
+        if isinstance(value, dict | list):
+            return None
+        values[field.name] = (
+            project.folder.name(project.path / str(value)) if field.kind == "file" and value else str(value)
+        )
+    return values
+
+
+def edited_text(project: ProjectPlace, form: Mapping[str, str]) -> str:
+    document: Any = tomlkit.parse(project.text)
+    values = {field.name: field.value(form, project.folder) for field in _FIELDS}
+    if not any(value for name, value in values.items() if name.endswith((".file", ".individuals"))):
+        raise InputError("choose or upload at least one data file")
+    tables = {"data": document.setdefault("data", tomlkit.table())}
+    for name, usual in _NEW_GROUPS.items():
+        if not values[f"{name}.file"]:
+            document.pop(name, None)
+            continue
+        if name not in document:
+            document[name] = tomlkit.parse(
+                f"[[{name}]]\n" + "".join(f"{k} = {_inline(v)}\n" for k, v in usual.items())
+            )[name]
+        tables[name] = document[name][0]
+    for field in _FIELDS:
+        (name, key), value = field.name.split("."), values[field.name]
+        if name not in tables:
+            continue
+        table, key = (
+            (tables[name][key], "mean")
+            if key == "rate" and isinstance(tables[name].get(key), dict)
+            else (tables[name], key)
+        )
+        if not value:
+            table.pop(key, None)
+        else:
+            table[key] = (
+                Path(os.path.relpath(project.folder.path(value), project.path)).as_posix()
+                if field.kind == "file"
+                else _typed(field, value)
+            )
+    return tomlkit.dumps(document)
+
+
+def _inline(value: Any) -> str:
+    if not isinstance(value, dict):
+        return tomlkit.item(value).as_string()
+    return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
+
+
+def _typed(field: Field, text: str) -> Any:
+    key = field.name.partition(".")[2]
+    try:
+        if key == "individuals":
+            return list(map(int, text.replace(",", " ").split()))
+        return (
+            int(text)
+            if key in ("loci", "motif")
+            else float(text.replace(",", "."))
+            if key in ("maf", "males_per_female")
+            else text
+        )
+    except ValueError:
+        raise InputError(f"{field.label}: {text[:40]!r} is not a plain number") from None

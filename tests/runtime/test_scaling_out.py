@@ -1,0 +1,185 @@
+"""One seed gives one result on one device, on four, on a Dask cluster and from shards."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from functools import cache
+from pathlib import Path
+from threading import Thread
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import jaxsfs
+from jaxsfs import InputError, abc
+from jaxsfs._runtime import devices
+from jaxsfs.abc import manifest
+from jaxsfs.cli.main import execute, parse
+from jaxsfs.likelihood.kernels import batching
+from jaxsfs.likelihood.shapes import Shape
+from tests.reference.peers import msprime_counts
+
+MODEL = abc.ScenarioModel(
+    abc.Scenario("N", "0 sample 1"), {"N": "UN[100,1000]"}, mutation=abc.Stepwise("UN[1e-4,1e-3]")
+)
+PROJECT_FILE = """
+data = { individuals = [10] }
+priors = { N = "UN[100,1000]" }
+microsatellites = [{ loci = 40, motif = 2, rate = "UN[1e-4,1e-3]" }]
+scenario = [{ sizes = "N", events = "0 sample 1" }]
+"""
+PROJECT = abc.Project(MODEL, abc.Markers.of_design([10], [abc.Loci(40, motif=2)]))
+SPECTRA = jaxsfs.Spectra.from_counts(msprime_counts(4, 12, 3, 0))
+GRID = {"theta": [1, 2, 3, 5, 40], "growth": [0, 1], "sampler": "paper", "error": 0.3, "seed": 5}
+RECORDS = 30_000
+
+
+@cache
+def table():
+    return abc.simulate(PROJECT, RECORDS, progress=False).statistics
+
+
+@cache
+def surface():
+    found = jaxsfs.scan(SPECTRA, **GRID)
+    return np.array([found.loglik, found.se])
+
+
+def assert_same_surface(found):
+    assert np.allclose([found.loglik, found.se], surface(), rtol=1e-9, atol=1e-9)
+
+
+def command(*words):
+    return execute(parse(list(map(str, words))))
+
+
+@pytest.fixture(scope="module")
+def client():
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(2, **settings) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def wait_for_chunks(run, count):
+    while len(list(Path(run).glob("table/0*.npz"))) < count:
+        time.sleep(0.01)
+
+
+def test_four_devices_each_work_and_give_the_results_of_one(tmp_path):
+    script = f"""
+import jax, numpy as np
+jax.config.update("jax_num_cpu_devices", 4)
+from jaxsfs._runtime.devices import stream_on_devices
+from tests.runtime.test_scaling_out import PROJECT, abc, surface
+assert len(set(stream_on_devices(lambda i: jax.jit(lambda x: x + 1)(i).device, range(8)))) == 4
+table = abc.simulate(PROJECT, 600, progress=False).statistics
+np.savez({str(tmp_path / "found.npz")!r}, table=table, surface=surface())
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
+    with np.load(tmp_path / "found.npz") as found:
+        assert np.array_equal(found["table"], table()[:600]) and np.allclose(found["surface"], surface(), 1e-9, 1e-9)
+
+
+def test_a_cluster_gives_the_same_scan_fit_and_bootstrap(client):
+    def analyse():
+        fit = jaxsfs.fit(SPECTRA, free="theta", sampler="paper", particles=256)
+        spread = jaxsfs.bootstrap(jaxsfs.fit(jaxsfs.Unlinked.pooling(SPECTRA), free="theta"), 20, kind="parametric")
+        return [fit.loglik, *fit.intervals["theta"], *spread.replicates["theta"]]
+
+    before = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    with jaxsfs.cluster(client):
+        assert_same_surface(jaxsfs.scan(SPECTRA, **GRID))
+        there = analyse()
+    assert np.allclose(there, analyse(), rtol=1e-9)
+    assert all(
+        count > before[name] for name, count in client.run(lambda dask_worker: dask_worker.state.executed_count).items()
+    )
+
+
+def test_killing_a_worker_loses_nothing_and_a_killed_client_resumes(client, tmp_path):
+    (project := tmp_path / "project.toml").write_text(PROJECT_FILE)
+    words = [
+        "abc",
+        "simulate",
+        project,
+        "--quiet",
+        "--out",
+        run := tmp_path / "run",
+        "--scheduler",
+        client.scheduler.address,
+    ]
+    with subprocess.Popen([sys.executable, "-m", "jaxsfs", *words, "--records", "10000000"]) as first:
+        wait_for_chunks(run, 2)
+        first.kill()
+    kept = {path: path.stat().st_mtime_ns for path in run.glob("table/0*.npz")}
+    records, victim = len(abc.open_table(run)) + 8 * 4096, min(client.run(os.getpid).values())
+    killer = Thread(target=lambda: (wait_for_chunks(run, len(kept) + 1), os.kill(victim, signal.SIGKILL)))
+    killer.start()
+    assert command(*words, "--records", records).fields["records"] == records
+    killer.join()
+    assert victim not in client.run(os.getpid).values() and kept == {path: path.stat().st_mtime_ns for path in kept}
+    assert np.array_equal(abc.open_table(run).statistics, abc.simulate(PROJECT, records, progress=False).statistics)
+
+
+def test_shards_of_a_table_merge_and_gaps_and_duplicates_are_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(manifest, "_LARGEST_CHUNK", 256)
+    folders = [tmp_path / name for name in "abc"]
+    for number, folder in enumerate(folders, 1):
+        abc.simulate(PROJECT, 2000, folder, shard=f"{number}/3", progress=False)
+    assert "Only the first 256 of 2,000 records" in abc.open_table(folders[0]).notes[0]
+    with pytest.raises(InputError, match=r"720 of 2,000 records are missing or damaged; run shards 2 of 3 again"):
+        abc.merge_tables(PROJECT, folders[::2], tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+    merged = abc.merge_tables(
+        PROJECT, [*folders, copy := shutil.copytree(folders[2], tmp_path / "copy")], tmp_path / "run"
+    )
+    assert np.array_equal(merged.statistics, table()[:2000]) and "512 records were in two shards" in merged.notes[0]
+    shutil.copy(folders[0] / "table/000000000-000000256.npz", copy / "table/000000512-000000768.npz")
+    with pytest.raises(InputError, match=r"records 513 to 768 are in both .* and differ"):
+        abc.merge_tables(PROJECT, [*folders, copy], tmp_path / "other")
+    abc.simulate(PROJECT, 2000, tmp_path / "seeded", shard="2/3", seed=1, progress=False)
+    with pytest.raises(InputError, match="have different seeds"):
+        abc.merge_tables(PROJECT, [folders[0], tmp_path / "seeded"], tmp_path / "other")
+    for number in (2, 3):  # shards may also share one folder
+        abc.simulate(PROJECT, 2000, folders[0], shard=(number, 3), progress=False)
+    assert np.array_equal(abc.merge_tables(PROJECT, [], folders[0]).statistics, merged.statistics)
+
+
+@pytest.mark.parametrize("sampler", ["paper", "exact"])
+def test_shards_of_a_scan_merge_and_gaps_and_duplicates_are_found(sampler, tmp_path):
+    options, paths = GRID | {"sampler": sampler}, [tmp_path / f"{number}.npz" for number in (1, 2, 3)]
+    for number, path in enumerate(paths, 1):
+        jaxsfs.scan_shard(SPECTRA, (number, 3), path, **options)
+    merged, whole = jaxsfs.scan(SPECTRA, **options, shards=paths), jaxsfs.scan(SPECTRA, **options)
+    assert np.allclose([merged.loglik, merged.se], [whole.loglik, whole.se], 1e-9, 1e-9)
+    for given, changes, message in [
+        (paths[1:], {}, "shards 1 of 3 are missing"),
+        ([*paths, paths[1]], {}, "shards 2 of 3 are given more than once"),
+        (paths, {"seed": 6}, "1.npz is a shard of another scan"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            jaxsfs.scan(SPECTRA, **options | changes, shards=given)
+
+
+def test_the_command_shards_and_merges(tmp_path):
+    jaxsfs.write_spectra(SPECTRA, loci := tmp_path / "loci.csv")
+    scan, parts = ["scan", loci, "--theta", "1:5:5", "--quiet"], [tmp_path / "1.npz", tmp_path / "2.npz"]
+    for number, part in enumerate(parts, 1):
+        command(*scan, "--shard", f"{number}/2", "--out", part)
+    assert command(*scan, "--merge", *parts).fields["best"] == pytest.approx(command(*scan).fields["best"])
+    with pytest.raises(InputError, match="a shard's number must be a whole number from 1 to 2"):
+        command(*scan, "--shard", "0/2", "--out", tmp_path / "0.npz")
+
+
+def test_batches_follow_the_memory_of_an_accelerator(monkeypatch):
+    monkeypatch.setattr(devices.jax, "default_backend", lambda: "gpu")
+    found = []
+    for gigabytes in (2, 64):
+        for module in (devices, sys.modules[batching.__module__]):
+            monkeypatch.setattr(module, "device_bytes", lambda own=gigabytes: own << 30)
+        found.append((devices.widening(), batching(Shape(128, 64, 256, False), 10_000)[0]))
+    assert found[0][0] == 4 and found[1][0] == 64 and found[0][1] < found[1][1]
