@@ -7,7 +7,20 @@ from pathlib import Path
 
 import jax
 
-from benchmarks import accuracy, forests, genomes, markers, methods, migration, peers, scale, scaling_out, snps, studies, workflows
+from benchmarks import (
+    accuracy,
+    forests,
+    genomes,
+    markers,
+    methods,
+    migration,
+    peers,
+    scale,
+    scaling_out,
+    snps,
+    studies,
+    workflows,
+)
 from jaxsfs._runtime.workers import core_count
 
 PARTS = {

@@ -81,7 +81,7 @@ def isolation_or_migration(args):
             [abc.Stepwise(5e-4, 0.2)],
             abc.Markers.of_design([INDIVIDUALS] * 2, [abc.Loci(30, motif=2)]),
             _repeats,
-            2000,
+            1500,
         ),
     }
     rows = []

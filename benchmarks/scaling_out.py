@@ -28,9 +28,21 @@ def pinned_workers(count):
     """A scheduler in this process, and workers that each have one core."""
     from distributed import Client, LocalCluster
 
-    with LocalCluster(0, host="127.0.0.1", dashboard_address=None) as cluster, Client(cluster) as client, ExitStack() as stack:
+    with (
+        LocalCluster(0, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+        ExitStack() as stack,
+    ):
         for core in sorted(os.sched_getaffinity(0))[:count]:
-            words = ["taskset", "-c", str(core), sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+            words = [
+                "taskset",
+                "-c",
+                str(core),
+                sys.executable,
+                "-m",
+                "distributed.cli.dask_worker",
+                cluster.scheduler_address,
+            ]
             words += ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
             stack.callback(stack.enter_context(subprocess.Popen(words, stderr=subprocess.DEVNULL)).terminate)
         client.wait_for_workers(count)
@@ -50,7 +62,9 @@ def cluster_scaling(args):
     spectra, size = jaxsfs.read_spectra(args.data / "likelihood" / "n15-theta20.csv"), chunk_size(project)
     grid = {"theta": np.linspace(12, 30, 10), "growth": np.linspace(0, 2, 6), "sampler": "filter", "particles": 4096}
     jobs = {
-        f"A table of {12 * size:,} records": lambda full: abc.simulate(project, (12 if full else 4) * size, progress=False),
+        f"A table of {12 * size:,} records": lambda full: abc.simulate(
+            project, (12 if full else 4) * size, progress=False
+        ),
         "A scan of 60 points on 100 loci": lambda full: jaxsfs.scan(spectra, **grid),
     }
     times = {name: [] for name in jobs}
@@ -60,7 +74,11 @@ def cluster_scaling(args):
                 job(False)
                 times[name].append(seconds(job, True))
             overhead = _overhead(project, size, args.work)
-    show("Seconds on Dask workers of one core", ["Job", "One worker", "Two", "Gain"], [[n, a, b, a / b] for n, (a, b) in times.items()])
+    show(
+        "Seconds on Dask workers of one core",
+        ["Job", "One worker", "Two", "Gain"],
+        [[n, a, b, a / b] for n, (a, b) in times.items()],
+    )
     task = times[next(iter(jobs))][0] / 12
     rows = [["A chunk on a worker", task * 1e3], *([name, cost * 1e3] for name, cost in overhead.items())]
     show("Milliseconds for a task", ["Part", "ms"], rows)
@@ -97,7 +115,9 @@ def browser_interface(args):
         opener.open(url).close()
 
         def ask(path, **form):
-            request = urllib.request.Request(f"{base}{path}?project=p", urlencode(form).encode() or None, {"Origin": base})
+            request = urllib.request.Request(
+                f"{base}{path}?project=p", urlencode(form).encode() or None, {"Origin": base}
+            )
             with opener.open(request) as response:
                 return response.read().decode()
 
@@ -110,9 +130,17 @@ def browser_interface(args):
 
         def from_command():
             shutil.rmtree(args.work / "run", ignore_errors=True)
-            return command("abc", "simulate", EXAMPLE, "--records", records, "--out", args.work / "run", cache=cache).wall
+            return command(
+                "abc", "simulate", EXAMPLE, "--records", records, "--out", args.work / "run", cache=cache
+            ).wall
 
-        waits = {path: [] for path in ("/", *(f"/page/{name}" for name in ("data", "scenarios", "simulate", "analyse", "pseudo", "loci")))}
+        waits = {
+            path: []
+            for path in (
+                "/",
+                *(f"/page/{name}" for name in ("data", "scenarios", "simulate", "analyse", "pseudo", "loci")),
+            )
+        }
 
         def browse():
             for path, own in waits.items():
@@ -124,4 +152,8 @@ def browser_interface(args):
         show("Pages while a simulation runs", ["Page", "Requests", "Median, ms", "Slowest, ms"], rows)
         pairs = np.array([(from_command(), seconds(from_page, lambda: time.sleep(0.4))) for _ in range(3)])
     medians = np.median(pairs, 0)
-    show(f"{records:,} records, median of three", ["Command, s", "Page, s", "Ratio"], [[*medians, medians[1] / medians[0]]])
+    show(
+        f"{records:,} records, median of three",
+        ["Command, s", "Page, s", "Ratio"],
+        [[*medians, medians[1] / medians[0]]],
+    )

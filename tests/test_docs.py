@@ -23,7 +23,7 @@ def code_of(path):
         ("README.md", 20, 2),
         ("docs/python.md", 5, 1),
         ("docs/inference.md", 3, 2),
-        ("notebooks/quickstart.ipynb", 15, 2),
+        ("notebooks/quickstart.ipynb", 20, 2),
     ],
 )
 def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch):

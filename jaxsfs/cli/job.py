@@ -11,7 +11,7 @@ from jaxsfs._runtime.strict import strict
 from jaxsfs.cli.main import execute, parse
 from jaxsfs.cli.output import printable
 
-_KEPT = ("samples", "out")  # the fields that later steps start from
+_KEPT = ("samples", "out", "scenario")  # the fields that later steps start from
 
 
 def run_job(result: Path, words: list[str]) -> None:

@@ -110,6 +110,10 @@ class Space:
     def values(self, point: NDArray) -> dict[str, float]:
         return dict(self._remembered(point.tobytes()))
 
+    def __getstate__(self) -> dict:
+        """A cluster's worker remembers its own points."""
+        return {name: value for name, value in vars(self).items() if name != "_remembered"}
+
     @cached_property
     def _remembered(self) -> Callable[[bytes], dict[str, float]]:
         """Searches for one end after another keep returning to the points that they have seen."""

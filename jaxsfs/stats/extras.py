@@ -31,7 +31,7 @@ class Alleles(NamedTuple):
 
 
 class Extras:
-    """Both go through one compiled function, in single precision.
+    """Both go through one function, in single precision.
 
     Attributes
     ----------
@@ -50,7 +50,8 @@ class Extras:
     def observed(self, counts: NDArray | None) -> NDArray[np.float64]:
         """Those of the markers themselves, with these SNP ``counts``."""
         with jax.enable_x64(False):
-            return np.asarray(self.of(jax.tree.map(lambda table: table[None], self._own(counts)))[0], float)
+            # Not compiled as a whole, which each further data set would have to wait for again.
+            return np.asarray(self._one(jax.tree.map(jnp.asarray, self._own(counts))), float)
 
     def _own(self, counts: NDArray | None) -> Alleles:
         offsets = planes = None

@@ -10,7 +10,7 @@ from jaxsfs.web.folder import Folder
 
 @dataclass(frozen=True)
 class Field:
-    """``kind`` is text, words (a repeated option), file, check or choice. A value becomes the option ``--name``.
+    """``kind`` is text, words (a repeated option), file, files (one on a line), check or choice. A value becomes the option ``--name``.
 
     ``choices`` are labels by value. A field that is ``rare`` is folded away.
     """
@@ -30,14 +30,15 @@ class Field:
             raise InputError(f"{self.label}: that is not one of the choices")
         if self.required and not value:
             raise InputError(f"{self.label}: this is needed")
-        return folder.name(folder.path(value)) if self.kind == "file" and value else value
+        is_path = self.kind in ("file", "files")
+        return "\n".join(folder.name(folder.path(line)) for line in value.splitlines()) if is_path else value
 
     def words(self, value: str) -> list[str]:
         option = f"--{self.name}"
         if not value:
             return []
-        if self.name == "input":
-            return [as_argument(value)]
+        if self.kind == "files":
+            return list(map(as_argument, value.splitlines()))
         if self.kind in ("check", "choice") and value.startswith("--"):
             return value.split()
         parts = value.split() if self.kind == "words" else [value]

@@ -8,9 +8,9 @@ _SCOPE = "loci"
 _READING = (
     Field(
         "input",
-        "File",
-        "A FASTA alignment, VCF, tree sequence, ms output or table of spectra.",
-        kind="file",
+        "Files",
+        "FASTA alignments, one for each locus; or a VCF, tree sequence, ms output or table of spectra.",
+        kind="files",
         required=True,
     ),
     Field("window", "Bases in a locus", "To cut a genome or a long alignment into loci."),

@@ -77,7 +77,7 @@ def status(name: str, step_name: str) -> str:
 
 @pages.post("/page/<name>/<step_name>/<action>")
 def act(name: str, step_name: str, action: str) -> ResponseReturnValue:
-    step, values = _step(name, step_name), request.form.to_dict()
+    step, values = _step(name, step_name), {key: "\n".join(own) for key, own in request.form.lists()}
     actions: dict[str, Callable[[], None]] = {
         "start": lambda: _start(name, step, values),
         "cancel": job_of(step).cancel,

@@ -8,6 +8,7 @@ from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.web.editor import model_of
 from jaxsfs.web.fields import Field, Step, as_argument
 from jaxsfs.web.folder import ProjectPlace
+from jaxsfs.web.jobs import Job
 from jaxsfs.workflows.abc import FITTED, REPORT, RESULTS, usual_records
 
 PAGES = {
@@ -68,6 +69,8 @@ def steps_of(project: ProjectPlace, page: str) -> list[Step]:
         ]
     if page == "pseudo":
         return [_pseudo_step(project, model)]
+    choice = Job.of(project.folder.root, run, "choose")
+    best = None if "--groups" in choice.request.get("words", ()) else choice.result.get("scenario")
     extra = replace(
         _TARGETS, label="Also estimate", hint="Expressions such as t/N, with blanks between several.", rare=True
     )
@@ -91,9 +94,9 @@ def steps_of(project: ProjectPlace, page: str) -> list[Step]:
         step(
             "estimate",
             "Its parameters",
-            "Times are in generations, and sizes in individuals.",
+            "Times are in generations, and sizes in individuals. NMAE is the typical relative error.",
             "Estimate",
-            _scenario(model),
+            replace(_scenario(model), default=str(best or 1)),
             _TARGETS,
             _FORESTS,
             _SEED,
@@ -130,7 +133,9 @@ def _pseudo_step(project: ProjectPlace, model: ScenarioModel) -> Step:
         "header" not in (project.tables or {"header": ""}) and bool({"file", "loci"} & set(data))
     )
     out = project.folder.free_name("pseudo", ".snp" if snps else ".mss")
-    about = "One data set with your samples and missing data, under values that you choose, to try the method on."
+    about = (
+        "One data set with your samples and missing data, at values that you choose. Pick it under Data to analyse it."
+    )
     words, files = (
         ["abc", "dataset", as_argument(project.name)],
         list(dict.fromkeys([out, out.replace(".snp", ".mss")])),

@@ -39,13 +39,13 @@ def upload(page, field, name, content):
     page.locator(f'input[data-for="{field}"]').set_input_files(
         {"name": name, "mimeType": "text/plain", "buffer": content}
     )
-    expect(page.locator(f'select[name="{field}"]')).to_have_value(re.compile(name))
+    expect(page.locator(f'select[name="{field}"] option:checked')).to_contain_text(name)
 
 
 def finish(page, step, button=None):
     card = page.locator(f"#{step}")
     if button:
-        card.get_by_role("button", name=button).click()
+        card.get_by_role("button", name=button).press("Enter")  # a click just after a scroll can land in a frame
     expect(card.locator("[data-state=done], [data-state=failed], [data-state=crashed]")).to_be_visible(timeout=SLOW)
     expect(card.locator("[data-state]")).to_have_attribute("data-state", "done", timeout=500)
     return card
@@ -116,12 +116,12 @@ def test_from_snps_to_a_report_through_a_bad_file_a_bad_scenario_and_a_cancelled
     page.get_by_role("link", name="4 Analyse").click()
     expect(finish(page, "check", "Check")).to_contain_text("look like simulations from the prior")
     for step, button in (("choose", "Choose"), ("estimate", "Estimate")):
-        page.locator(f"#{step} summary").click()
-        page.locator(f"#{step}").get_by_label("Use DIYABC-RF's own forests").check()  # which need no compiling
+        page.locator(f"#{step} summary").press("Enter")
+        page.locator(f"#{step}").get_by_label("Use DIYABC-RF's own forests").press("Space")  # which need no compiling
         if step == "estimate":
-            page.get_by_label("Scenario", exact=False).and_(page.locator("select")).select_option("2")
             page.get_by_label("Parameters or expressions").fill("r")
         finish(page, step, button)
+        expect(page.locator("#estimate select")).to_have_value("2")  # the winner
     expect(page.locator("#choose")).to_contain_text("The best is scenario 2")
     expect(page.locator("#estimate")).to_contain_text("--scenario 2 --target r --classic")
     finish(page, "run", "Make the report")

@@ -2,28 +2,29 @@
 import { debounced, go, post, show } from "./requests.js";
 
 const POLL_MILLISECONDS = 400;
-const RELOADING = ["spectra", "simulate"]; // the rest of their pages depends on how they end
+const RELOADING = ["spectra", "simulate", "choose"]; // the rest of their pages depends on how they end
 
 const valuesOf = (form) => new URLSearchParams(new FormData(form));
 const alertOf = (form) => form.querySelector(":scope > .error");
 
 for (const input of document.querySelectorAll("input[type=file]")) {
   input.addEventListener("change", async () => {
-    const [file] = input.files;
-    if (!file) return;
-    const label = input.parentElement.firstChild;
+    const [label, own] = [input.parentElement.firstChild, input.form.elements[input.dataset.for]];
     const [usual, most] = [label.textContent, Number(input.dataset.most)];
     label.textContent = "Uploading…";
-    const answer =
-      file.size > most
-        ? { error: `Uploads are limited to ${most / 1e6} MB. Copy the file into the working folder, and reload.` }
-        : await post(`${input.dataset.url}&name=${encodeURIComponent(file.name)}`, file);
-    [label.textContent, input.value] = [usual, ""];
-    show(alertOf(input.form), answer.error);
-    if (!answer.path) return;
-    for (const other of document.querySelectorAll("input[type=file]")) {
-      other.form.elements[other.dataset.for].add(new Option(answer.path, answer.path, false, other === input));
+    if (input.files.length) own.selectedIndex = own.multiple ? -1 : 0;
+    for (const file of input.files) {
+      const answer =
+        file.size >= most
+          ? { error: `Uploads are limited to ${most / 1e6} MB. Copy ${file.name} into the working folder, and reload.` }
+          : await post(`${input.dataset.url}&name=${encodeURIComponent(file.name)}`, file);
+      show(alertOf(input.form), answer.error);
+      if (answer.error) break;
+      for (const other of document.querySelectorAll("input[type=file]")) {
+        other.form.elements[other.dataset.for].add(new Option(answer.path, answer.path, false, other === input));
+      }
     }
+    [label.textContent, input.value] = [usual, ""];
     input.form.dispatchEvent(new Event("input"));
   });
 }
@@ -61,6 +62,7 @@ for (const card of document.querySelectorAll(".step")) {
     // Cancel stays in place, or a click could fall between two refreshes.
     if (old && next) [...next.children].slice(1).forEach((part, i) => old.children[i + 1].replaceWith(part));
     else status.replaceChildren(fresh.content);
+    if (card.id === "simulate") document.querySelectorAll("main > form, .next").forEach((part) => (part.hidden = true));
     if (running()) timer = setTimeout(refresh, POLL_MILLISECONDS);
     else if (RELOADING.includes(card.id)) location.reload();
     else act("command");
