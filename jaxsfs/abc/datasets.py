@@ -28,11 +28,13 @@ def simulate_snps(
     steps = project.model.steps(draws)
     import jax  # mistakes are reported before JAX is imported
 
-    from jaxsfs.abc.snp_records import SnpRecords
+    from jaxsfs.abc.records import RecordMaker
 
-    with jax.enable_x64(False):
-        records = SnpRecords(project.model, design, seed=seed, classic=classic)
-        parts = records.simulate(0, draws, steps)
+    maker = RecordMaker(project.model, project.sources, seed=seed, classic=classic)
+    records = maker.snps
+    assert records is not None
+    with jax.enable_x64(False):  # padded to a table's batch, with which it then shares the compiled code
+        parts = records.simulate(0, draws, steps.padded(maker.batch))
     counts = records.counts(parts)[0].astype(np.int32)
     if design.individuals is None or design.called is None:
         return Snps(design, counts)
@@ -60,11 +62,12 @@ def simulate_markers(
     steps = project.model.steps(draws)
     import jax
 
-    from jaxsfs.abc.marker_records import MarkerRecords
+    from jaxsfs.abc.records import RecordMaker
 
-    assert statistics is not None
+    maker = RecordMaker(project.model, project.sources, seed=seed, classic=False, whole=True)
+    assert statistics is not None and maker.markers is not None
     with jax.enable_x64(False):
-        batch = MarkerRecords(project.model, statistics, seed=seed, whole=True).simulate(0, draws, steps)
+        batch = maker.markers.simulate(0, draws, steps.padded(maker.batch))
     made: dict[Locus, Locus] = {}
     if panel := statistics.microsatellites:
         for repeat, offsets in zip(markers.microsatellites, np.asarray(batch.offsets)[0], strict=True):

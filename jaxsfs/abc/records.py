@@ -24,11 +24,14 @@ class RecordMaker:
         The most records in one call.
     """
 
-    def __init__(self, model: ScenarioModel, sources: Sources, *, seed: int, classic: bool) -> None:
+    def __init__(
+        self, model: ScenarioModel, sources: Sources, *, seed: int, classic: bool, whole: bool = False
+    ) -> None:
+        """``whole`` keeps every site of the sequences in its place."""
         self.extras, statistics = sources.extras, sources.marker_statistics
         with jax.enable_x64(False):
             self.snps = sources.design and SnpRecords(model, sources.design, seed=seed, classic=classic)
-            self.markers = statistics and MarkerRecords(model, statistics, seed=seed, whole=self.extras is not None)
+            self.markers = statistics and MarkerRecords(model, statistics, seed=seed, whole=whole or bool(self.extras))
         self.batch = min(part.batch for part in (self.snps, self.markers) if part)
 
     def compile(self) -> None:

@@ -33,7 +33,9 @@ _MOST_LANES = 256
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """``jit``, as a plain function, which reaches a cluster's workers by its name and so is compiled there once."""
     kernel = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512}, **options)
-    return wraps(function)(lambda *args, **keywords: kernel(*args, **keywords))
+    plain: Any = wraps(function)(lambda *args, **keywords: kernel(*args, **keywords))
+    plain.kernel = kernel
+    return plain
 
 
 @contextmanager

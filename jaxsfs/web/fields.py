@@ -10,9 +10,9 @@ from jaxsfs.web.folder import Folder
 
 @dataclass(frozen=True)
 class Field:
-    """``kind`` is text, words (a repeated option), file, files (one on a line), check or choice. A value becomes the option ``--name``.
+    """``kind`` is text, words (a repeated option), file, files (one on a line), check or choice.
 
-    ``choices`` are labels by value. A field that is ``rare`` is folded away.
+    A value becomes the option ``--name``. ``choices`` are labels by value. A field that is ``rare`` is folded away.
     """
 
     name: str

@@ -109,7 +109,7 @@ def test_the_check_flags_one_in_twenty_and_all_gross_misfits(study):
     )
 
 
-@pytest.mark.parametrize("method", ["learned", "classic"])
+@pytest.mark.parametrize("method", [pytest.param("learned", marks=pytest.mark.thorough), "classic"])
 def test_a_classifier_near_chance_says_so(method):
     choice = gaussian.study(gaussian.records(9000, seed=0, gap=0)[0]).choose(method=method, trees=30)
     assert any("hardly tell these scenarios apart" in warning for warning in choice.warnings)

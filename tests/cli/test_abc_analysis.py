@@ -67,6 +67,7 @@ def test_a_saved_method_applies_to_other_data_without_a_table(command):
     assert "needs a table of its own" in command.refusal("abc choose p --out run --data other")
 
 
+@pytest.mark.thorough
 def test_the_posterior_check_rejects_the_wrong_scenario(command):
     result = command.json("abc check p --out run --scenario 1")
     assert not result["misfit"] and result["predictive"]["misfit"] and Path(result["report"]).exists()

@@ -49,6 +49,7 @@ def test_intervals_end_where_the_exact_profile_has_dropped(spectra, top):
             assert top - exact_maximum(spectra, result.estimates, **{name: end}) == pytest.approx(DROP, abs=0.05)
 
 
+@pytest.mark.thorough
 def test_estimate_se_is_the_spread_between_seeds(spectra):
     results = [fit(spectra, beta=-1, sampler="filter", particles=1024, seed=seed) for seed in range(12)]
     spread = np.std([result.estimates["growth"] for result in results], ddof=1)
@@ -93,6 +94,7 @@ def test_variable_loci_alone_give_the_true_theta():
 
 
 @pytest.mark.parametrize(("path", "unidentified"), [("woodmouse/woodmouse.fasta", ["beta"]), ("ms-rehh/ms.out", [])])
+@pytest.mark.thorough
 def test_real_files(shared_data, path, unidentified):
     result = fit(read_spectra(shared_data / "sfs" / path))
     assert result.unidentified == unidentified

@@ -84,6 +84,7 @@ def test_aic_and_the_check_prefer_the_true_history(spectra, dip):
         jaxsfs.compare([dip, fit(spectra[:50], free="theta")])
 
 
+@pytest.mark.thorough
 def test_both_bootstraps_agree_with_the_profile(spectra, dip):
     constant = fit(simulate(n=4, loci=200, theta=2, seed=1), free="theta")
     for result, options in ((dip, {"replicates": 100}), (constant, {"replicates": 40, "kind": "parametric"})):

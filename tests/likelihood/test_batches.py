@@ -12,6 +12,7 @@ MIXED = Spectra.from_counts([[3, 1, 0, 2], [5, 0, 0, 1], [1, 1, 1, 0], [2, 4, 0,
 OPTIONS = {"theta": 3, "growth": 1, "sampler": "filter", "particles": 1024}
 
 
+@pytest.mark.thorough
 def test_loci_under_vmap_match_loci_alone(monkeypatch):
     """An accelerator takes many lanes at once. Rounding may then tip a draw, so the match is statistical."""
     alone = loglik(MIXED, **OPTIONS)
@@ -31,9 +32,9 @@ def test_the_number_of_cores_changes_nothing(monkeypatch):
 
 def test_new_sample_sizes_and_parameters_compile_nothing():
     loglik(MIXED, **OPTIONS)
-    before = kernels.filter_banks._cache_size(), kernels.grid_sums._cache_size()
+    before = kernels.filter_banks.kernel._cache_size(), kernels.grid_sums.kernel._cache_size()
     loglik(Spectra.from_counts([[2] + [0] * size for size in range(1, 14)]), **OPTIONS | {"theta": 9.5, "beta": 2})
-    assert (kernels.filter_banks._cache_size(), kernels.grid_sums._cache_size()) == before
+    assert (kernels.filter_banks.kernel._cache_size(), kernels.grid_sums.kernel._cache_size()) == before
 
 
 def test_every_sample_size_fits_in_a_few_shapes():

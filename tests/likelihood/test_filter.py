@@ -28,6 +28,7 @@ def test_agrees_with_the_exact_solver(counts, folded_n, point):
     assert abs(result.loglik - wrong.loglik) > 4 * result.se
 
 
+@pytest.mark.thorough
 def test_reference_table_and_its_errors(shared_data):
     rows = exact_rows(shared_data)
     results = [loglik(spectra, **point, sampler="filter", seed=seed) for seed, (spectra, point, _) in enumerate(rows)]
@@ -37,7 +38,14 @@ def test_reference_table_and_its_errors(shared_data):
     assert stats.binomtest(within, len(rows), 0.95).pvalue > 0.001
 
 
-@pytest.mark.parametrize(("name", "theta"), [("n10-theta2", 2), ("n15-theta20", 20), ("n30-theta40", 40)])
+@pytest.mark.parametrize(
+    ("name", "theta"),
+    [
+        pytest.param("n10-theta2", 2, marks=pytest.mark.thorough),
+        ("n15-theta20", 20),
+        pytest.param("n30-theta40", 40, marks=pytest.mark.thorough),
+    ],
+)
 def test_reference_totals_show_no_bias(shared_data, name, theta):
     (path,) = (shared_data / "likelihood").glob(f"{name}.*.csv")
     values, errors = np.array([[float(row["loglik"]), float(row.get("se", 0))] for row in read_rows(path)]).T

@@ -51,7 +51,7 @@ def distance(result, reference):
     return abs(result.loglik - reference[0]) / np.hypot(result.se, reference[1])
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [*list(CASES)[:-1], pytest.param("all flaws", marks=pytest.mark.thorough)])
 def test_each_model_agrees_with_brute_force(case):
     model, same = CASES[case]
     result = sampled(Spectra.from_counts(COUNTS), **model)
@@ -60,6 +60,7 @@ def test_each_model_agrees_with_brute_force(case):
 
 
 @pytest.mark.parametrize("lacking", [{"shape": None}, {"flip": 0}, {"betas": [(4.0,)]}])
+@pytest.mark.thorough
 def test_each_flaw_matters(lacking):
     assert (
         distance(sampled(Spectra.from_counts(COUNTS), **ALL_FLAWS), brute_loglik(COUNTS, THETA, **SAME_FLAWS | lacking))
@@ -98,6 +99,7 @@ def test_pieces_of_growth_match_plain_growth():
     assert pieced.locus_loglik == pytest.approx(plain.locus_loglik, abs=1e-6)
 
 
+@pytest.mark.thorough
 def test_the_bottleneck_table_and_its_errors(shared_data):
     rows = exact_rows(shared_data, bottlenecks=True)
     for spectra, point, expected in rows:

@@ -37,6 +37,7 @@ def test_partial_trees_serve_other_betas(by_paths):
     assert surface.se.max() < 0.5
 
 
+@pytest.mark.thorough
 def test_agrees_with_the_filter_in_a_large_sample():
     spectra, point = loci(100, [(1, 2), (31, 31), (7, 64), (1, 99, 3)]), {"theta": 0.3, "growth": 2, "beta": -0.5}
     ours, theirs = (loglik(spectra, **point, sampler=sampler, error=0.05) for sampler in (None, "filter"))

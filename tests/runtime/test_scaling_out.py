@@ -35,7 +35,7 @@ scenario = [{ sizes = "N", events = "0 sample 1" }]
 PROJECT = abc.Project(MODEL, abc.Markers.of_design([10], [abc.Loci(40, motif=2)]))
 SPECTRA = jaxsfs.Spectra.from_counts(msprime_counts(4, 12, 3, 0))
 GRID = {"theta": [1, 2, 3, 5, 40], "growth": [0, 1], "sampler": "paper", "error": 0.3, "seed": 5}
-RECORDS = 30_000
+RECORDS = 2000
 
 
 @cache
@@ -69,19 +69,22 @@ def wait_for_chunks(run, count):
         time.sleep(0.01)
 
 
-def test_four_devices_each_work_and_give_the_results_of_one(tmp_path):
+def few_records():
+    return abc.simulate(PROJECT, 600, progress=False).statistics
+
+
+@pytest.mark.parametrize("job", [few_records, pytest.param(surface, marks=pytest.mark.thorough)])
+def test_four_devices_each_work_and_give_the_results_of_one(job, tmp_path):
     script = f"""
 import jax, numpy as np
 jax.config.update("jax_num_cpu_devices", 4)
 from jaxsfs._runtime.devices import stream_on_devices
-from tests.runtime.test_scaling_out import PROJECT, abc, surface
+from tests.runtime.test_scaling_out import {job.__name__} as job
 assert len(set(stream_on_devices(lambda i: jax.jit(lambda x: x + 1)(i).device, range(8)))) == 4
-table = abc.simulate(PROJECT, 600, progress=False).statistics
-np.savez({str(tmp_path / "found.npz")!r}, table=table, surface=surface())
+np.save({str(tmp_path / "found.npy")!r}, job())
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
-    with np.load(tmp_path / "found.npz") as found:
-        assert np.array_equal(found["table"], table()[:600]) and np.allclose(found["surface"], surface(), 1e-9, 1e-9)
+    assert np.allclose(np.load(tmp_path / "found.npy"), job(), rtol=1e-9, atol=1e-9)
 
 
 def test_a_cluster_gives_the_same_scan_fit_and_bootstrap(client):

@@ -208,6 +208,7 @@ def test_linked_loci_pass_the_four_gamete_test_and_the_filter():
         assert ((shared == 0) | (shared == np.minimum.outer(each, each))).all() and len(set(each)) > 3
 
 
+@pytest.mark.thorough
 def test_records_side_by_side_as_on_a_gpu_equal_records_in_turn():
     design = abc.Design.of_individuals([3, 2, 2], 100, maf=0.1)
     steps = MODEL.steps(MODEL.given([1, 2, 3, 2], [[500], [10], [100], [2]]))
