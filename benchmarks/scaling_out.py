@@ -29,7 +29,7 @@ def pinned_workers(count):
     from distributed import Client, LocalCluster
 
     with (
-        LocalCluster(0, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
         Client(cluster) as client,
         ExitStack() as stack,
     ):
@@ -63,17 +63,19 @@ def cluster_scaling(args):
     grid = {"theta": np.linspace(12, 30, 10), "growth": np.linspace(0, 2, 6), "sampler": "filter", "particles": 4096}
     jobs = {
         f"A table of {12 * size:,} records": lambda full: abc.simulate(
-            project, (12 if full else 4) * size, progress=False
+            project, 12 * size if full else 1, progress=False
         ),
-        "A scan of 60 points on 100 loci": lambda full: jaxsfs.scan(spectra, **grid),
+        "A scan of 60 points on 100 loci": lambda full: jaxsfs.scan(
+            spectra, **grid | ({} if full else {"growth": [0, 0.1]})
+        ),
     }
     times = {name: [] for name in jobs}
     for count in (1, 2):
         with pinned_workers(count):
             for name, job in jobs.items():
-                job(False)
+                current_cluster().client.run(job, False)  # so that every worker has compiled
                 times[name].append(seconds(job, True))
-            overhead = _overhead(project, size, args.work)
+            overhead = _overhead(project, size, args.work) if count == 2 else {}
     show(
         "Seconds on Dask workers of one core",
         ["Job", "One worker", "Two", "Gain"],
@@ -85,7 +87,7 @@ def cluster_scaling(args):
     print(f"\nBy these the client and the scheduler keep about {task / sum(overhead.values()):,.0f} workers busy.")
 
 
-def _overhead(project, size, work, tasks=2000):
+def _overhead(project, size, work, tasks=1000):
     """What does not go on the workers: a task that only returns a chunk, and storing that."""
     table = abc.simulate(project, 1, progress=False)
     shapes = (size,), (size, len(table.parameter_names)), (size, len(table.statistic_names))
@@ -105,7 +107,7 @@ def _overhead(project, size, work, tasks=2000):
 def browser_interface(args):
     """Pages are asked for all through one job. Another is only watched, as a page does it."""
     shutil.copytree(EXAMPLE, (folder := args.work / "working") / "p")
-    environment, records = {**os.environ, "JAX_COMPILATION_CACHE_DIR": str(cache := args.work / "compiled")}, 60_000
+    environment, records = {**os.environ, "JAX_COMPILATION_CACHE_DIR": str(cache := args.work / "compiled")}, 12_000
     words = [sys.executable, "-m", "jaxsfs", "gui", folder, "--no-browser", "--json"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment) as server, ExitStack() as stack:
         stack.callback(server.terminate)
@@ -150,10 +152,10 @@ def browser_interface(args):
         from_page(browse)
         rows = [[path, len(own), np.median(own), max(own)] for path, own in waits.items()]
         show("Pages while a simulation runs", ["Page", "Requests", "Median, ms", "Slowest, ms"], rows)
-        pairs = np.array([(from_command(), seconds(from_page, lambda: time.sleep(0.4))) for _ in range(3)])
+        pairs = np.array([(from_command(), seconds(from_page, lambda: time.sleep(0.4))) for _ in range(2)])
     medians = np.median(pairs, 0)
     show(
-        f"{records:,} records, median of three",
+        f"{records:,} records, mean of two",
         ["Command, s", "Page, s", "Ratio"],
         [[*medians, medians[1] / medians[0]]],
     )

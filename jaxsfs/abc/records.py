@@ -30,8 +30,9 @@ class RecordMaker:
         """``whole`` keeps every site of the sequences in its place."""
         self.extras, statistics = sources.extras, sources.marker_statistics
         with jax.enable_x64(False):
-            self.snps = sources.design and SnpRecords(model, sources.design, seed=seed, classic=classic)
-            self.markers = statistics and MarkerRecords(model, statistics, seed=seed, whole=whole or bool(self.extras))
+            self.snps = SnpRecords(model, sources.design, seed=seed, classic=classic) if sources.design else None
+            whole = whole or bool(self.extras)
+            self.markers = MarkerRecords(model, statistics, seed=seed, whole=whole) if statistics else None
         self.batch = min(part.batch for part in (self.snps, self.markers) if part)
 
     def compile(self) -> None:

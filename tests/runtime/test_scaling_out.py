@@ -60,7 +60,7 @@ def command(*words):
 @pytest.fixture(scope="module")
 def client():
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(2, **settings) as cluster, Client(cluster, set_as_default=False) as client:
+    with LocalCluster(n_workers=2, **settings) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
