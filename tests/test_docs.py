@@ -22,7 +22,7 @@ def code_of(path):
     [
         ("README.md", 20, 2),
         ("docs/python.md", 5, 1),
-        ("docs/inference.md", 3, 2),
+        pytest.param("docs/inference.md", 3, 2, marks=pytest.mark.thorough),
         ("notebooks/quickstart.ipynb", 20, 2),
     ],
 )
@@ -35,6 +35,7 @@ def test_examples_recover_their_truth(page, theta, growth, tmp_path, monkeypatch
     assert intervals["growth"][0] < growth < intervals["growth"][1]
 
 
+@pytest.mark.thorough
 def test_the_bottleneck_example_recovers_its_truth(tmp_path):
     (tmp_path / "example.py").write_text(code_of(ROOT / "docs/models.md"), encoding="utf-8")
     low, high = runpy.run_path(str(tmp_path / "example.py"))["result"].intervals["bottleneck_size"]

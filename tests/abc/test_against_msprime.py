@@ -9,7 +9,8 @@ from tests.reference.msprime_snps import draw_counts, genealogies
 SETS, LOCI, COPIES = 40, 500, [4, 4, 4, 4]
 
 
-@pytest.mark.parametrize("classic", [False, pytest.param(True, marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("classic", [False, True])
 def test_every_statistic_agrees(classic):
     text = "0 sample 1\n0 sample 2\n0 sample 3\n0 sample 4\n100 split 4 1 3 0.3\n200 merge 2 3\n400 merge 1 2"
     model = abc.ScenarioModel(abc.Scenario("N 600 400 500", text), {"N": "UN[100,1000]"})

@@ -104,6 +104,7 @@ def test_a_full_disk_loses_one_chunk(project, tmp_path, small_chunks, monkeypatc
     assert_same(simulate(project, 300, tmp_path / "run"), simulate(project, 300))
 
 
+@pytest.mark.thorough
 def test_runs_that_overlap_and_are_killed_leave_the_same_table(project, tmp_path, small_chunks):
     run = tmp_path / "run"
     simulate(project, 1, run)

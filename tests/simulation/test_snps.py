@@ -86,6 +86,7 @@ def test_admixture_and_serial_samples_agree_with_msprime(maf, least, classic):
 
 
 @pytest.mark.parametrize("classic", [False, True])
+@pytest.mark.thorough
 def test_a_severe_bottleneck_agrees_with_msprimes_wright_fisher_generations(classic):
     assert scores(counts_of(individuals(), 2, 10, classic), lengths(2, 10), passing(1), classic).max() < LIMIT
     assert scores(counts_of(individuals(), 2, 9, classic), lengths(2, 10), passing(1), classic).max() > LIMIT
