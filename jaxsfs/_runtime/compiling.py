@@ -17,6 +17,7 @@ _UNWANTED_PASSES = (
     "cpu-parallel-task-assigner",  # hands halves of tiny kernels to other threads, which have jobs of their own
     "cse_barrier_expander",  # undoes ``stored`` before kernels are fused
     "small-while-loop-hoisting",  # cannot compile ``stored``
+    "tree_reduction_rewriter",  # makes three kernels, one of them scalar, of each loop's test
 )
 
 

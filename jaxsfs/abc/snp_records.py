@@ -17,6 +17,7 @@ from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps, no_steps
 from jaxsfs.simulation.snps.simulator import Part, SnpSimulator
 from jaxsfs.simulation.trees.stage import TOO_MANY_EVENTS
+from jaxsfs.stats.backend import JaxBackend
 from jaxsfs.stats.snps import SnpStatistics, Sums
 
 _statistics_of = cache(SnpStatistics)
@@ -72,18 +73,21 @@ class SnpRecords:
 @partial(wide_jit, static_argnames="loci")
 def _sum_blocks(parts: list[Array], size: Array, pool_copies: Array | None, loci: tuple[int, ...]) -> Sums:
     samples, total = size.shape
-    statistics = _statistics_of(samples)
+    statistics, backend = _statistics_of(samples), JaxBackend()
     blocks = -(-total // statistics.loci_at_once)
     width = 32 * -(-total // (32 * blocks))
 
-    def cut(table: Array) -> Array:
-        return jnp.pad(table, ((0, 0), (0, blocks * width - total))).reshape(samples, blocks, width).swapaxes(0, 1)
-
-    tables = jax.tree.map(cut, (size, pool_copies))
-
-    def one(counts: Array) -> Sums:
-        sums = lax.map(lambda block: statistics.sums(*block, jnp), (cut(counts), *tables))  # type: ignore[call-arg]
-        return jax.tree.map(lambda terms: terms.sum(0), sums)
-
     counts = jnp.concatenate([part[..., :count] for part, count in zip(parts, loci, strict=True)], -1)
-    return lax.map(one, counts, batch_size=None if on_cpu() else len(counts))
+    tables = jax.tree.map(
+        lambda table: lax.pad(table, np.float32(0), [(0, 0, 0)] * (table.ndim - 1) + [(0, blocks * width - total, 0)]),
+        (counts, size, pool_copies),
+    )
+
+    # Records are the inner loop, so what depends on the design alone is computed once for them all.
+    def one_block(start: Array) -> Sums:
+        counts, size, copies = jax.tree.map(lambda table: lax.dynamic_slice_in_dim(table, start, width, -1), tables)
+        at_once = None if on_cpu() else len(counts)
+        return lax.map(lambda record: statistics.sums(record, size, copies, backend), counts, batch_size=at_once)
+
+    with jax.default_matmul_precision("highest"):  # a GPU would round counts to 11 bits
+        return jax.tree.map(lambda terms: terms.sum(0), lax.map(one_block, width * np.arange(blocks)))

@@ -16,6 +16,12 @@ def with_row(table: Array, index: Array, values: Array) -> Array:
     return lax.dynamic_update_index_in_dim(table, values, index, 0, allow_negative_indices=False)
 
 
+def added_to_rows(table: Array, *changes: tuple[Array, Array]) -> Array:
+    """With values added to some rows, which may coincide. Updating a short table in turn would copy it each time."""
+    rows = lax.broadcasted_iota(np.int32, table.shape, 0)
+    return sum((jnp.where(rows == index, values, 0) for index, values in changes), table)
+
+
 def largest(counts: Array) -> Array:
     """As an integer, whose maximum is vectorised where that of floats is not."""
     return jnp.max(counts.astype(np.int32))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsfs.data.snps import Snps
 from jaxsfs.models.arrays import Array
+from jaxsfs.stats.backend import Backend
 from jaxsfs.stats.tuples import labels, tuples
 
 DEFINED_DIFFERENTLY = ("FST2v", "FST3v", "FST4v", "FSTGv")  # from DIYABC's, on any data
@@ -45,7 +46,9 @@ class SnpStatistics:
 
     def __init__(self, samples: int) -> None:
         self.samples = samples
-        self._sets = {k: tuples(samples, k) for k in {1, 2, 3, 4, samples}}
+        self._sets = {k: tuples(samples, k) for k in sorted({1, 2, 3, 4, samples})}
+        # Sets of every size are rows of one matrix, which sums over their samples.
+        self._members = np.concatenate([np.eye(samples)[sets].sum(1) for sets in self._sets.values()])
         self._trios, self._quads = tuples(samples, "trio"), tuples(samples, "quad")
         self._families = dict(self._columns())
         self.names = tuple(f"{family}_{label}" for family, own in self._families.items() for label in own)
@@ -53,7 +56,7 @@ class SnpStatistics:
     @property
     def loci_at_once(self) -> int:
         """A block size that stays in the processor's cache."""
-        return max(64, _CELLS_AT_ONCE // max(len(self._trios), len(self._quads), 16))
+        return max(64, _CELLS_AT_ONCE // max(len(self._trios), len(self._quads), len(self._members), 16))
 
     def of(self, snps: Snps) -> NDArray[np.float64]:
         """The statistics of one data set, in double precision."""
@@ -62,24 +65,26 @@ class SnpStatistics:
         total: Sums = {}
         for start in range(0, len(design.kinds), step):
             counts, size, copies = (table[:, start : start + step] for table in tables)
-            sums = self.sums(counts, size, None if design.depths is None else copies, np)
+            sums = self.sums(counts, size, None if design.depths is None else copies, Backend())
             total = {name: total.get(name, 0) + value for name, value in sums.items()}
         return self.finish(total)
 
-    def sums(self, counts: Array, size: Array, pool_copies: Array | None, xp: Any) -> Sums:
+    def sums(self, counts: Array, size: Array, pool_copies: Array | None, backend: Backend) -> Sums:
         """Sums over a block of loci, each of shape (terms, tuples).
 
         ``counts`` of one allele are out of ``size`` observations, which are reads if ``pool_copies`` is given.
         All are floats of shape (samples, loci). A locus with no observations adds nothing.
         """
-        each = _per_sample(counts, size, pool_copies, xp)
+        xp = backend.xp
+        each = backend.stored(_per_sample(counts, size, pool_copies, xp))
         p, seen = each.frequency, each.seen
         terms = {"HW": _moments(each.heterozygosity, each.has_pairs)}
         if self.samples >= 2:
             i, j = self._sets[2].T
             between, both = p[i] * (1 - p[j]) + p[j] * (1 - p[i]), seen[i] * seen[j]
-            length = xp.sqrt(p * p + (1 - p) * (1 - p))
-            terms |= {"HB": _moments(between, both), "NEI": _moments(1 - (1 - between) / (length[i] * length[j]), both)}
+            per_length = backend.stored(1 / xp.sqrt(p * p + (1 - p) * (1 - p)))
+            distance = 1 - (1 - between) * per_length[i] * per_length[j]
+            terms |= {"HB": _moments(between, both), "NEI": _moments(distance, both)}
         if self.samples >= 3:
             i, j, k = self._trios.T
             gap, sources = p[j] - p[k], seen[j] * seen[k]
@@ -91,11 +96,11 @@ class SnpStatistics:
         if self.samples >= 4:
             i, j, k, m = self._quads.T
             terms["F4"] = _moments((p[i] - p[j]) * (p[k] - p[m]), seen[i] * seen[j] * seen[k] * seen[m])
-        for members, sets in self._sets.items():
-            if members < self.samples and members <= 4:
-                terms[f"ML{members}"] = _monomorphic(each, sets)
-            if 2 <= members <= self.samples:
-                terms[f"FST{members if members <= 4 else 'G'}"] = _variance_components(each, sets, xp)
+        members = self._members.astype(counts.dtype)
+        pooled = _Samples(*(members @ table for table in each))
+        terms["ML"] = _monomorphic(pooled, members.sum(1, keepdims=True))
+        if self.samples >= 2:
+            terms["FST"] = _variance_components(each, pooled, members, backend)
         return {name: xp.stack([term.sum(-1) for term in parts]) for name, parts in terms.items()}
 
     def finish(self, sums: Sums) -> NDArray[np.float64]:
@@ -107,8 +112,12 @@ class SnpStatistics:
             if not rest:
                 columns[f"{family}p"] = mean
                 continue
-            columns[f"{family}m"] = _ratio(*rest[1:]) if family.startswith("FST") else mean
+            columns[f"{family}m"] = _ratio(*rest[1:]) if family == "FST" else mean
             columns[f"{family}v"] = _ratio(np.maximum(rest[0] - first * mean, 0), np.maximum(loci - 1, 0))
+        sizes = self._members.sum(1)
+        for name in {"MLp", "FSTm", "FSTv"} & set(columns):
+            for k in self._sets:
+                columns[f"{name[:-1]}{k if k <= 4 else 'G'}{name[-1]}"] = columns[name][..., sizes == k]
         between = columns.get("HBm", 0 * columns["HWm"]).mean(-1, keepdims=True)
         columns["FST1m"] = _ratio(between - columns["HWm"], between)
         columns["FST1v"] = _ratio(columns["HWv"], between**2)
@@ -140,28 +149,23 @@ def _moments(value: Array, defined: Array) -> list[Array]:
     return [defined, kept, kept * value]
 
 
-def _over(sets: NDArray[np.intp], table: Array) -> Array:
-    return sum((table[members] for members in sets.T[1:]), table[sets[:, 0]])
+def _monomorphic(pooled: _Samples, sizes: Array) -> list[Array]:
+    defined, fixed = pooled.seen == sizes, (pooled.counts == 0) | (pooled.counts == pooled.size)
+    return [mask.astype(sizes.dtype) for mask in (defined, defined & fixed)]
 
 
-def _monomorphic(each: _Samples, sets: NDArray[np.intp]) -> list[Array]:
-    carrying, defined = _over(sets, each.counts), _over(sets, each.seen) == sets.shape[1]
-    fixed = (carrying == 0) | (carrying == _over(sets, each.size))
-    return [mask.astype(carrying.dtype) for mask in (defined, defined & fixed)]
-
-
-def _variance_components(each: _Samples, sets: NDArray[np.intp], xp: Any) -> list[Array]:
+def _variance_components(each: _Samples, pooled: _Samples, members: Array, backend: Backend) -> list[Array]:
     """The moments of each locus's FST, then its numerator and denominator."""
-    carrying, total, within_freedom = (_over(sets, table) for table in (each.counts, each.size, each.within_freedom))
-    defined = (_over(sets, each.seen) > 1) & (within_freedom > 0) & (carrying > 0) & (carrying < total)
-    per_total = 1 / xp.where(defined, total, 1)
-    freedom = _over(sets, each.between_freedom) - _over(sets, each.size * each.between_freedom) * per_total
-    per_freedom = 1 / xp.where(defined, freedom, 1)
-    squares = _over(sets, each.frequency * (each.size - each.counts))
-    within = 2 * squares / xp.where(defined, within_freedom, 1)
-    between = 2 * (carrying * (total - carrying) * per_total - squares) * per_freedom
-    typical_size = (total - _over(sets, each.size * each.size) * per_total) * per_freedom
-    numerator, denominator = (between - within) * defined, (between + (typical_size - 1) * within) * defined
+    xp, carrying, total = backend.xp, pooled.counts, pooled.size
+    possible = (pooled.seen > 1) & (pooled.within_freedom > 0)
+    per_total = 1 / xp.maximum(total, 1)
+    freedom = pooled.between_freedom - members @ (each.size * each.between_freedom) * per_total
+    per_freedom, per_within = (possible / xp.where(possible, part, 1) for part in (freedom, pooled.within_freedom))
+    typical_size = (total - members @ (each.size * each.size) * per_total) * per_freedom
+    squares = members @ (each.frequency * (each.size - each.counts))
+    within = 2 * squares * per_within
+    between = 2 * (carrying * (total - carrying) * per_total - squares) * per_freedom  # both are 0 at a fixed locus
+    numerator, denominator = backend.stored((between - within, between + (typical_size - 1) * within))
     varies = denominator != 0
     return [*_moments(numerator / xp.where(varies, denominator, 1), varies.astype(total.dtype)), numerator, denominator]
 

@@ -5,6 +5,7 @@ import pytest
 from jaxsfs import abc
 from jaxsfs.io.diyabc.results import read_observed
 from jaxsfs.io.diyabc.snps import read_diyabc_snps
+from jaxsfs.stats.backend import JaxBackend
 from jaxsfs.stats.snps import SnpStatistics
 from tests.reference.snp_statistics import statistic
 
@@ -47,7 +48,7 @@ def test_order_of_loci_and_choice_of_allele_do_not_matter(pools):
 def test_single_precision_in_jax_agrees():
     snps, statistics = random_snps(4, True, loci=2000), SnpStatistics(4)
     tables = (jnp.asarray(table, np.float32) for table in (snps.counts, snps.design.depths, snps.design.copies))
-    np.testing.assert_allclose(statistics.finish(statistics.sums(*tables, jnp)), statistics.of(snps), atol=2e-5)
+    np.testing.assert_allclose(statistics.finish(statistics.sums(*tables, JaxBackend())), statistics.of(snps), atol=2e-5)
 
 
 def assert_matches(ours, folder):

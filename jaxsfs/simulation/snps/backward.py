@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs._runtime.compiling import stored
 from jaxsfs.models.scenarios.steps import PlainSteps
-from jaxsfs.simulation.rows import row, with_row
+from jaxsfs.simulation.rows import added_to_rows, row, with_row
 from jaxsfs.simulation.snps.branches import LAST_LEVEL, Branches, coalesce
 from jaxsfs.simulation.snps.generations import thin
 from jaxsfs.simulation.snps.streams import Stream, Use
@@ -63,7 +64,7 @@ def trace_back(
     def take_step(step: Array, state: tuple) -> tuple:
         lineages, total, weight, branches, trails = state
         slot, generations, size, target, rate = (row(column, step) for column in steps[:-1])
-        entering = row(lineages, slot)
+        entering = stored(row(lineages, slot))
         alone = entering == total
         floor = jnp.where(alone & weighted, np.float32(2), np.float32(1))
         discrete = is_discrete(entering, generations, size)
@@ -103,10 +104,10 @@ def trace_back(
             lambda: _admix(key, step, leaving, rate, kept, weighted),
             lambda: (leaving * rate, kept),
         )
-        lineages = with_row(lineages, slot, leaving - moved)
-        joined = row(lineages, target) + moved
+        lineages = added_to_rows(lineages, (slot, leaving - moved - entering), (target, moved))
+        joined = row(lineages, target)
         trails = _record(trails, step, Trail(entering, thinned, leaving, moved, joined, floor))
-        return with_row(lineages, target, joined), total - entering + leaving, weight, branches, trails
+        return lineages, total - entering + leaving, weight, branches, trails
 
     start = (lineages, lineages.sum(0), zero + 1, Branches(zero, lax.complex(zero, zero)), trails)
     _, total, weight, branches, trails = lax.fori_loop(np.int32(0), steps.count - weighted, take_step, start)

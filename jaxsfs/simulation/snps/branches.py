@@ -61,16 +61,20 @@ def coalesce(
 
     # A pair of the time left or, once that is spent, minus the lineages left; and the length.
     def goes_on(state: tuple[Array, Array, Array]) -> Array:
-        return largest(jnp.where(state[1].real > 0, entering - floor, 0)) > state[0]
+        return largest((state[1].real > 0) & (entering - floor > state[0])) > 0
 
     def add_block(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         start, pair, place = state
         time, before = pair.real, pair.imag
-        lengths, mergers, clock = _pass_block(stream, start, entering, floor, jnp.maximum(time, 0))
+        lengths, mergers, left = _pass_block(stream, start, entering, floor, jnp.maximum(time, 0))
         stopped = jnp.where(time > 0, start + mergers - entering, time)
-        pair = lax.complex(jnp.where(clock < time, time - clock, stopped), before + scale * lengths[-1])
+        pair = lax.complex(jnp.where(left > 0, left, stopped), before + scale * lengths[-1])
         pair = stored(pair)  # keeps the block in one kernel, apart from the reservoir's
-        place = Branches(before, place).add(key, step, _FIRST_BLOCK + start // BLOCK, pair.imag, time).place
+        place = (
+            Branches(before, place)
+            .add(key, step, _FIRST_BLOCK + lax.div(start, np.int32(BLOCK)), pair.imag, time)
+            .place
+        )
         return start + BLOCK, pair, place
 
     first = lax.complex(jnp.where(time > 0, time, -entering), branches.length)
@@ -84,16 +88,15 @@ def _pass_block(
 ) -> tuple[list[Array], Array, Array]:
     """Pass through a block of levels, ``start`` below ``entering``, for at most ``time``.
 
-    Returns the branch length up to the end of each level, the mergers, and the time that the whole block takes.
+    Returns the branch length up to the end of each level, the mergers, and the time left.
     """
-    top = entering - start
-    clock = length = mergers = jnp.zeros_like(time)
+    level = entering - start
+    length = mergers = jnp.zeros_like(time)
     lengths = []
-    for offset, share in enumerate(stream.block(start)):
-        level = top - offset
+    for passed, share in enumerate(stream.block(start), 1):
         wait = jnp.where(level > floor, to_exponential(share) / (level * (0.5 * level - 0.5)), 0)
-        length = length + level * jnp.clip(time - clock, 0, wait)
-        clock = clock + wait
-        mergers = mergers + (clock < time)
+        spent = lax.min(time, wait)
+        length, time, level = length + level * spent, time - spent, level - 1
+        mergers = jnp.where(time > 0, passed, mergers)
         lengths.append(length)
-    return lengths, mergers, clock
+    return lengths, mergers, time

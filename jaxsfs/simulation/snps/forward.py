@@ -4,8 +4,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs._runtime.compiling import stored
 from jaxsfs.models.scenarios.steps import PlainSteps
-from jaxsfs.simulation.rows import row, with_row
+from jaxsfs.simulation.rows import added_to_rows, row
 from jaxsfs.simulation.snps.backward import Ancestry, Trail
 from jaxsfs.simulation.snps.branches import LAST_LEVEL
 from jaxsfs.simulation.snps.generations import count_derived, thin
@@ -23,15 +24,14 @@ def hand_down(key: Array, steps: PlainSteps, ancestry: Ancestry, per_individual:
         slot, generations, size, target, rate = (row(column, step) for column in steps[:-1])
         trail = Trail(*(row(rows, step) for rows in ancestry.trails))
 
-        def move_back(derived: Array) -> Array:
-            there = row(derived, target)
-            returned = hypergeometric(Stream.of(key, Use.RETURN, shape, step), trail.moved, there, trail.joined)
-            derived = with_row(derived, target, there - returned)
-            return with_row(derived, slot, row(derived, slot) + returned)
+        def move_back() -> Array:
+            moved, joined = row(ancestry.trails.moved, step), row(ancestry.trails.joined, step)
+            return hypergeometric(Stream.of(key, Use.RETURN, shape, step), moved, row(derived, target), joined)
 
-        derived = lax.cond(rate > 0, move_back, lambda derived: derived, derived)
+        returned = lax.cond(rate > 0, move_back, lambda: jnp.zeros(shape, np.float32))
+        inherited = stored(row(derived, slot) + jnp.where(slot == target, 0, returned))
         arises = (ancestry.step == step) & (ancestry.piece >= LAST_LEVEL)
-        marked, total = jnp.where(arises, 1, row(derived, slot)), jnp.where(arises, ancestry.level, trail.leaving)
+        marked, total = jnp.where(arises, 1, inherited), jnp.where(arises, ancestry.level, trail.leaving)
         marked += polya(Stream.of(key, Use.BRANCH, shape, step), trail.thinned - total, marked, total)
         discrete = is_discrete(trail.entering, generations, size)
 
@@ -49,6 +49,7 @@ def hand_down(key: Array, steps: PlainSteps, ancestry: Ancestry, per_individual:
 
             return lax.fori_loop(np.int32(0), last, undo_generation, marked)
 
-        return with_row(derived, slot, lax.cond(discrete.any(), in_generations, lambda marked: marked, marked))
+        marked = lax.cond(discrete.any(), in_generations, lambda marked: marked, marked)
+        return added_to_rows(derived, (target, -returned), (slot, returned + marked - inherited))
 
     return lax.fori_loop(np.int32(0), steps.count, undo_step, jnp.zeros((slots, *shape), np.float32))

@@ -9,6 +9,7 @@ from jax import Array, lax
 from jaxsfs._runtime.compiling import stored
 from jaxsfs._runtime.draws import subkey
 from jaxsfs.models.scenarios.steps import Steps
+from jaxsfs.simulation.rows import running_count
 from jaxsfs.simulation.snps.candidates import Candidates, FromCounts, FromTrees
 from jaxsfs.simulation.snps.linked import passes_filter
 from jaxsfs.simulation.snps.streams import Stream, Use
@@ -56,12 +57,12 @@ def simulate_unlinked(
         chosen = Templates(*(None if table is None else table[..., locus] for table in templates))  # type: ignore[arg-type]
         counts, passed, longest, tried = _try(subkey(key, queue.round), steps, chosen, queue, draw)
         if alike:  # any success fills any locus
-            place = jnp.cumsum(passed, dtype=np.int32) - passed
+            place = running_count(passed) - passed
         winner = jnp.full(lanes, lanes, np.int32).at[place].min(jnp.where(passed, lane, lanes))
         filled = (winner < lanes) & (lane < queue.held)
         table = queue.counts.at[jnp.where(filled, queue.waiting, loci)].set(counts.T[winner], mode="drop")
         again = ~filled & (lane < queue.held)
-        rank = jnp.cumsum(again, dtype=np.int32)
+        rank = running_count(again)
         kept = rank[-1]
         waiting = (queue.fresh + lane - kept).at[jnp.where(again, rank - 1, lanes)].set(queue.waiting, mode="drop")
         held = jnp.minimum(kept + wanted - queue.fresh, lanes)

@@ -9,7 +9,9 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxsfs.simulation.rows import largest
-from jaxsfs.simulation.snps.streams import BLOCK, Stream
+from jaxsfs.simulation.snps.streams import Stream
+
+_DRAWS_FROM_A_UNIFORM = 4  # each of their 16 outcomes has its probability to about 2e-7
 
 
 def binomial(stream: Stream, draws: Array, share: ArrayLike) -> Array:
@@ -38,10 +40,19 @@ def _urn(stream: Stream, draws: Array, marked: Array, total: Array, change: int)
         start, hits = state
         done = start.astype(np.float32)
         left, balls = needed - done, total + change * done
-        for offset, share in enumerate(stream.block(start)):
-            hit = (share * (balls + change * offset) < (marked + change * hits if change else marked)) & (left > offset)
-            hits = lax.select(hit, hits + 1, hits)
-        return start + BLOCK, hits
+        count = kept = marked + change * hits if change else hits  # the marked balls, where their number changes
+        for first, point in zip((0, _DRAWS_FROM_A_UNIFORM), stream.pair(start), strict=True):
+            # A draw splits the interval that holds the point, and the next one splits the part in which it fell.
+            width = jnp.ones_like(point)
+            for offset in range(first, first + _DRAWS_FROM_A_UNIFORM):
+                part = width * (count if change else marked)
+                if change:  # stretching the interval saves a division
+                    point, width = point * (balls + change * offset), width * (balls + change * offset)
+                hit = point < part
+                point, width = lax.select(hit, point, point - part), lax.select(hit, part, width - part)
+                count = lax.select(hit, count + (change or 1), count)
+                kept = lax.select(left > offset, count, kept)
+        return start + 2 * _DRAWS_FROM_A_UNIFORM, change * (kept - marked) if change else kept
 
     hits = lax.while_loop(lambda state: state[0] < most, draw_block, (jnp.int32(0), jnp.zeros_like(draws)))[1]
     return jnp.where(marked < total, hits, draws)
