@@ -11,7 +11,11 @@ from jaxsfs.abc.observations import Columns, Observation
 from jaxsfs.abc.results import Choice, Estimate, Estimates
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import SUMMARIES, Assessment, mean_and_error, summarise
+from jaxsfs.forests.learned import LearnedEstimator
 from jaxsfs.forests.misfit import Misfit
+from jaxsfs.forests.network import Opinions
+
+Seen = NDArray[np.float64] | Opinions  # what the methods of an estimator take of a data set
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,8 @@ class Target:
     method: Any
     assessment: Assessment
 
-    def sample(self, point: NDArray[np.float64], part: int | None = None) -> NDArray[np.float64]:
-        return self.method.values(point, self.method.neighbours(point, part), part)
+    def sample(self, seen: Seen, part: int | None = None) -> NDArray[np.float64]:
+        return self.method.values(seen, self.method.neighbours(seen, part), part)
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,8 @@ class Estimator:
 
     def __call__(self, data: Observation) -> Estimates:
         point = self.columns.point(data)
-        p_value = float(self.misfit.p_values(point[None])[0])
-        found = {name: self._estimate(target, point) for name, target in self.targets.items()}
+        p_value, seen = float(self.misfit.p_values(point[None])[0]), self._seen(point)
+        found = {name: self._estimate(target, seen) for name, target in self.targets.items()}
         warnings = [*doubts.misfit(p_value, f"scenario {self.scenario}"), *self.warnings]
         if vague := [name for name, estimate in found.items() if doubts.like_prior(estimate.sample, estimate.prior)]:
             warnings.append(f"The data say little about {', '.join(vague)}: the posterior is close to the prior.")
@@ -92,22 +96,27 @@ class Estimator:
 
     def samples(self, data: Observation) -> dict[str, NDArray[np.float64]]:
         """Only each target's posterior draws, which is much faster for many data sets."""
-        point = self.columns.point(data)
-        return {name: target.sample(point) for name, target in self.targets.items()}
+        seen = self._seen(self.columns.point(data))
+        return {name: target.sample(seen) for name, target in self.targets.items()}
 
     def joint_sample(
         self, data: Observation, count: int, random: np.random.Generator
     ) -> dict[str, NDArray[np.float64]]:
         """Approximate draws of all targets together: each takes them from one record that is near for some target."""
-        point = self.columns.point(data)
-        near = np.concatenate([target.method.neighbours(point) for target in self.targets.values()])
+        seen = self._seen(self.columns.point(data))
+        near = np.concatenate([target.method.neighbours(seen) for target in self.targets.values()])
         records = random.choice(near, count)
-        return {name: target.method.values(point, records) for name, target in self.targets.items()}
+        return {name: target.method.values(seen, records) for name, target in self.targets.items()}
 
-    def _estimate(self, target: Target, point: NDArray[np.float64]) -> Estimate:
-        tested, neighbours = target.assessment, target.method.neighbours(point)
-        sample = target.method.values(point, neighbours)
-        parts = np.vstack([summarise(target.sample(point, part)[None]) for part in range(PARTS)])
+    def _seen(self, point: NDArray[np.float64]) -> Seen:
+        """Learned targets share a committee, which is asked once."""
+        method = next((target.method for target in self.targets.values()), None)
+        return method.committee.outputs(point) if isinstance(method, LearnedEstimator) else point
+
+    def _estimate(self, target: Target, seen: Seen) -> Estimate:
+        tested, neighbours = target.assessment, target.method.neighbours(seen)
+        sample = target.method.values(seen, neighbours)
+        parts = np.vstack([summarise(target.sample(seen, part)[None]) for part in range(PARTS)])
         errors = dict(zip(SUMMARIES, (parts.std(0, ddof=1) / np.sqrt(PARTS)).tolist(), strict=True))
         truth, (mean, median, low, high) = tested.truth, tested.predicted.T
         weights = np.bincount(neighbours, minlength=self.records)[tested.records]

@@ -13,8 +13,9 @@ from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment, assess_posteriors, error_curve, halving, running_votes
 from jaxsfs.forests.classic import NOISE
 from jaxsfs.forests.forest import Forest, grow
-from jaxsfs.forests.network import Committee
+from jaxsfs.forests.network import Committee, Opinions
 from jaxsfs.forests.scores import Scale
+from jaxsfs.forests.trees import ScikitTrees
 
 if TYPE_CHECKING:
     from jaxsfs.forests.training import CrossFit
@@ -43,7 +44,7 @@ class LearnedChooser:
         self, point: NDArray[np.floating], part: int | None = None
     ) -> tuple[NDArray[np.intp], NDArray[np.float64], int]:
         """The trees' votes, probabilities and the winner."""
-        axes = _class_axes(self.committee.outputs(point, part).logits[None], self.groups)[0]
+        axes = _class_axes(self.committee.outputs(point)[part].logits[None], self.groups)[0]
         members = self.labels[self.forest.neighbours(axes, part)][..., None] == np.arange(len(self.groups))
         probabilities = softmax(_evidence(axes, members.sum((0, 1))) @ self.weights)
         votes = np.bincount((members.sum(1) + probabilities / 2).argmax(1), minlength=len(self.groups))
@@ -60,17 +61,16 @@ class LearnedEstimator:
     forest: Forest
     residuals: NDArray[np.float32]
 
-    def neighbours(self, point: NDArray[np.floating], part: int | None = None) -> NDArray[np.int32]:
-        return self.forest.neighbours(self._axes(point, part), part).ravel()
+    def neighbours(self, opinions: Opinions, part: int | None = None) -> NDArray[np.int32]:
+        """``opinions`` are the ``committee``'s, which serve all targets."""
+        return self.forest.neighbours(self._axes(opinions, part), part).ravel()
 
-    def values(
-        self, point: NDArray[np.floating], records: NDArray[Any], part: int | None = None
-    ) -> NDArray[np.float64]:
-        centre, log_spread = self._axes(point, part)
+    def values(self, opinions: Opinions, records: NDArray[Any], part: int | None = None) -> NDArray[np.float64]:
+        centre, log_spread = self._axes(opinions, part)
         return self.scale.values(centre + np.exp(log_spread) * self.residuals[records]).astype(np.float64)
 
-    def _axes(self, point: NDArray[np.floating], part: int | None) -> NDArray[np.float32]:
-        return np.array([values[self.head] for values in self.committee.outputs(point, part)[1:]])
+    def _axes(self, opinions: Opinions, part: int | None) -> NDArray[np.float32]:
+        return np.array([values[self.head] for values in opinions[part][1:]])
 
 
 def train_learned_choice(
@@ -87,7 +87,8 @@ def train_learned_choice(
     labels, axes = groups.argmax(0)[scenarios[rows]], _class_axes(fit.held_out.logits[rows], groups)
     tested = np.arange(min(len(rows), _MOST_TESTED_CHOICES))
     tree = partial(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)
-    grown = grow(tree, axes, labels, trees, random, watched=tested, per_tree=_PER_TREE // 2, most_draws=_MOST_DRAWS)
+    plant = ScikitTrees(tree, axes, labels)
+    grown = grow(plant, trees, random, watched=tested, per_tree=_PER_TREE // 2, most_draws=_MOST_DRAWS)
     running = running_votes(grown.out_of_bag, labels, len(groups))
     evidence = _evidence(axes[tested], running[-1])
     weights = _calibrate(evidence, labels[tested])
@@ -122,8 +123,9 @@ def train_learned_estimate(
     residuals, tested = (scores - centre) * np.exp(-log_spread), np.arange(min(len(rows), _MOST_TESTED_ESTIMATES))
     # Splits look for changes in the residuals' tails as well as their middle.
     below = (residuals[:, None] < np.quantile(residuals, [0.1, 0.5, 0.9])).astype(np.float64)
-    tree, axes = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))), np.column_stack([centre, log_spread])
-    grown = grow(tree, axes, below, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS)
+    tree = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows)))
+    plant = ScikitTrees(tree, np.column_stack([centre, log_spread]), below)
+    grown = grow(plant, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS)
 
     def values(some: slice, neighbours: NDArray[np.int32]) -> NDArray[np.float32]:
         at, spread = centre[tested[some], None, None], np.exp(log_spread[tested[some], None, None])
@@ -180,4 +182,4 @@ def _importance(
     rows = rows[:3000]
     table = np.hstack([statistics[rows], random.random((len(rows), len(NOISE)))], dtype=np.float32)
     tree = partial(ExtraTreeRegressor, max_features="sqrt", min_samples_leaf=5)
-    return grow(tree, table, axes[: len(rows)].astype(np.float64), 60, random).importance
+    return grow(ScikitTrees(tree, table, axes[: len(rows)].astype(np.float64)), 60, random).importance

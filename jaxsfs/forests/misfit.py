@@ -13,7 +13,7 @@ FLAG_BELOW = 0.05
 _NEIGHBOURS = 10
 _MOST_REFERENCE, _MOST_TESTED = 8000, 2000
 _AXES, _FLOOR = 200, 0.02
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE, _GROUP = 256, 32
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32], skip: 
     count, norms = min(_NEIGHBOURS + skip, len(reference)), np.einsum("ij,ij->i", reference, reference)
 
     def search(rows: NDArray[np.float32]) -> tuple[NDArray, NDArray]:
-        nearest = np.argpartition(norms - 2 * rows @ reference.T, count - 1, axis=1)[:, :count].copy()
+        nearest = _smallest(norms - 2 * rows @ reference.T, count)
         return np.sort(np.linalg.norm(reference[nearest] - rows[:, None], axis=2))[:, skip:], nearest
 
     if len(points) <= _ROWS_AT_ONCE:
@@ -75,3 +75,12 @@ def _nearest(reference: NDArray[np.float32], points: NDArray[np.float32], skip: 
             *run_jobs(search, np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)), strict=True
         )
     return np.vstack(distances), np.vstack(nearest)
+
+
+def _smallest(table: NDArray[np.float32], count: int) -> NDArray[np.intp]:
+    """The columns of each row's least values. They lie in as many groups with the least minima, which are far fewer."""
+    groups = max(-(-table.shape[1] // _GROUP), count)
+    table = np.pad(table, ((0, 0), (0, groups * _GROUP - table.shape[1])), constant_values=np.inf)
+    best = np.argpartition(table.reshape(len(table), _GROUP, groups).min(1), count - 1)[:, :count]
+    columns = (best[..., None] + groups * np.arange(_GROUP)).reshape(len(table), -1)
+    return np.take_along_axis(columns, np.argpartition(np.take_along_axis(table, columns, 1), count - 1)[:, :count], 1)

@@ -13,7 +13,7 @@ from jaxsfs.models.arrays import Array
 
 _KNEE = 0.3  # of a statistic's median size
 _MOST_COMPRESSED = 20
-_AXES, _FLOOR = 192, 0.05
+AXES, _FLOOR = 192, 0.05
 _ROWS_FITTED, _ROWS_AT_ONCE = 20_000, 4096
 
 Layers = list[list[Array]]  # weights and biases: in, the residual blocks' pairs, out
@@ -25,6 +25,9 @@ class Outputs(NamedTuple):
     logits: Array
     centre: Array
     log_spread: Array
+
+
+Opinions = dict[int | None, Outputs]  # those of each member of a committee, and under None their mean
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,7 @@ class Inputs:
     def fit(cls, statistics: NDArray[np.float32]) -> "Inputs":
         sizes = np.abs(rows := statistics[:_ROWS_FITTED])
         knee = np.maximum(_KNEE * np.maximum(np.median(sizes, 0), 0.01 * sizes.mean(0)), np.float32(1e-30))
-        axes = principal_axes(
-            np.hstack([np.arcsinh(rows / knee), rows / knee]), min(_AXES, len(rows) // 10 + 1), _FLOOR
-        )
+        axes = principal_axes(np.hstack([np.arcsinh(rows / knee), rows / knee]), min(AXES, len(rows) // 10 + 1), _FLOOR)
         return cls(knee, axes.centre, axes.scale, axes.matrix)
 
     def compress(self, statistics: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -92,17 +93,20 @@ class Committee:
     misfit: Misfit
     scenarios: int
 
-    def outputs(self, point: NDArray[np.floating], part: int | None = None) -> Outputs:
-        """For one data set, from one member or the mean of all."""
-        members = self.members if part is None else [self.members[part]]
-        doubt = self.misfit.severity(point)
-        weights = [(1 - doubt) / len(members)] * len(members)
-        if doubt:
-            fallbacks = self.fallbacks() if callable(self.fallbacks) else self.fallbacks
-            members, weights = members + fallbacks, weights + [doubt / len(fallbacks)] * len(fallbacks)
+    def outputs(self, point: NDArray[np.floating]) -> Opinions:
+        """For one data set."""
         inputs = self.inputs.expand(self.inputs.compress(point[None]), np)
-        each = [forward(layers, inputs, self.scenarios, np) for layers in members]
-        return Outputs(*(np.tensordot(weights, values, 1)[0] for values in zip(*each, strict=True)))
+
+        def ask(networks: list[Layers]) -> list[NDArray[np.float64]]:
+            each = (forward(layers, inputs, self.scenarios, np) for layers in networks)
+            return [np.concatenate(values, dtype=float) for values in zip(*each, strict=True)]
+
+        own = ask(self.members)
+        if doubt := self.misfit.severity(point):
+            robust = ask(self.fallbacks() if callable(self.fallbacks) else self.fallbacks)
+            own = [(1 - doubt) * ours + doubt * theirs.mean(0) for ours, theirs in zip(own, robust, strict=True)]
+        opinions: Opinions = {part: Outputs(*values) for part, values in enumerate(zip(*own, strict=True))}
+        return opinions | {None: Outputs(*(values.mean(0) for values in own))}
 
     def member_outputs(self, layers: Layers, statistics: NDArray[np.floating]) -> Outputs:
         """For rows of statistics."""

@@ -19,6 +19,7 @@ from jaxsfs._runtime.workers import progress_bar, run_jobs
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.forests.network import Committee, Inputs, Layers, Outputs, forward
+from jaxsfs.forests.padding import Padding
 
 _WIDTH, _BLOCKS = 128, 2
 _BATCH, _STEPS_AT_ONCE = 128, 50
@@ -45,7 +46,6 @@ _HEAVY = _Noise(0.7, 0.05, 0.4, 0.9)  # for the fallbacks
 class _Course(NamedTuple):
     """All that stays the same while one network trains."""
 
-    lessons: "Lessons"
     inputs: dict[str, Any]
     families: Any
     noise: _Noise
@@ -82,8 +82,12 @@ def cross_fit(
     records, scenarios = np.arange(len(lessons.scenarios)), int(lessons.scenarios.max()) + 1
     inputs, prefixes = Inputs.fit(lessons.statistics), np.array([name.partition("_")[0] for name in names])
     families = (np.unique(prefixes)[:, None] == prefixes).astype(np.float32)
-    with jax.enable_x64(False):
-        data = jax.device_put(lessons._replace(statistics=inputs.compress(lessons.statistics)))
+    padding = Padding(inputs, families, scenarios, lessons.scores.shape[1])
+    data = Lessons(
+        padding.statistics(inputs.compress(lessons.statistics)),
+        lessons.scenarios.astype(np.int32),
+        padding.scores(lessons.scores),
+    )
     outputs = scenarios * (1 + 2 * lessons.scores.shape[1])
     widths = [len(inputs.knee) + inputs.whitening.shape[1], *[_WIDTH] * (2 * _BLOCKS + 1), outputs]
     unseen = records[:_UNSEEN_AMONG:_UNSEEN_EVERY]
@@ -97,18 +101,20 @@ def cross_fit(
         job: tuple[tuple[NDArray[np.intp], _Noise], np.random.Generator], advance: Callable[[], object]
     ) -> Layers:
         (rows, noise), own = job
-        layers, words, rounds = _initial(widths, own), own.integers(2**32, size=2, dtype=np.uint32), _rounds(len(rows))
-        length = rounds * _STEPS_AT_ONCE * _BATCH
+        layers, words = padding.pad(_initial(widths, own)), own.integers(2**32, size=2, dtype=np.uint32)
+        steps = _rounds(len(rows)) * _STEPS_AT_ONCE
+        length = steps * _BATCH
         order = np.concatenate([own.permutation(rows) for _ in range(-(-length // len(rows)))])[:length]
         with jax.enable_x64(False):
             moments = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(_optimiser(1, 0).init, layers))
-            decay = _DECAY_BUDGET / (rounds * _STEPS_AT_ONCE)
-            course = jax.device_put(_Course(data, vars(inputs), families, noise, words, rounds * _STEPS_AT_ONCE, decay))
-            state = layers, moments, np.uint32(0)
-            for batches in order.astype(np.int32).reshape(rounds, _STEPS_AT_ONCE, _BATCH):
-                state = jax.block_until_ready(_learn(state, batches, course, scenarios))
+            course = _Course(vars(padding.inputs), padding.families, noise, words, steps, _DECAY_BUDGET / steps)
+            state, course = jax.device_put(((layers, moments, np.uint32(0)), course))
+            # The table stays on the host, so its length compiles nothing. One round is gathered while another runs.
+            for chosen in order.reshape(-1, _STEPS_AT_ONCE, _BATCH):
+                batches = Lessons(*(column[chosen] for column in data))
+                state = _learn(jax.block_until_ready(state), batches, course, scenarios)
                 advance()
-        return jax.tree.map(np.asarray, state[0])
+        return padding.trim(jax.tree.map(np.asarray, state[0]))
 
     def train_all(some: slice, label: str) -> list[Layers]:
         with progress_bar(sum(_rounds(len(rows)) for rows, _ in jobs[some]), label if progress else None) as bar:
@@ -180,13 +186,12 @@ def _loss(layers: Layers, batch: Lessons, scenarios: int) -> Array:
 
 
 @partial(wide_jit, static_argnames="scenarios")
-def _learn(state: Any, batches: Array, course: _Course, scenarios: int) -> Any:
+def _learn(state: Any, batches: Lessons, course: _Course, scenarios: int) -> Any:
     optimiser, inputs = _optimiser(course.steps, course.decay), Inputs(**course.inputs)
 
-    def step(state: Any, rows: Array) -> tuple[Any, None]:
+    def step(state: Any, batch: Lessons) -> tuple[Any, None]:
         layers, moments, done = state
-        batch = jax.tree.map(lambda column: column[rows], course.lessons)
-        noise = _noise(subkey(key_of(course.words), done), len(rows), course.families, course.noise)
+        noise = _noise(subkey(key_of(course.words), done), _BATCH, course.families, course.noise)
         batch = batch._replace(
             statistics=inputs.expand(batch.statistics + inputs.scale[: len(inputs.knee)] * noise, jnp)
         )
