@@ -54,3 +54,8 @@ def atomic_path(path: PathLike, *, overwrite: bool) -> Iterator[Path]:
         raise InputError(f"cannot write {target}: {error.strerror}") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str, *, overwrite: bool) -> None:
+    with atomic_path(path, overwrite=overwrite) as temporary:
+        temporary.write_text(text, encoding="utf-8")

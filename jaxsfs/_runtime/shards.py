@@ -1,7 +1,6 @@
 """One of several independent runs that share a job."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from jaxsfs._runtime.errors import InputError, require_count
@@ -30,13 +29,3 @@ class Shard(NamedTuple):
     def owns(self, index: Any) -> Any:
         """Pieces of work, numbered from 0, are dealt in turn."""
         return index % self.total == self.number - 1
-
-
-def listed(numbers: Iterable[int], total: int) -> str:
-    """For a message."""
-    numbers = sorted(set(numbers))
-    return (
-        ", ".join(map(str, numbers[:20]))
-        + (f" and {len(numbers) - 20:,} more" * (len(numbers) > 20))
-        + f" of {total:,}"
-    )

@@ -1,5 +1,7 @@
 """Prior and posterior predictive checks."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,12 +46,13 @@ def predictive_check(evidence: Evidence, estimator: Estimator, random: np.random
     names = [name for name in evidence.columns.used if name in places and not name.startswith(unlike)]
     point = np.array([evidence.data[name] for name in names])
     simulated = simulated[:, [places[name] for name in names]]
-    return _check(simulated, Misfit.fit(simulated), draws.scenarios, point, names, what, [])
+    misfit = Misfit.fit(simulated)
+    return _check(simulated, lambda _: misfit, draws.scenarios, point, names, what, [])
 
 
 def _check(
     statistics: NDArray[np.float32],
-    overall: Misfit,
+    misfit_of: Callable[[list[int] | None], Misfit],
     scenarios: NDArray[np.int32],
     point: NDArray[np.float64],
     names: list[str],
@@ -59,15 +62,11 @@ def _check(
     def tails(rows: NDArray[np.float32]) -> dict[str, float]:
         return dict(zip(names, shares_below(rows, point).tolist(), strict=True))
 
+    overall = misfit_of(None)
     p_value = float(overall.p_values(point[None])[0])
     present = np.flatnonzero(np.bincount(scenarios) >= FEWEST_RECORDS).tolist()
-    p_values, by_scenario = {}, {}
-    for scenario in present:
-        rows = statistics[scenarios == scenario]
-        p_values[scenario] = (
-            p_value if len(rows) == len(statistics) else float(Misfit.fit(rows).p_values(point[None])[0])
-        )
-        by_scenario[scenario] = tails(rows)
+    p_values = {scenario: float(misfit_of([scenario]).p_values(point[None])[0]) for scenario in present}
+    by_scenario = {scenario: tails(statistics[scenarios == scenario]) for scenario in present}
     axes = {"PCA": principal_axes(statistics, 2)}
     if len(present) > 1:
         axes["LDA"] = discriminant_axes(statistics, scenarios.astype(np.intp))

@@ -1,7 +1,6 @@
 """The records and the observed statistics that an analysis can use."""
 
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +8,12 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc.exchange import import_table
-from jaxsfs.abc.manifest import IMPORTED, require_match
+from jaxsfs.abc.manifest import IMPORTED
 from jaxsfs.abc.observations import Columns
 from jaxsfs.abc.project import Project, find_file
 from jaxsfs.abc.requests import checked_targets
 from jaxsfs.abc.store import Store
-from jaxsfs.abc.table import Table, open_table
+from jaxsfs.abc.table import Table, matching_table
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.io.diyabc.results import TABLE
 from jaxsfs.io.text import some
@@ -30,12 +29,10 @@ _MOST_MISSING = 0.01  # a statistic missing from more of the records is dropped,
 
 def table_for(project: Project, source: Table | PathLike) -> Table:
     """The given table or the run's. A run that has none takes over the project's ``reftableRF.bin``."""
-    if isinstance(source, Table):
-        require_match(source.manifest, project, "memory")
-        return source
-    if Store.open(source) is None and project.folder is not None and find_file(project.folder, TABLE):
-        return import_table(project, Path(source))
-    return open_table(source, project)
+    importable = project.folder is not None and find_file(project.folder, TABLE)
+    if importable and not isinstance(source, Table) and Store.open(source) is None:
+        return import_table(project, source)
+    return matching_table(project, source)
 
 
 class Evidence:
@@ -87,11 +84,20 @@ class Evidence:
         self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
         design = project.sources.outline if project.has_design else None
         self.columns = Columns(names, [names[i] for i in np.flatnonzero(kept)], design, project.model.describe())
+        self._present, self._misfits = frozenset(np.unique(self.scenarios).tolist()), dict[frozenset[int], Misfit]()
 
-    @cached_property
-    def misfit(self) -> Misfit:
-        """Against all the records."""
-        return Misfit.fit(self.statistics)
+    def misfit(self, scenarios: Iterable[int] | None = None) -> Misfit:
+        """Against the records of these scenarios, or of all."""
+        wanted = self._present if scenarios is None else self._present.intersection(scenarios)
+        if wanted not in self._misfits:
+            self._misfits[wanted] = Misfit.fit(
+                self.statistics_of(np.flatnonzero(np.isin(self.scenarios, list(wanted))))
+            )
+        return self._misfits[wanted]
+
+    def statistics_of(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """The whole table is not copied."""
+        return self.statistics if len(rows) == len(self.statistics) else self.statistics[rows]
 
     @property
     def data(self) -> dict[str, float]:

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import PathLike, atomic_path, require_writable
-from jaxsfs.abc.manifest import IMPORTED, new_manifest, require_match
+from jaxsfs._runtime.files import PathLike, atomic_path, require_writable, write_text
+from jaxsfs.abc.manifest import IMPORTED, new_manifest
 from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project
 from jaxsfs.abc.store import Chunk, Store
-from jaxsfs.abc.table import Table, open_table
+from jaxsfs.abc.table import Table, matching_table, open_table
 from jaxsfs.io.diyabc import header, results
 from jaxsfs.io.text import some
 from jaxsfs.models.scenarios.expressions import NAME
@@ -21,10 +21,7 @@ from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *, overwrite: bool = False) -> Table:
     """Write a table, or a run's, as the three files that abcranger reads, into the folder ``to``. Returns it."""
     project, folder = load_project(project), Path(to)
-    if isinstance(table, Table):
-        require_match(table.manifest, project, "memory")
-    else:
-        table = open_table(table, project)
+    table = matching_table(project, table)
     names, observed = table.statistic_names, table.observed
     if project.statistics is not None and set(names) <= set(project.statistics):
         observed = np.array([project.statistics[name] for name in names])
@@ -53,8 +50,7 @@ def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *,
         file.seek(0)
         file.write(results.table_head(model, counts.tolist(), len(names)))
     for name, text in texts.items():
-        with atomic_path(folder / name, overwrite=overwrite) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        write_text(folder / name, text, overwrite=overwrite)
     renamed = [f"{name} as {plain}" for name, plain in header.plain_names(model).items()]
     return replace(table, notes=[f"For abcranger's sake the header has {some(renamed)}."] if renamed else [])
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs._runtime.files import PathLike, write_text
 from jaxsfs.abc.project import ProjectLike, load_project
 from jaxsfs.abc.results import Estimates
 from jaxsfs.io.demes_export import demes_text
@@ -18,8 +18,8 @@ def as_demes(project: ProjectLike, values: Estimates | Mapping[str, float], *, s
         values = {name: target.median for name, target in targets if model.own_name(name) in model.parameters}
     means = {name: model.priors[name].low for name in model.parameters if name not in model.historical}
     draws = model.at(scenario, means | dict(values))
-    model.steps(draws)
     if not model.allows(scenario, draws.parameters).all():
+        model.steps(draws)  # names the event, if one is at fault
         raise InputError(f"the values break the conditions of scenario {scenario}")
     own, columns = model.scenarios[scenario - 1], model.values(scenario - 1, draws.parameters)
     point = {name: float(f"{columns[name][0]:.7g}") for name in own.parameters}
@@ -36,5 +36,4 @@ def write_demes(
 ) -> None:
     """Write what ``as_demes`` gives."""
     text = as_demes(project, values, scenario=scenario)
-    with atomic_path(path, overwrite=overwrite) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_text(path, text, overwrite=overwrite)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.devices import widening
+from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs.data.panels import WORD, Panel
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps
@@ -20,6 +21,7 @@ from jaxsfs.stats.markers import MarkerStatistics
 from jaxsfs.stats.microsatellites import MicrosatelliteStatistics
 from jaxsfs.stats.sequences import SequenceStatistics
 
+_MOST_RECORDS = 256
 _TIPS_IN_A_BATCH = 1 << 17
 _SITES_IN_A_BATCH = 1 << 20  # in words of all copies
 _CELLS_TOGETHER = 1 << 18  # of the statistics' largest array
@@ -31,23 +33,16 @@ class MarkerRecords:
         self.simulator = MarkerSimulator(model, statistics.markers, seed=seed, whole=whole)
         self._panels = jax.device_put((statistics.microsatellites, statistics.sequences))
         self._words = max((-(-locus.sites // WORD) for locus in statistics.markers.alignments), default=0)
-        factor, tuples = (
-            max(widening() // 4, 1),
-            max(len(statistics.markers.labels) ** 3 // 2, 8),
-        )
-        records, self._together = _TIPS_IN_A_BATCH * factor / self.simulator.cells, [1, 1]
+        factor, tuples = max(widening() // 4, 1), max(len(statistics.markers.labels) ** 3 // 2, 8)
+        records, cells = _TIPS_IN_A_BATCH * factor / self.simulator.cells, [1, 1]
         if panel := statistics.microsatellites:
-            self._together[0] = _power_of_two(
-                _CELLS_TOGETHER * factor**2 / (len(panel.called) * statistics.width * tuples)
-            )
+            cells[0] = len(panel.called) * statistics.width * tuples
         if panel := statistics.sequences:
-            self._together[1] = _power_of_two(
-                _CELLS_TOGETHER * factor**2 / (panel.called.size * max(len(panel.owner), tuples, 4 * WORD))
-            )
-            records = min(
-                records, _SITES_IN_A_BATCH * factor / (len(panel.called) * self._words * max(len(panel.owner), WORD))
-            )
-        self.batch = _power_of_two(records)
+            cells[1] = panel.called.size * max(len(panel.owner), tuples, 4 * WORD)
+            words = len(panel.called) * self._words * max(len(panel.owner), WORD)
+            records = min(records, _SITES_IN_A_BATCH * factor / words)
+        self._together = [power_of_two(_CELLS_TOGETHER * factor**2 / own, _MOST_RECORDS) for own in cells]
+        self.batch = power_of_two(records, _MOST_RECORDS)
 
     def rehearsals(self, batch: int) -> list[Callable[[], object]]:
         """Calls that compile a kernel each."""
@@ -77,10 +72,6 @@ class MarkerRecords:
 
     def _of_sites(self, planes: Array | NDArray, words: Array | NDArray | None) -> dict[str, Array]:
         return _of_sites(planes, words, self._panels[1], layout=self.statistics.layout, together=self._together[1])
-
-
-def _power_of_two(records: float) -> int:
-    return 2 ** int(np.clip(np.log2(records), 0, 8))
 
 
 @partial(wide_jit, static_argnames=("width", "together"))

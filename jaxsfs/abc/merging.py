@@ -1,17 +1,17 @@
 """One table from the shards of a job array."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs._runtime.shards import listed
 from jaxsfs.abc.manifest import require_match
 from jaxsfs.abc.project import ProjectLike, load_project
-from jaxsfs.abc.store import Store
+from jaxsfs.abc.store import Chunk, Store
 from jaxsfs.abc.table import Table
+from jaxsfs.io.text import some
 
 _ALIKE = {"seed": "seeds", "simulation": "SNP models", "chunk": "chunks", "statistics": "statistics"}
 
@@ -28,61 +28,60 @@ def merge_tables(project: ProjectLike, shards: Sequence[PathLike], out: PathLike
             stores.setdefault(Path(run).resolve(), store)
         elif run is not out or not stores:
             raise InputError(f"{run} holds no reference table")
-    first, *others = stores.values()
-    for other in others:
-        if differing := [meaning for key, meaning in _ALIKE.items() if other.manifest[key] != first.manifest[key]]:
-            raise InputError(f"{first.folder.parent} and {other.folder.parent} have different {differing[0]}")
-    holders, repeated = _holders(list(stores.values()), target := stores.get(Path(out).resolve()))
-    while target is None:
-        with Store.staged(out, first.manifest):
-            pass
-        target = Store.open(out)
-    for start, (stop, store) in holders.items():
-        if store is not target and (chunk := store.read(start, stop)) is not None:
-            target.write(start, chunk)
+    first, own = next(iter(stores.values())), stores.get(Path(out).resolve())
+    for store in stores.values():
+        _require_alike(first, store)
+    holders = dict(_sound_copies(list(stores.values())))
+    _require_whole(holders, list(stores.values()))
+    _require_alike(first, target := Store.claim(out, first.manifest))
+    repeated = 0
+    for (start, stop), found in holders.items():
+        if own not in found:
+            target.write(start, found[0].require(start, stop))
+        repeated += (stop - start) * (sum(store is not own for store in found) > 1)
     target.tidy()
     notes = [f"{repeated:,} records were in two shards, alike, and are used once."] * bool(repeated)
     return Table(target.manifest, target.records(), target, notes)
 
 
-def _holders(stores: list[Store], target: Store | None) -> tuple[dict[int, tuple[int, Store]], int]:
-    """By each chunk's start, its end and a store that has it; and how many records several shards have."""
-    offers: dict[int, list[tuple[int, Store]]] = {}
+def _require_alike(first: Store, other: Store) -> None:
+    if differing := [meaning for key, meaning in _ALIKE.items() if other.manifest[key] != first.manifest[key]]:
+        raise InputError(f"{first.run} and {other.run} have different {differing[0]}")
+
+
+def _sound_copies(stores: list[Store]) -> Iterator[tuple[tuple[int, int], list[Store]]]:
+    """The start and end of each planned chunk, with the stores that have it. Copies that differ are refused."""
+    size, records = stores[0].manifest["chunk"], max(store.planned() for store in stores)
+    offers: dict[tuple[int, int], list[Store]] = {}
     for store in stores:
-        for start, stop in store.extents().items():
-            offers.setdefault(start, []).append((stop, store))
-    plans = [plan for store in stores for plan in store.plans().items()]
-    size = stores[0].manifest["chunk"]
-    records = max([0, *(count for _, count in plans), *(stop for own in offers.values() for stop, _ in own)])
-    holders, missing, repeated = {}, [], 0
+        for extent in store.extents().items():
+            offers.setdefault(extent, []).append(store)
     for start in range(0, records, size):
         stop = min(start + size, records)
-        copies = [
-            (store, chunk) for end, store in offers.get(start, ()) if end == stop and (chunk := store.read(start, stop))
-        ]
-        if not copies:
-            missing.append(start)
-            continue
-        for store, chunk in copies[1:]:
-            if not all(np.array_equal(copies[0][1][i], chunk[i], equal_nan=True) for i in range(len(chunk))):
-                raise InputError(
-                    f"records {start + 1:,} to {stop:,} are in both {copies[0][0].folder.parent} and"
-                    f" {store.folder.parent}, and differ; leave one out"
-                )
-        shards = [store for store, _ in copies if store is not target]
-        holders[start], repeated = (
-            (stop, target if len(shards) < len(copies) else shards[0]),
-            repeated + (stop - start) * (len(shards) > 1),
-        )
-    if missing or not records:
-        totals = {shard.total for shard, _ in plans}
-        advice = (
-            f"shards {listed((start // size % min(totals) + 1 for start in missing), min(totals))}"
-            if len(totals) == 1
-            else "the shards"
-        )
-        lost = sum(min(size, records - start) for start in missing)
-        raise InputError(
-            f"{lost:,} of {records:,} records are missing or damaged; run {advice} again, or name their folders"
-        )
-    return holders, repeated  # type: ignore[return-value]
+        copies = {store: chunk for store in offers.get((start, stop), ()) if (chunk := store.read(start, stop))}
+        found = list(copies)
+        if odd := [store for store in found[1:] if not _same(copies[found[0]], copies[store])]:
+            raise InputError(
+                f"records {start + 1:,} to {stop:,} are in both {found[0].run} and {odd[0].run}, and differ;"
+                " leave one out"
+            )
+        yield (start, stop), found
+
+
+def _same(chunk: Chunk, other: Chunk) -> bool:
+    return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in zip(chunk, other, strict=True))
+
+
+def _require_whole(holders: dict[tuple[int, int], list[Store]], stores: list[Store]) -> None:
+    missing = {index: stop - start for index, ((start, stop), found) in enumerate(holders.items()) if not found}
+    if holders and not missing:
+        return
+    advice, records = "the shards", max((stop for _, stop in holders), default=0)
+    if len(totals := {total for store in stores for total in store.shard_totals()}) == 1:
+        (total,) = totals
+        numbers = sorted({index % total + 1 for index in missing})
+        advice = f"shards {some(list(map(str, numbers)), 20)} of {total:,}"
+    raise InputError(
+        f"{sum(missing.values()):,} of {records:,} records are missing or damaged; run {advice} again, or name their"
+        " folders"
+    )

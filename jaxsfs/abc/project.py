@@ -48,17 +48,15 @@ class Project:
         self.statistics, self.folder = statistics, folder
         if self.has_design:
             _require_groups(model, self.sources.markers)
-            matched = [scenario.for_samples(self.sources.labels) for scenario in model.scenarios]
-            if matched != list(model.scenarios):
-                model = model.with_scenarios(matched)
+            model = model.for_samples(self.sources.labels)
         self.model = model
 
     def with_summaries(self, *summaries: Summary) -> "Project":
         """The project with these statistics too."""
         own = self.sources
         data = [part for part in (own.snps or own.design, own.markers) if part]
-        settings = {"summaries": (*own.summaries, *summaries), "statistics": self.statistics, "folder": self.folder}
-        return Project(self.model, data, **settings)  # type: ignore[arg-type]
+        summaries = (*own.summaries, *summaries)
+        return Project(self.model, data, summaries=summaries, statistics=self.statistics, folder=self.folder)
 
     def with_data(self, data: Data) -> "Project":
         """The model and the summaries with other data, such as a trained method can be applied to."""

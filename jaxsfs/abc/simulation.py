@@ -63,7 +63,7 @@ def simulate(
     store = _claim(out, project, manifest, classic, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
     begun: dict[int, Chunk] = {}  # short chunks by their end, kept as they are whichever version made them
-    records = max([records, *extents.values(), *store.plans().values()])
+    records = max(records, store.planned())
     if shard is not None:
         store.plan(own, records)
     for start in range((own.number - 1) * size, records, own.total * size):
@@ -97,7 +97,7 @@ def simulate_statistics(
     """The statistics of a new data set for each row of ``parameters``, laid out as in a ``Table``."""
     project = load_project(project)
     draws = project.model.given(scenarios, parameters)
-    count, size = len(draws.scenarios), chunk_size(project) if current_cluster() else len(draws.scenarios)
+    count, size = len(draws.scenarios), chunk_size(project)
     spans = [
         _Span(start, min(start + size, count), draws.take(slice(start, start + size)))
         for start in range(0, count, size)
@@ -109,9 +109,7 @@ def _claim(
     out: PathLike, project: Project, manifest: Mapping[str, Any], classic: bool | None, seed: int | None
 ) -> Store:
     """The run's store, new or matching what is asked for."""
-    while (store := Store.open(out)) is None:
-        with Store.staged(out, manifest):
-            pass
+    store = Store.claim(out, manifest)
     require_match(store.manifest, project, out)
     stored = store.manifest["simulation"]
     if stored == IMPORTED:

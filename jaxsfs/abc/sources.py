@@ -25,15 +25,15 @@ class Sources:
 
     def __init__(self, data: Data, summaries: Summary | Sequence[Summary] = ()) -> None:
         parts = list(data) if isinstance(data, list | tuple) else [data]
-        snps, markers = ([part for part in parts if isinstance(part, sort)] for sort in (Snps | Design, Markers))
-        if not parts or len(snps[:1] + markers[:1]) < len(parts):
+        snps = next((part for part in parts if isinstance(part, Snps | Design)), None)
+        self.markers = next((part for part in parts if isinstance(part, Markers)), None)
+        if not parts or (snps is not None) + (self.markers is not None) < len(parts):
             raise InputError("a project's data are SNPs or a Design, or Markers, or a list of one of each")
         self.summaries = tuple(summaries) if isinstance(summaries, Sequence) else (summaries,)
         if not all(isinstance(summary, Summary) for summary in self.summaries):
             raise InputError("each of the summaries is a JointSfs or a Statistic")
-        self.snps = next((part for part in parts if isinstance(part, Snps)), None)
-        self.design = self.snps.design if self.snps else next((x for x in parts if isinstance(x, Design)), None)
-        self.markers = next((part for part in parts if isinstance(part, Markers)), None)
+        self.snps = snps if isinstance(snps, Snps) else None
+        self.design = snps.design if isinstance(snps, Snps) else snps
         if self.design and self.markers:
             self.markers = _beside(self.design, self.markers)
         self.labels: tuple[str, ...] = (self.design or self.markers).labels  # type: ignore[union-attr]
@@ -42,6 +42,10 @@ class Sources:
     def __getstate__(self) -> dict:
         """A cluster's worker compiles its own."""
         return {name: value for name, value in vars(self).items() if name != "extras"}
+
+    @cached_property
+    def _snp_statistics(self) -> SnpStatistics:
+        return SnpStatistics(len(self.labels))
 
     @cached_property
     def marker_statistics(self) -> MarkerStatistics | None:
@@ -57,7 +61,7 @@ class Sources:
 
     @cached_property
     def names(self) -> list[str]:
-        parts = self.design and SnpStatistics(len(self.labels)), self.marker_statistics, self.extras
+        parts = self.design and self._snp_statistics, self.marker_statistics, self.extras
         names = [name for part in parts if part for name in part.names]
         if self.extras and (taken := set(names[: -len(self.extras.names)]) & set(self.extras.names)):
             raise InputError(f"a statistic is named {min(taken)} already")
@@ -67,7 +71,7 @@ class Sources:
     def observed(self) -> dict[str, float]:
         if not self.is_observed:
             raise InputError("the project has a design, but no genotypes")
-        values = [SnpStatistics(len(self.labels)).of(self.snps)] if self.snps else []
+        values = [self._snp_statistics.of(self.snps)] if self.snps else []
         values += [self.marker_statistics.observed()] if self.marker_statistics else []
         values += [self.extras.observed(self.snps.counts if self.snps else None)] if self.extras else []
         return dict(zip(self.names, np.concatenate(values).tolist(), strict=True))

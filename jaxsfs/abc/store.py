@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs._runtime.files import PathLike, atomic_path, write_text
 from jaxsfs._runtime.shards import Shard
 
 FORMAT = 1
@@ -47,7 +47,7 @@ class Store:
     """Chunks start at multiples of the manifest's ``chunk``. As the table grows, a longer one replaces a short one."""
 
     def __init__(self, folder: Path, manifest: Mapping[str, Any]) -> None:
-        self.folder, self.manifest = folder, manifest
+        self.folder, self.run, self.manifest = folder, folder.parent, manifest
 
     @classmethod
     def open(cls, run: PathLike) -> "Store | None":
@@ -70,8 +70,7 @@ class Store:
         manifest = {"format": FORMAT, **manifest}
         try:
             hidden.mkdir(parents=True)
-            with atomic_path(hidden / _MANIFEST, overwrite=False) as temporary:
-                temporary.write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
+            write_text(hidden / _MANIFEST, json.dumps(manifest, indent=1, allow_nan=False), overwrite=False)
             yield cls(hidden, manifest)
             hidden.rename(folder)
         except OSError as error:
@@ -79,6 +78,14 @@ class Store:
                 raise InputError(f"cannot write {folder}: {error.strerror}") from error
         finally:
             shutil.rmtree(hidden, ignore_errors=True)
+
+    @classmethod
+    def claim(cls, run: PathLike, manifest: Mapping[str, Any]) -> "Store":
+        """The run's store, which has this manifest only if no other came first."""
+        while (store := cls.open(run)) is None:
+            with cls.staged(run, manifest):
+                pass
+        return store
 
     def extents(self) -> dict[int, int]:
         """The start of each stored chunk, and its end."""
@@ -94,28 +101,31 @@ class Store:
 
     def plan(self, shard: Shard, records: int) -> None:
         """Leave an empty file that says what a shard sets out to do, so that its lack can be seen."""
-        with atomic_path(self.folder / f"shard-{shard.number}-of-{shard.total}-to-{records}", overwrite=True) as path:
-            path.touch()
+        write_text(self.folder / f"shard-{shard.number}-of-{shard.total}-to-{records}", "", overwrite=True)
 
-    def plans(self) -> dict[Shard, int]:
-        """The shards that have begun, each with the records of the whole table."""
-        names = (_PLAN_NAME.fullmatch(path.name) for path in self.folder.iterdir())
-        numbers = sorted(tuple(map(int, name.groups())) for name in names if name)
-        return {Shard(number, total): records for number, total, records in numbers}
+    def planned(self) -> int:
+        """The records that the table will have, once every run and shard that has begun is done."""
+        return max([0, *self.extents().values(), *(int(plan[3]) for plan in self._plans())])
+
+    def shard_totals(self) -> set[int]:
+        """Into how many shards the table has been divided."""
+        return {int(plan[2]) for plan in self._plans()}
 
     def gap_notes(self) -> list[str]:
-        whole, planned = self.records(), max([0, *self.extents().values(), *self.plans().values()])
+        whole, planned = self.records(), self.planned()
         text = f"Only the first {whole:,} of {planned:,} records are there without a gap."
         return [f"{text} 'abc merge' names the missing shards, and 'abc simulate' fills any gap."] * (whole < planned)
 
     def chunks(self, records: int) -> Iterator[Chunk]:
         size, extents = self.manifest["chunk"], self.extents()
-        for start in range(0, records, size):
-            chunk = self.read(start, extents.get(start, start + size))
-            if chunk is None:
-                remedy = "import the table again" if self.manifest["seed"] is None else "'abc simulate' replaces it"
-                raise InputError(f"{self._path(start, extents.get(start, start + size))} is damaged or gone; {remedy}")
-            yield chunk
+        return (self.require(start, extents.get(start, start + size)) for start in range(0, records, size))
+
+    def require(self, start: int, stop: int) -> Chunk:
+        """As ``read``, for a chunk that must be there."""
+        if (chunk := self.read(start, stop)) is None:
+            remedy = "import the table again" if self.manifest["seed"] is None else "'abc simulate' replaces it"
+            raise InputError(f"{self._path(start, stop)} is damaged or gone; {remedy}")
+        return chunk
 
     def read(self, start: int, stop: int) -> Chunk | None:
         """The chunk or the longer one that has just replaced it; None if it is damaged or gone."""
@@ -148,6 +158,9 @@ class Store:
                 with suppress(OSError):
                     if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                         path.unlink()
+
+    def _plans(self) -> list[re.Match[str]]:
+        return [name for path in self.folder.iterdir() if (name := _PLAN_NAME.fullmatch(path.name))]
 
     def _path(self, start: int, stop: int) -> Path:
         return self.folder / f"{start:09}-{stop:09}.npz"

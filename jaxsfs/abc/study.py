@@ -20,7 +20,6 @@ from jaxsfs.abc.trained import Chooser, Estimator, Target
 from jaxsfs.forests.assessment import Assessment
 from jaxsfs.forests.classic import train_classic_choice, train_classic_estimate
 from jaxsfs.forests.learned import train_learned_choice, train_learned_estimate
-from jaxsfs.forests.misfit import Misfit
 from jaxsfs.forests.nearest import train_nearest
 from jaxsfs.forests.scores import normal_scores
 
@@ -88,6 +87,11 @@ class Study:
         """The statistics of the project's data."""
         return self._evidence.data
 
+    @property
+    def robust_share(self) -> float:
+        """The weight that the default method gives its fallback networks on the project's data: 0 if these fit."""
+        return self._evidence.misfit().severity(self.columns.point(self.observed))
+
     def chooser(self, groups: Groups | None = None, *, method: str = "learned", trees: int | None = None) -> Chooser:
         """Train a choice among the scenarios.
 
@@ -103,7 +107,7 @@ class Study:
         fewest = min(len(evidence.rows(group)) for group in groups)
         members = np.array([np.isin(np.arange(1, evidence.scenarios.max() + 1), group) for group in groups])
         rows = np.flatnonzero(members.sum(0)[evidence.scenarios - 1])
-        statistics, labels = self._statistics(rows), members.argmax(0)[evidence.scenarios[rows] - 1]
+        statistics, labels = evidence.statistics_of(rows), members.argmax(0)[evidence.scenarios[rows] - 1]
         trained: Any
         if len(groups) == 1:
             trained, tested = None, Assessment(rows, labels, labels)
@@ -118,7 +122,8 @@ class Study:
             trained, tested = train_nearest(statistics, labels, method == "logistic", self._progress)
         warnings = [*doubts.near_chance(tested), *doubts.small_table({"the choice": tested}, fewest), *evidence.notes]
         warnings += ["There is only one scenario, so it is chosen whatever the data."] * (len(groups) == 1)
-        return Chooser(method, groups, evidence.columns, trained, tested, self._misfit(statistics), len(rows), warnings)
+        misfit = evidence.misfit(number for group in groups for number in group)
+        return Chooser(method, groups, evidence.columns, trained, tested, misfit, len(rows), warnings)
 
     def estimator(
         self,
@@ -140,7 +145,7 @@ class Study:
         evidence, trees = self._evidence, checked_trees(method, ESTIMATE_METHODS, trees)
         scenario, targets = checked_targets(self.project.model, scenario, targets)
         rows = evidence.rows([scenario])
-        statistics, truths = self._statistics(rows), {name: evidence.target(scenario, name) for name in targets}
+        statistics, truths = evidence.statistics_of(rows), {name: evidence.target(scenario, name) for name in targets}
         found = {}
         trained: Any
         for name, truth in truths.items():
@@ -157,7 +162,7 @@ class Study:
             found[name] = Target(trained, tested)
         warnings = doubts.small_table({name: target.assessment for name, target in found.items()}, len(rows))
         warnings += evidence.notes
-        return Estimator(method, scenario, evidence.columns, found, self._misfit(statistics), len(rows), warnings)
+        return Estimator(method, scenario, evidence.columns, found, evidence.misfit([scenario]), len(rows), warnings)
 
     def _learn(
         self, scenario: int = 1, targets: Sequence[str] = ()
@@ -182,19 +187,12 @@ class Study:
         fit = cross_fit(
             Lessons(evidence.statistics, evidence.scenarios - 1, scores),
             self.columns.used,
-            evidence.misfit,
+            evidence.misfit(),
             random,
             self._progress,
         )
         self._learned = fit, list(map(list, columns)), scores
         return self._learned
-
-    def _statistics(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
-        statistics = self._evidence.statistics
-        return statistics if len(rows) == len(statistics) else statistics[rows]
-
-    def _misfit(self, statistics: NDArray[np.float32]) -> Misfit:
-        return self._evidence.misfit if statistics is self._evidence.statistics else Misfit.fit(statistics)
 
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc.manifest import require_match
-from jaxsfs.abc.project import ProjectLike, load_project
+from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import Chunk, Store
 
 if TYPE_CHECKING:
@@ -103,6 +103,14 @@ class Table:
             rows = slice(start, start := start + len(chunk.scenarios))
             whole.scenarios[rows], whole.parameters[rows], whole.statistics[rows] = chunk
         return whole
+
+
+def matching_table(project: Project, source: Table | PathLike) -> Table:
+    """The given table or the run's, unless it was made for another project."""
+    if not isinstance(source, Table):
+        return open_table(source, project)
+    require_match(source.manifest, project, "memory")
+    return source
 
 
 def open_table(run: PathLike, project: ProjectLike | None = None) -> Table:

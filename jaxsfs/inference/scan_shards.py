@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
-from jaxsfs._runtime.shards import Shard, listed
+from jaxsfs._runtime.shards import Shard
+from jaxsfs.io.text import some
 
 FORMAT = 1
 
@@ -27,10 +28,10 @@ def require_all(paths: Sequence[PathLike]) -> None:
     if len(totals := {shard.total for shard in shards}) > 1:
         raise InputError(f"the shards are of different runs: some of {min(totals):,} and some of {max(totals):,}")
     counts, total = Counter(shard.number for shard in shards), min(totals)
-    if repeated := [number for number, count in counts.items() if count > 1]:
-        raise InputError(f"shards {listed(repeated, total)} are given more than once")
-    if missing := set(range(1, total + 1)) - set(counts):
-        raise InputError(f"shards {listed(missing, total)} are missing")
+    if repeated := [str(number) for number in sorted(counts) if counts[number] > 1]:
+        raise InputError(f"shards {some(repeated, 20)} of {total:,} are given more than once")
+    if missing := [str(number) for number in range(1, total + 1) if number not in counts]:
+        raise InputError(f"shards {some(missing, 20)} of {total:,} are missing")
 
 
 def add_parts(paths: Sequence[PathLike], fingerprint: str) -> NDArray:

@@ -21,6 +21,10 @@ _METHODS = {
     " parameters estimated by quantile regression forests on the statistics and their PLS axes (Raynal et al. 2019),"
     " as in DIYABC Random Forest (Collin et al. 2021). Errors are out of bag.",
 }
+_ROBUST = (
+    "As the data lie far from the simulations, three further networks, trained on heavily disturbed records, were given"
+    " {:.0%} of the weight in these outputs. The reported errors and coverage are those of the five alone."
+)
 
 
 def analysis_report(project: Project, analysis: Analysis) -> str:
@@ -108,10 +112,12 @@ def _methods(project: Project, analysis: Analysis) -> str:
     origin = "simulated by jaxsfs" if markers and not design and simulation != IMPORTED else _SIMULATIONS[simulation]
     origin += "" if settings["table_seed"] is None else f" (seed {settings['table_seed']})"
     versions = ", ".join(f"{name} {version}" for name, version in settings["versions"].items())
+    share = settings.get("robust_share")
+    robust = f" {_ROBUST.format(share)}" if share else ""
     return (
         f"{data}The reference table had {settings['records']:,} records of {len(analysis.check.tails):,} summary"
         f" statistics under {len(project.model.scenarios)} scenarios, {origin}."
-        f" {_METHODS[analysis.choice.method]} Each forest had {settings['trees']} trees, and the analysis had seed"
-        f" {settings['seed']}. Goodness of fit compares the data's distance from its nearest simulations, on whitened"
-        f" statistics, with that of held-out simulations. Software: {versions}."
+        f" {_METHODS[analysis.choice.method]}{robust} Each forest had {settings['trees']} trees, and the analysis had"
+        f" seed {settings['seed']}. Goodness of fit compares the data's distance from its nearest simulations, on"
+        f" whitened statistics, with that of held-out simulations. Software: {versions}."
     )

@@ -78,7 +78,9 @@ class Extras:
             longest = max(locus.sites for locus in own.markers.alignments)
             sequences = self._loci(own.sequences, from_planes(alleles.planes, jnp)[:, :longest], UNKNOWN)
         samples = len(self._design.labels if own is None else own.markers.labels)  # type: ignore[union-attr]
-        blocks = [block for summary in self._summaries for block in summary(Arrays(samples, snps, repeats, sequences))]
+        data = Arrays(samples, snps, repeats, sequences)
+        with jax.default_matmul_precision("highest"):  # a GPU would round counts to ten bits
+            blocks = [block for summary in self._summaries for block in summary(data)]
         self.names = tuple(name for names, _ in blocks for name in names)
         return jnp.concatenate([values for _, values in blocks])
 

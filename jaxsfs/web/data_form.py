@@ -46,10 +46,16 @@ SECTIONS = {
 }
 _FIELDS = [field for fields in SECTIONS.values() for field in fields]
 # DIYABC's usual choices, which are written out so that they can be seen and changed.
-_NEW_GROUPS: dict[str, dict[str, Any]] = {
-    "microsatellites": {"rate": {"mean": "", "low": 1e-5, "high": 1e-2, "shape": 2}, "geometric": "uniform(0.1, 0.3)"},
-    "sequences": {"model": "HKY", "kappa": "uniform(0.05, 20)", "invariant": 10, "gamma_shape": 2},
-}
+_NEW_GROUPS = """\
+[[microsatellites]]
+rate = { mean = "", low = 1e-5, high = 0.01, shape = 2 }
+geometric = "uniform(0.1, 0.3)"
+[[sequences]]
+model = "HKY"
+kappa = "uniform(0.05, 20)"
+invariant = 10
+gamma_shape = 2
+"""
 
 
 def form_values(project: ProjectPlace) -> dict[str, str] | None:
@@ -80,52 +86,32 @@ def edited_text(project: ProjectPlace, form: Mapping[str, str]) -> str:
     if not any(value for name, value in values.items() if name.endswith((".file", ".individuals"))):
         raise InputError("choose or upload at least one data file")
     tables = {"data": document.setdefault("data", tomlkit.table())}
-    for name, usual in _NEW_GROUPS.items():
-        if not values[f"{name}.file"]:
+    for name, usual in tomlkit.parse(_NEW_GROUPS).items():
+        if values[f"{name}.file"]:
+            tables[name] = document.setdefault(name, usual)[0]
+        else:
             document.pop(name, None)
-            continue
-        if name not in document:
-            document[name] = tomlkit.parse(
-                f"[[{name}]]\n" + "".join(f"{k} = {_inline(v)}\n" for k, v in usual.items())
-            )[name]
-        tables[name] = document[name][0]
     for field in _FIELDS:
         (name, key), value = field.name.split("."), values[field.name]
-        if name not in tables:
+        if (table := tables.get(name)) is None:
             continue
-        table, key = (
-            (tables[name][key], "mean")
-            if key == "rate" and isinstance(tables[name].get(key), dict)
-            else (tables[name], key)
-        )
+        if key == "rate" and isinstance(table.get(key), dict):
+            table, key = table[key], "mean"
         if not value:
             table.pop(key, None)
+        elif field.kind == "file":
+            table[key] = Path(os.path.relpath(project.folder.path(value), project.path)).as_posix()
         else:
-            table[key] = (
-                Path(os.path.relpath(project.folder.path(value), project.path)).as_posix()
-                if field.kind == "file"
-                else _typed(field, value)
-            )
+            table[key] = _typed(field, key, value)
     return tomlkit.dumps(document)
 
 
-def _inline(value: Any) -> str:
-    if not isinstance(value, dict):
-        return tomlkit.item(value).as_string()
-    return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
-
-
-def _typed(field: Field, text: str) -> Any:
-    key = field.name.partition(".")[2]
+def _typed(field: Field, key: str, text: str) -> Any:
     try:
         if key == "individuals":
             return list(map(int, text.replace(",", " ").split()))
-        return (
-            int(text)
-            if key in ("loci", "motif")
-            else float(text.replace(",", "."))
-            if key in ("maf", "males_per_female")
-            else text
-        )
+        if key in ("maf", "males_per_female"):
+            return float(text.replace(",", "."))
+        return int(text) if key in ("loci", "motif") else text
     except ValueError:
         raise InputError(f"{field.label}: {text[:40]!r} is not a plain number") from None

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import atomic_path, require_inside
+from jaxsfs._runtime.files import atomic_path, require_inside, write_text
 from jaxsfs.abc.project import PROJECT_FILE, project_file
 from jaxsfs.abc.store import Store
 from jaxsfs.io.diyabc.header import NAMES
@@ -106,7 +106,7 @@ class ProjectPlace:
         if path.exists() or path.name in (RUNS, RESULTS):
             raise InputError(f"the name {path.name} is taken; choose another")
         path.mkdir()
-        (path / PROJECT_FILE).write_text("format = 1\n", encoding="utf-8")
+        write_text(path / PROJECT_FILE, "format = 1\n", overwrite=False)
         return cls(folder, path.name)
 
     @cached_property
@@ -119,8 +119,7 @@ class ProjectPlace:
     def save(self, text: str, version: str) -> None:
         if version != self.version:
             raise InputError(f"{self.file.name} has changed since this page was opened; copy your edits and reload it")
-        with atomic_path(self.file, overwrite=True) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        write_text(self.file, text, overwrite=True)
 
     @cached_property
     def run(self) -> str:

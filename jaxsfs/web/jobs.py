@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import atomic_path, require_inside
+from jaxsfs._runtime.files import require_inside, write_text
 
 FORMAT = 1
 FOLDER = Path(".jaxsfs", "jobs")
@@ -82,8 +82,7 @@ class Job:
             with suppress(psutil.Error):  # so that pages stay quick while it uses every core
                 child.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
             request = {"format": FORMAT, "words": words, "pid": child.pid, **details}
-            with atomic_path(self.folder / "request.json", overwrite=True) as temporary:
-                temporary.write_text(json.dumps(request), encoding="utf-8")
+            write_text(self.folder / "request.json", json.dumps(request), overwrite=True)
             threading.Thread(target=child.wait, daemon=True).start()
 
     def cancel(self) -> None:

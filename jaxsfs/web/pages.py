@@ -1,7 +1,6 @@
 """The pages, and the requests that their forms make."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
@@ -75,15 +74,13 @@ def status(name: str, step_name: str) -> str:
     return render_template("status.html", step=_step(name, step_name))
 
 
-@pages.post("/page/<name>/<step_name>/<action>")
+@pages.post("/page/<name>/<step_name>/<any(start, cancel, command):action>")
 def act(name: str, step_name: str, action: str) -> ResponseReturnValue:
     step, values = _step(name, step_name), {key: "\n".join(own) for key, own in request.form.lists()}
-    actions: dict[str, Callable[[], None]] = {
-        "start": lambda: _start(name, step, values),
-        "cancel": job_of(step).cancel,
-    }
-    if action != "command":
-        actions.get(action, lambda: abort(404))()
+    if action == "start":
+        _start(name, step, values)
+    elif action == "cancel":
+        job_of(step).cancel()
     return {"command": command_of(step, values)}
 
 
@@ -121,14 +118,13 @@ def edit() -> ResponseReturnValue:
             answer["priors"] = list(scenario_form.used_priors(state).items())
             text = scenario_form.edited_text(project, state)
         model, labels = model_of(project.file, text), _labels(project)
-        scenarios = [scenario.for_samples(labels) for scenario in model.scenarios] if labels else model.scenarios
+        model = model.for_samples(labels) if labels else model
     except InputError as error:
         return answer | _fault(project, error, text if state is not None else None)
     if asked.get("save"):
         project.save(text, asked.get("version"))
         return {"next": url_for(".page", name="simulate", project=project.name)}
-    matched = model if list(scenarios) == list(model.scenarios) else model.with_scenarios(scenarios)
-    return answer | {"drawing": drawing(matched, labels)}
+    return answer | {"drawing": drawing(model, labels)}
 
 
 def _checked(state: Any) -> scenario_form.State:

@@ -29,21 +29,11 @@ _TARGETS = Field(
 
 
 def data_step(project: ProjectPlace) -> Step:
-    tables = project.tables
-    state = (
-        project.text
-        if tables is None
-        else {key: tables.get(key) for key in ("data", "header", "microsatellites", "sequences")}
-    )
+    tables, keys = project.tables, ("data", "header", "microsatellites", "sequences")
+    state = project.text if tables is None else {key: tables.get(key) for key in keys}
     about = "Check the numbers of loci and individuals, and what was left out."
-    return Step(
-        "data",
-        "What was read",
-        about,
-        "Read the data",
-        f"{project.name} {state}",
-        ["abc", "data", as_argument(project.name)],
-    )
+    words = ["abc", "data", as_argument(project.name)]
+    return Step("data", "What was read", about, "Read the data", f"{project.name} {state}", words)
 
 
 def steps_of(project: ProjectPlace, page: str) -> list[Step]:
@@ -61,12 +51,8 @@ def steps_of(project: ProjectPlace, page: str) -> list[Step]:
         records = Field(
             "records", "Records", "Ask for more later to grow the table.", str(usual_records(model)), required=True
         )
-        return [
-            replace(
-                step("simulate", "Simulate a reference table", about, "Simulate", records, _SNP_MODEL, _SEED),
-                resumes=True,
-            )
-        ]
+        simulation = step("simulate", "Simulate a reference table", about, "Simulate", records, _SNP_MODEL, _SEED)
+        return [replace(simulation, resumes=True)]
     if page == "pseudo":
         return [_pseudo_step(project, model)]
     choice = Job.of(project.folder.root, run, "choose")
@@ -128,27 +114,13 @@ def _pseudo_step(project: ProjectPlace, model: ScenarioModel) -> Step:
             Field(f"set:{number}:{name}", name, model.priors[name].in_words(), f"{value:.4g}", required=True)
             for name, value in names
         ]
-    data = (project.tables or {}).get("data", {})
-    snps = not model.mutation or (
-        "header" not in (project.tables or {"header": ""}) and bool({"file", "loci"} & set(data))
-    )
+    tables = project.tables or {}
+    snps = not model.mutation or ("header" not in tables and bool({"file", "loci"} & set(tables.get("data", {}))))
     out = project.folder.free_name("pseudo", ".snp" if snps else ".mss")
     about = (
         "One data set with your samples and missing data, at values that you choose. Pick it under Data to analyse it."
     )
-    words, files = (
-        ["abc", "dataset", as_argument(project.name)],
-        list(dict.fromkeys([out, out.replace(".snp", ".mss")])),
-    )
+    title, words = "Make pseudo-observed data", ["abc", "dataset", as_argument(project.name)]
+    files = list(dict.fromkeys([out, out.replace(".snp", ".mss")]))
     fields = [_scenario(model), *values, _SNP_MODEL, _SEED]
-    return Step(
-        "dataset",
-        "Make pseudo-observed data",
-        about,
-        "Make the data",
-        project.run,
-        words,
-        fields,
-        ["--out", out],
-        files,
-    )
+    return Step("dataset", title, about, "Make the data", project.run, words, fields, ["--out", out], files)

@@ -15,6 +15,8 @@ from jaxsfs.web.folder import ProjectPlace
 State = dict[str, Any]  # scenarios (name, sizes, events), priors by name (law, then four numbers), and conditions
 
 _FIXED = "fixed"
+_SHAPED = ("normal", "lognormal", "gamma")  # laws with two numbers after their bounds
+_OPENING = re.compile(r"(events|conditions|sizes) =|\[")
 _FIRST_PRIORS = {
     "size": ["loguniform", "100", "100000"],
     "time": ["uniform", "10", "10000"],
@@ -34,11 +36,9 @@ def form_state(project: ProjectPlace, labels: tuple[str, ...]) -> State | None:
         conditions = _text(tables.get("conditions", ""))
     except (TypeError, AttributeError, InputError):
         return None
-    return (
-        {"scenarios": scenarios, "priors": priors, "conditions": conditions}
-        if scenarios
-        else _starter(labels or ("A", "B"))
-    )
+    if not scenarios:
+        return _starter(labels or ("A", "B"))
+    return {"scenarios": scenarios, "priors": priors, "conditions": conditions}
 
 
 def used_priors(state: State) -> dict[str, list[str]]:
@@ -52,9 +52,8 @@ def used_priors(state: State) -> dict[str, list[str]]:
             }
             for role, term, _ in scenario.terms:
                 for name in term.names:
-                    first = _FIRST_PRIORS[
-                        "migration" if name in flows else role if term.is_sum else _role_by_name(name, role)
-                    ]
+                    sort = role if term.is_sum else _role_by_name(name, role)
+                    first = _FIRST_PRIORS["migration" if name in flows else sort]
                     priors.setdefault(name, state["priors"].get(name) or [*first, "", ""])
     return priors
 
@@ -65,9 +64,7 @@ def edited_text(project: ProjectPlace, state: State) -> str:
     kept = {name: state["priors"][name] for name in document.get("priors", ()) if name in state["priors"]}
     priors, scenarios = tomlkit.table(), tomlkit.aot()
     for name, (law, *numbers) in (kept | used_priors(state)).items():
-        numbers = [
-            number.strip().replace(" ", "") for number in numbers[: 4 if law in ("normal", "lognormal", "gamma") else 2]
-        ]
+        numbers = [number.strip().replace(" ", "") for number in numbers[: 4 if law in _SHAPED else 2]]
         priors[name] = numbers[0] if law == _FIXED else f"{law}({', '.join(numbers)})"
     for number, own in enumerate(state["scenarios"], 1):
         table, sizes = tomlkit.table(), tomlkit.inline_table()
@@ -95,14 +92,8 @@ def locate(text: str, line: int) -> tuple[str, str, int | None]:
     """A line of the edited text as the form has it: in words, as a field, and as a line of that field."""
     lines = text.split("\n")[:line]
     scenario = sum(each.strip() == "[[scenario]]" for each in lines)
-    start, key = next(
-        (
-            (i, m[1])
-            for i, each in reversed(list(enumerate(lines, 1)))
-            if (m := re.match(r"(events|conditions|sizes) =|\[", each))
-        ),
-        (0, None),
-    )
+    openings = [(i, match[1]) for i, each in enumerate(lines, 1) if (match := _OPENING.match(each))]
+    start, key = openings[-1] if openings else (0, None)
     if key in ("events", "conditions"):
         words, field = (f"Scenario {scenario}", f"events-{scenario}") if key == "events" else ("Conditions", key)
         return (f"{words}, line {line - start}", field, line - start) if line > start else (words, field, None)
@@ -145,11 +136,8 @@ def _scenario_state(sizes: Any, events: Any, name: str = "") -> dict[str, str]:
 
 def _prior_state(prior: Prior) -> list[str]:
     numbers = [f"{x:.12g}" for x in (prior.low, prior.high, prior.a, prior.b)]
-    return [
-        _FIXED if prior.constant else LAWS[prior.law],
-        *numbers[:2],
-        *(numbers[2:] if prior.law not in ("UN", "LU") else ["", ""]),
-    ]
+    law = LAWS[prior.law]
+    return [_FIXED if prior.constant else law, *numbers[:2], *(numbers[2:] if law in _SHAPED else ["", ""])]
 
 
 def _role_by_name(name: str, role: str) -> str:

@@ -68,10 +68,12 @@ def run_abc(
     estimates = estimator(study.observed)
     skipped = [f"Scenario {scenario} lacks a parameter of {target}, which was not estimated." for target in foreign]
     try:
-        save_text(out, FITTED, as_demes(project, estimates))
+        fitted = as_demes(project, estimates)
     except InputError as error:
         claim(out, FITTED).unlink(missing_ok=True)
         skipped.append(f"No Demes file was written at the medians: {error}.")
+    else:
+        save_text(out, FITTED, fitted)
     predictive = study.check_posterior(estimator) if project.has_design and wanted else None
     settings = {
         "records": len(table),
@@ -79,6 +81,7 @@ def run_abc(
         "table_seed": table.manifest["seed"],
         "seed": study.seed,
         "trees": trees,
+        "robust_share": study.robust_share if method == "learned" else 0.0,
         "versions": {name: version(name) for name in _PACKAGES},
     }
     analysis = Analysis(check, choice, replace(estimates, warnings=estimates.warnings + skipped), predictive, settings)
@@ -111,13 +114,11 @@ def _table(
         table = table_for(project, out)
         short = [f"The table has {len(table):,} records and cannot grow without genotypes, or once imported."]
         return replace(table, notes=[*table.notes, *short * (len(table) < (records or 0))])
-    stored = store is not None and store.records() > 0
-    wanted = records or (store.records() if store is not None and stored else usual_records(project.model))
+    stored = 0 if store is None else store.records()
+    wanted = records or stored or usual_records(project.model)
     # A stored table keeps its seed and its SNP model, and the report says which they are.
-    grows = store is None or store.records() < wanted
-    return simulate(
-        project, wanted, out, classic=(classic and grows) or None, seed=None if stored else seed, progress=progress
-    )
+    asked = (classic and stored < wanted) or None
+    return simulate(project, wanted, out, classic=asked, seed=None if stored else seed, progress=progress)
 
 
 def _best_scenario(study: Study, choice: Choice, method: str, trees: int) -> int:

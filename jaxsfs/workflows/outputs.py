@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs._runtime.files import PathLike, write_text
 from jaxsfs._runtime.strict import strict
 from jaxsfs.abc.results import plain
 from jaxsfs.io.demes_export import MARK
@@ -31,8 +31,7 @@ def claim(run: PathLike, name: str) -> Path:
 
 
 def save_text(run: PathLike, name: str, text: str) -> Path:
-    with atomic_path(path := claim(run, name), overwrite=True) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write_text(path := claim(run, name), text, overwrite=True)
     return path
 
 

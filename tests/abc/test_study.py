@@ -9,6 +9,8 @@ import pytest
 from jaxsfs import InputError, abc
 from jaxsfs.abc.results import plain
 from jaxsfs.abc.store import Chunk
+from jaxsfs.forests import training
+from jaxsfs.report.abc_report import _methods
 from tests.reference import gaussian
 
 LIMIT = 4  # standard errors
@@ -17,7 +19,8 @@ FRESH, SIGNALS = gaussian.records(1500, seed=1)
 
 @pytest.fixture(scope="module")
 def study():
-    return gaussian.study(gaussian.records(9000, seed=0)[0])
+    first = gaussian.study(gaussian.records(9000, seed=0)[0])
+    return abc.Study(first.project, first.table, compounds=["1/m"], progress=False)
 
 
 def test_learned_probabilities_are_near_the_exact_ones_and_calibrated(study):
@@ -102,6 +105,7 @@ def test_the_check_flags_one_in_twenty_and_all_gross_misfits(study):
     assert check.misfit and check.extreme() and "outside every scenario" in far.choose(method="rejection").warnings[0]
     assert list(check.tails.values()) == pytest.approx((chunk.statistics < list(far.observed.values())).mean(0))
     near = study.check()
+    assert (far.robust_share, study.robust_share) == (1, 0)
     assert (
         not near.misfit
         and near.scenario_p_values[3] > near.scenario_p_values[1]
@@ -135,6 +139,27 @@ def test_a_tiny_unbalanced_table_with_useless_columns_gives_a_result(method):
     text = " ".join(choice.warnings)
     assert choice.scenario == 3 and "More records would help" in text and "1 records with missing" in text
     assert all(part in text for part in ("constant: S8", "many records: S9", "in the data: S11"))
+
+
+def test_tables_of_other_sizes_statistics_and_targets_share_the_compiled_training(monkeypatch):
+    def train(records, columns, target):
+        chunk = gaussian.records(records, seed=0)[0]
+        small = gaussian.study(chunk._replace(statistics=chunk.statistics[:, :columns]), chunk.statistics[0, :columns])
+        small.choose(trees=10)
+        return small.estimate(1, [target], trees=10)[target]
+
+    train(150, 8, "m")
+    monkeypatch.setattr(training, "_loss", lambda *_: pytest.fail("traced again"))
+    assert 1 / 9 < train(211, 5, "1/m").median < 1
+
+
+@pytest.mark.parametrize(("signal", "robust"), [(4.5, False), (40, True)])
+def test_the_report_says_when_the_fallback_networks_took_over(signal, robust):
+    small = gaussian.study(gaussian.records(150, seed=0)[0], gaussian.statistics([signal], [4])[0])
+    settings = {"records": 150, "simulation": "classic", "table_seed": 0, "seed": 0, "trees": 10, "versions": {}}
+    choice = small.choose(trees=10)
+    analysis = abc.Analysis(small.check(), choice, None, None, settings | {"robust_share": small.robust_share})
+    assert ("were given 100% of the weight" in _methods(small.project, analysis)) == robust
 
 
 def test_one_scenario_is_chosen_with_a_warning():

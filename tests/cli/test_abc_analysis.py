@@ -1,3 +1,4 @@
+import errno
 import json
 import re
 import shutil
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxsfs import abc
+from jaxsfs import InputError, abc, run_abc
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "admixture"
 TRUTH = {"N_north": 6000, "N_south": 3000, "N_island": 2000, "t_island": 150, "r": 0.3, "t_root": 1200}
@@ -35,6 +36,7 @@ def test_run_recovers_the_example_and_writes_a_safe_report(command):
     assert page.count("<img") == 6 and "t_island&lt;t_root" in page and "scikit-learn 1" in page
     assert not re.search(r"<script|https?:", re.sub(r"base64,[^\"]+", "", page))
     assert json.loads(Path("run/analysis.json").read_text())["choice"]["scenario"] == 3
+    assert result["settings"]["robust_share"] == 0
 
 
 def test_a_folder_with_diyabcs_output_but_no_genotypes_works(command):
@@ -88,6 +90,19 @@ def test_the_posterior_check_rejects_the_wrong_scenario(command):
 )
 def test_refusals(command, line, message):
     assert message in command.refusal(line)
+
+
+def test_a_full_disk_is_not_taken_for_a_scenario_that_demes_cannot_hold(monkeypatch):
+    write = Path.write_text
+
+    def fill_up(path, *arguments, **options):
+        if path.suffix == ".yaml":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "write_text", fill_up)
+    with pytest.raises(InputError, match=r"fitted\.yaml: No space left"):
+        run_abc("p", "run", classic=True, trees=10, progress=False)
 
 
 def test_someone_elses_report_is_not_replaced(command):

@@ -18,6 +18,7 @@ import jaxsfs
 from jaxsfs import InputError, abc
 from jaxsfs._runtime import devices
 from jaxsfs.abc import manifest
+from jaxsfs.abc.store import Store
 from jaxsfs.cli.main import execute, parse
 from jaxsfs.likelihood.kernels import batching
 from jaxsfs.likelihood.shapes import Shape
@@ -150,6 +151,19 @@ def test_shards_of_a_table_merge_and_gaps_and_duplicates_are_found(tmp_path, mon
     for number in (2, 3):  # shards may also share one folder
         abc.simulate(PROJECT, 2000, folders[0], shard=(number, 3), progress=False)
     assert np.array_equal(abc.merge_tables(PROJECT, [], folders[0]).statistics, merged.statistics)
+
+
+def test_a_chunk_lost_between_the_check_and_the_copy_is_reported(tmp_path, monkeypatch):
+    abc.simulate(PROJECT, 10, tmp_path / "a", shard="1/1", progress=False)
+    claim = Store.claim
+
+    def lose_and_claim(*arguments):
+        (tmp_path / "a/table/000000000-000000010.npz").write_text("")
+        return claim(*arguments)
+
+    monkeypatch.setattr(Store, "claim", lose_and_claim)
+    with pytest.raises(InputError, match=r"010\.npz is damaged or gone"):
+        abc.merge_tables(PROJECT, [tmp_path / "a"], tmp_path / "run")
 
 
 @pytest.mark.parametrize("sampler", ["paper", "exact"])

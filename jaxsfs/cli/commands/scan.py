@@ -47,7 +47,7 @@ def run(args: Namespace) -> Outcome:
         return describe(spectra).then(
             {"shard": args.shard, "out": args.out}, [f"Wrote shard {args.shard} to {args.out}"]
         )
-    result = jaxsfs.scan(spectra, **options, **({"shards": args.merge} if args.merge else {}))
+    result = jaxsfs.scan(spectra, **options, shards=args.merge)
     for path in paths:
         jaxsfs.write_scan(result, path, overwrite=args.force)
 

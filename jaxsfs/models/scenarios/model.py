@@ -79,6 +79,7 @@ class ScenarioModel:
             for i, item in enumerate([conditions] if isinstance(conditions, str) else conditions, 1)
         )
         self.draw_until = draw_until
+        self._latest: dict[tuple[int, int], Draws] = {}  # a block, which several short chunks may need in turn
         self._require_priors()
         used = {name for roles in self.roles for name in roles}
         self.parameters = tuple(name for name, prior in self.priors.items() if name in used and not prior.constant)
@@ -112,13 +113,20 @@ class ScenarioModel:
         settings: dict[str, Any] = {"mutation": self.mutation, "draw_until": self.draw_until}
         return ScenarioModel(scenarios, self.historical, self.conditions, **settings)
 
+    def for_samples(self, labels: Sequence[str]) -> "ScenarioModel":
+        """With each scenario's sample events in the data's order."""
+        matched = tuple(scenario.for_samples(labels) for scenario in self.scenarios)
+        return self if matched == self.scenarios else self.with_scenarios(matched)
+
     def own_name(self, name: str) -> str:
         """The model's spelling of a parameter: ``µmic_1`` for ``mumic_1``."""
         return name if name in self.priors else standard_name(name)
 
     def draw(self, start: int, stop: int, seed: int) -> Draws:
         """The records from ``start`` to before ``stop``. Each depends only on the seed and its index."""
-        blocks = [self._draw_block(block, seed) for block in range(start // BLOCK, -(-stop // BLOCK))]
+        keys, latest = [(block, seed) for block in range(start // BLOCK, -(-stop // BLOCK))], self._latest
+        blocks = [latest.get(key) or self._draw_block(*key) for key in keys]
+        self._latest = dict(zip(keys[-1:], blocks[-1:], strict=True))
         wanted = slice(start % BLOCK, start % BLOCK + stop - start)
         return Draws(*(np.concatenate(column)[wanted] for column in zip(*blocks, strict=True)))
 
@@ -159,9 +167,8 @@ class ScenarioModel:
             own = [column for column, name in enumerate(self.parameters) if name in values]
             drawn = np.array([values[self.parameters[column]] for column in own]).reshape(len(own), BLOCK)
             distances = np.abs(drawn.argsort(1).argsort(1) - BLOCK / 2).sum(0)
-            row[own] = drawn[
-                :, np.where(_sound(find_faults(scenario, values, BLOCK), BLOCK), distances, np.inf).argmin()
-            ]
+            sound = _sound(find_faults(scenario, values, BLOCK), BLOCK)
+            row[own] = drawn[:, np.where(sound, distances, np.inf).argmin()]
         return rows
 
     @property

@@ -25,17 +25,16 @@ def add_classic(parser: ArgumentParser) -> None:
     )
 
 
-def describe_data(*parts: "Snps | Markers | None") -> Outcome:
+def describe_data(snps: "Snps | None", markers: "Markers | None") -> Outcome:
     """What was read, and what was left out."""
-    outcomes = [_describe_snps(part) if hasattr(part, "design") else _describe_markers(part) for part in parts if part]  # type: ignore[arg-type]
-    fields = {"dropped": dict[str, int]()} | {
-        key: value for outcome in outcomes for key, value in outcome.fields.items()
+    parts = [*([_describe_snps(snps)] if snps else []), *([_describe_markers(markers)] if markers else [])]
+    fields = {
+        "dropped": snps.dropped if snps else {},
+        "loci": sum(part.fields["loci"] for part in parts),
+        "samples": parts[-1].fields["samples"],
+        "notes": [note for part in parts for note in part.fields["notes"]],
     }
-    fields["loci"], fields["notes"] = (
-        sum(o.fields["loci"] for o in outcomes),
-        [n for o in outcomes for n in o.fields["notes"]],
-    )
-    return Outcome(fields, [line for outcome in outcomes for line in outcome.lines])
+    return Outcome(fields, [line for part in parts for line in part.lines])
 
 
 def describe_project(project: "Project") -> Outcome:
@@ -70,7 +69,7 @@ def _describe_snps(snps: "Snps") -> Outcome:
     ]
     if snps.dropped:
         lines.append("Loci left out: " + ", ".join(f"{count:,} {reason}" for reason, count in snps.dropped.items()))
-    fields = {"loci": len(design.kinds), "samples": design.labels, "dropped": snps.dropped, "notes": snps.notes}
+    fields = {"loci": len(design.kinds), "samples": design.labels, "notes": snps.notes}
     return Outcome(fields, [*lines, *snps.notes])
 
 
