@@ -19,7 +19,7 @@ def add_input_options(parser: ArgumentParser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="spectra table, FASTA alignment, VCF, tree sequence, ms output, haplotypes or one spectrum",
+        help="spectra table, FASTA alignment, VCF or BCF, tree sequence, ms output, haplotypes or one spectrum",
     )
     group.add_argument("--folded", action="store_true", help="count minor alleles, not derived ones")
     group.add_argument("--outgroup", metavar="NAME", help="the sequence or sample with the ancestral alleles")

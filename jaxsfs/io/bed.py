@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import MAX_LOCI
+from jaxsfs.io.cells import parse_number, split_cells, table_lines
 from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION, Bed, Loci
-from jaxsfs.io.text import SEPARATORS, fault, open_text, parse_number, some, split_fields
+from jaxsfs.io.number_rows import skipped_note
+from jaxsfs.io.text import SEPARATORS, fault, numbered_lines
 
 
 def read_bed(path: Path) -> Bed:
@@ -16,31 +18,30 @@ def read_bed(path: Path) -> Bed:
     contigs: dict[str, int] = {}
     starts: list[int] = []
     ends, lines, places, labels, skipped = [], [], [], [], []
-    with open_text(path) as text:
-        for number, line in enumerate(text, 1):
-            if not line.strip(SEPARATORS + '"\n') or line.lstrip().startswith(("#", "track ", "browser ")):
-                continue
-            fields, separator = _interval_fields(line)
-            if not fields and not starts:
-                skipped.append(str(number))
-                continue
-            if not fields:
-                raise fault(path, number, f"expected a contig, a start and an end, not {line.strip()[:40]!r}")
-            try:
-                start, end = (parse_number(field, separator) for field in fields[1:3])
-            except ValueError as error:
-                raise fault(path, number, f"a position {error}") from error
-            if not (0 <= start < end <= MAX_POSITION and start.is_integer() and end.is_integer()):
-                cause = f"positions are whole numbers with 0 ≤ start < end ≤ {MAX_POSITION:,}"
-                raise fault(path, number, f"{cause}, not {fields[1]} and {fields[2]}")
-            if len(starts) == MAX_LOCI:
-                raise fault(path, number, f"the intervals are past the limit of {MAX_LOCI:,} loci")
-            origin = contigs.setdefault(fields[0], len(contigs)) << CONTIG_SHIFT
-            starts.append(origin + int(start))
-            ends.append(origin + int(end))
-            lines.append(number)
-            places.append(f"{fields[0]}:{int(start) + 1}-{int(end)}")
-            labels.append("".join(fields[3:4]))
+    for number, line in table_lines(numbered_lines(path)):
+        if line.startswith(("#", "track ", "browser ")):
+            continue
+        fields, separator = _interval_fields(line)
+        if not fields and not starts:
+            skipped.append(number)
+            continue
+        if not fields:
+            raise fault(path, number, f"expected a contig, a start and an end, not {line[:40]!r}")
+        try:
+            start, end = (parse_number(field, separator) for field in fields[1:3])
+        except ValueError as error:
+            raise fault(path, number, f"a position {error}") from error
+        if not (0 <= start < end <= MAX_POSITION and start.is_integer() and end.is_integer()):
+            cause = f"positions are whole numbers with 0 ≤ start < end ≤ {MAX_POSITION:,}"
+            raise fault(path, number, f"{cause}, not {fields[1]} and {fields[2]}")
+        if len(starts) == MAX_LOCI:
+            raise fault(path, number, f"the intervals are past the limit of {MAX_LOCI:,} loci")
+        origin = contigs.setdefault(fields[0], len(contigs)) << CONTIG_SHIFT
+        starts.append(origin + int(start))
+        ends.append(origin + int(end))
+        lines.append(number)
+        places.append(f"{fields[0]}:{int(start) + 1}-{int(end)}")
+        labels.append("".join(fields[3:4]))
     if not starts:
         raise InputError(f"{path} has no interval; each line holds a contig, a start and an end")
     named = len(set(labels) - {"", "."}) == len(labels)
@@ -50,8 +51,7 @@ def read_bed(path: Path) -> Bed:
         earlier, later = sorted(order[overlaps.argmax() :][:2])
         cause = f"this interval overlaps that of line {lines[earlier]}, so sites would count twice; merge them"
         raise fault(path, lines[later], cause)
-    notes = [f"Skipped as a title or header: line {some(skipped)} of {path}."] if skipped else []
-    return Bed(path, contigs, loci, lines, notes)
+    return Bed(path, contigs, loci, lines, skipped_note(path, skipped))
 
 
 def require_within(bed: Bed, lengths: NDArray[np.int64], source: Path) -> None:
@@ -65,7 +65,7 @@ def require_within(bed: Bed, lengths: NDArray[np.int64], source: Path) -> None:
 def _interval_fields(line: str) -> tuple[list[str], str]:
     """The fields and their separator; no fields unless the line has something like a start or an end."""
     for separator in SEPARATORS:
-        fields = split_fields(line.strip().replace("\t", " ") if separator == " " else line.strip(), separator)
+        fields = split_cells(line.lstrip(SEPARATORS), separator)
         if len(fields) >= 3 and any(_is_numeric(field) for field in fields[1:3]):
             return fields, separator
     return [], ""

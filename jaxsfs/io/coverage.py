@@ -10,10 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.errors import InputError
 from jaxsfs.io.bed import require_within
 from jaxsfs.io.loci import CONTIG_SHIFT, Bed, Loci, windows
-from jaxsfs.io.text import some
+from jaxsfs.io.text import fault, some
 
 _LONG_STRETCH = 100_000
 _MANY_RECORDS = 30
@@ -85,10 +84,8 @@ def bed_loci(extent: Extent, bed: Bed, inside: int, taken: NDArray[np.bool_], no
     unknown = empty & ~extent.declared
     if unknown.any() and (extent.declared.any() or not bases[seen].any()):
         line = bed.lines[unknown[contig].argmax()]
-        raise InputError(
-            f"{bed.path}, line {line}: {extent.path} has no contig {extent.names[unknown.argmax()]};"
-            f" it has {some(_names(extent, seen | extent.declared))}"
-        )
+        others = some(_names(extent, seen | extent.declared))
+        raise fault(bed.path, line, f"{extent.path} has no contig {extent.names[unknown.argmax()]}; it has {others}")
     density = inside / max(1, bases[seen].sum())
     return bed.loci.select((seen | _invariant_contigs(extent, empty, bases, density, notes))[contig])
 

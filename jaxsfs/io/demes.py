@@ -9,10 +9,12 @@ from typing import Any
 
 from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.io.text import open_text, some
+from jaxsfs.io.text import open_text, place, some, typography_hint
 from jaxsfs.models.histories import MAX_PLOIDY, Piecewise
 
 MAX_CHARACTERS = 200_000
+_MAX_NODES, _MAX_DEPTH = 200_000, 50
+_MAX_ENTRIES = 2_000  # the library compares each migration or pulse with every other
 
 
 class DemesHistory(Piecewise):
@@ -48,13 +50,41 @@ def read_document(path: Path) -> Any:
 
     with open_text(path) as file:
         text = file.read(MAX_CHARACTERS + 1)
-    # YAML's aliases can expand a small file without bound.
-    if len(text) > MAX_CHARACTERS or text.count("*") > 20:
-        raise InputError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters and 20 aliases")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{path} is past the limit of {MAX_CHARACTERS:,} characters")
     if not text.strip():
         raise InputError(f"{path} is empty")
-    with _invalid(path):
-        return demes.loads_asdict(text)
+    with _invalid(path, typography_hint(text)):
+        if "*" in text:
+            _require_few_nodes(text)
+        document = demes.loads_asdict(text)
+        _require_few_entries(document)
+    return document
+
+
+def _require_few_nodes(text: str) -> None:
+    """Aliases can expand a small file without bound."""
+    from ruamel import yaml
+
+    nodes, sizes, opened = 0.0, dict[str, float](), []
+    for event in yaml.YAML(typ="safe").parse(text):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, nodes))
+            sizes[event.anchor] = math.inf  # until it ends, as it may not hold itself
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = nodes - before
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if nodes > _MAX_NODES or len(opened) > _MAX_DEPTH:
+            raise ValueError(f"with its aliases it is past the limit of {_MAX_NODES:,} values in {_MAX_DEPTH} levels")
+
+
+def _require_few_entries(document: Any) -> None:
+    migrations, default = document.get("migrations", ()), document.get("defaults", {}).get("migration", {})
+    groups = [migration.get("demes", default.get("demes", ())) for migration in migrations]
+    routes = sum(max(1, len(group) * (len(group) - 1)) for group in groups)
+    if max(routes, len(document.get("pulses", ())), len(document.get("demes", ()))) > _MAX_ENTRIES:
+        raise ValueError(f"it is past the limit of {_MAX_ENTRIES:,} demes, pulses or one-way migrations")
 
 
 def resolve(document: Any, path: Path, hint: str = "") -> Any:
@@ -76,7 +106,10 @@ def _invalid(path: Path, hint: str = "") -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):  # that simultaneous pulses go in order, as they do here too
             yield
     except Exception as error:  # the library raises those of Python and of its YAML parser
-        raise InputError(f"{path} is not a valid Demes file: {' '.join(str(error).split())[:300]}{hint}") from error
+        mark = getattr(error, "problem_mark", None)
+        cause = " ".join(str(getattr(error, "problem", None) or error).split())[:300]
+        where = place(path, mark.line + 1) + ": this" if mark else path
+        raise InputError(f"{where} is not a valid Demes file: {cause}{hint}") from error
 
 
 def _epochs(graph: Any, name: str | None) -> list[Any]:

@@ -21,7 +21,7 @@ from jaxsfs.io.loci import (
     windows,
     with_missing_rule,
 )
-from jaxsfs.io.text import fault, open_text, some, stem
+from jaxsfs.io.text import fault, numbered_lines, plain, some, stem
 
 MAX_ALIGNMENT_BASES = 2_000_000_000
 _CELLS_AT_ONCE = 1 << 22
@@ -42,7 +42,7 @@ def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
     if bed := options.bed:
         if len(paths) == len(bed.contigs) == 1:
             contigs = list(bed.contigs)
-        if unknown := [name for name in bed.contigs if name not in set(contigs)]:
+        if unknown := sorted(bed.contigs.keys() - contigs):
             raise InputError(f"{bed.path} names {some(unknown)}, but the alignments are {some(contigs)}")
     if options.selection.outgroup is None and not options.folded:
         options.notes.append("No outgroup gives the ancestral state, so the spectra are folded.")
@@ -111,10 +111,10 @@ def _cut(path: Path, contig: str, length: int, options: Options) -> tuple[Loci, 
         number = bed.contigs.get(contig, len(bed.contigs))
         require_within(bed, np.where(np.arange(len(bed.contigs)) == number, length, 0), path)
         return bed.loci.select(bed.loci.starts >> CONTIG_SHIFT == number), number << CONTIG_SHIFT
-    whole = Loci(np.array([0]), np.array([length]), [contig])
-    return windows(
-        whole.starts, whole.ends, options.window, options.spacing, [contig], str(path)
-    ) if options.window else whole, 0
+    starts, ends = np.array([0]), np.array([length])
+    if options.window:
+        return windows(starts, ends, options.window, options.spacing, [contig], str(path)), 0
+    return Loci(starts, ends, [contig]), 0
 
 
 def read_sequences(path: Path) -> dict[str, NDArray[np.int8]]:
@@ -128,8 +128,7 @@ def read_sequences(path: Path) -> dict[str, NDArray[np.int8]]:
         codes = _encode("".join(lines))
         if _INVALID in codes:
             number, line = next((i, x) for i, x in enumerate(lines, header_line + 1) if _INVALID in _encode(x))
-            letter = next(letter for letter in line if _INVALID in _encode(letter))
-            raise fault(path, number, f"{letter!r} is not a DNA base, an IUPAC code, - or ?")
+            raise fault(path, number, _not_dna(line))
         if name in sequences or not codes:
             raise fault(path, header_line, f"sequence {name} " + ("appears twice" if codes else "is empty"))
         length, bases = length or len(codes), bases + len(codes)
@@ -140,17 +139,17 @@ def read_sequences(path: Path) -> dict[str, NDArray[np.int8]]:
             raise fault(path, header_line, f"the alignment is past the limit of {MAX_ALIGNMENT_BASES:,} bases")
         sequences[name] = np.frombuffer(codes, np.int8)
 
-    with open_text(path) as text:
-        for number, line in enumerate(map(str.lstrip, text), 1):
-            first = line[:1]
-            if first == ">":
-                if header_line:
-                    finish()
-                name, header_line, lines = line[1:].strip(), number, []
-            elif header_line:
-                lines.append("" if first in ";#" else line)
-            elif len(line) > 20 and _INVALID not in _encode(line):
-                raise fault(path, number, "this sequence has no > line above it")
+    for number, line in numbered_lines(path, errors="replace", longest=MAX_ALIGNMENT_BASES // 2):
+        line = line.lstrip()
+        first = line[:1]
+        if first == ">":
+            if header_line:
+                finish()
+            name, header_line, lines = line[1:].strip(), number, []
+        elif header_line:
+            lines.append("" if first in ";#`" else line)
+        elif len(line) > 20 and _INVALID not in _encode(line):
+            raise fault(path, number, "this sequence has no > line above it")
     finish()
     return sequences
 
@@ -159,11 +158,14 @@ def encode_bases(letters: str) -> NDArray[np.int8]:
     """Positions in ACGTN. An IUPAC code or a gap is N."""
     codes = np.frombuffer(_encode(letters), np.int8)
     if _INVALID in codes:
-        raise InputError(
-            f"{next(x for x in letters if _INVALID in _encode(x))!r} is not a DNA base, an IUPAC code, - or ?"
-        )
+        raise InputError(_not_dna(letters))
     return np.where(codes == MISSING, np.int8(UNKNOWN), codes)
 
 
+def _not_dna(letters: str) -> str:
+    odd = next(letter for letter in dict.fromkeys(letters) if _INVALID in _encode(letter))
+    return f"{odd!r} is not a DNA base, an IUPAC code, - or ?"
+
+
 def _encode(letters: str) -> bytes:
-    return letters.encode().translate(_CODES.tobytes(), b" \t\n")
+    return plain(letters).encode().translate(_CODES.tobytes(), b" \t\x1a")

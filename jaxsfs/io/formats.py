@@ -5,12 +5,12 @@ from enum import Enum
 from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs.io import bcf, trees
+from jaxsfs.io.number_rows import find_rows, uncommented
 from jaxsfs.io.single import dadi_shape
 from jaxsfs.io.table import header_separator
-from jaxsfs.io.text import number_fields, open_text
-from jaxsfs.io.trees import MAGIC
-
-_HEAD = 1 << 16
+from jaxsfs.io.text import Line, fault, not_text, opening_lines, starts_with
+from jaxsfs.io.vcf_source import opens_vcf
 
 
 class Format(Enum):
@@ -28,13 +28,15 @@ class Format(Enum):
 
 def detect_format(path: Path) -> Format:
     """Go by the first line that only one format has, so that titles and file names do not matter."""
-    with open_text(path, errors="replace") as text:
-        if text.buffer.peek(len(MAGIC)).startswith(MAGIC):  # type: ignore[attr-defined]
-            return Format.TREES
-        head = text.read(_HEAD)
-    lines = [line.strip() for line in head.split("\n") if line.strip()]
-    for line in lines:
-        if line.lower().startswith(("##fileformat=vcf", "#chrom")):
+    if starts_with(path, trees.MAGIC):
+        return Format.TREES
+    if starts_with(path, bcf.MAGIC):
+        return Format.VCF
+    lines = opening_lines(path)
+    for _, line in lines:
+        if "\0" in line:
+            raise not_text(path)
+        if opens_vcf(line := line.strip()):
             return Format.VCF
         if line.startswith(">"):
             return Format.FASTA
@@ -42,18 +44,25 @@ def detect_format(path: Path) -> Format:
             return Format.MS
         if header_separator(line):
             return Format.TABLE
-    if not lines:
+    if not any(line.strip() for _, line in lines):
         raise InputError(f"{path} is empty")
-    if "\0" in head:
-        raise InputError(f"{path} is not UTF-8 text; save a table as CSV in UTF-8, or convert a BCF to VCF")
-    if dadi_shape([line for line in lines if not line.startswith("#")]):
+    return _format_of_numbers(path, list(uncommented(lines)))
+
+
+def _format_of_numbers(path: Path, lines: list[Line]) -> Format:
+    if dadi_shape([line for _, line in lines[:2]]):
         return Format.DADI
-    rows = [fields for fields, _ in map(number_fields, lines) if fields]
-    if len(rows) > 1 and len(rows[0]) > 2 and set(rows[0][:-1]) <= {"0", "1"}:
-        return Format.HAPLOTYPES
-    if rows and (len(rows) == 1 or len(rows[0]) <= 2) and path.suffix.lower() != ".fs":
+    _, rows = find_rows(lines)
+    if len(rows) > 1 and len(rows[0].cells) > 2:
+        # One sound row is enough, so that the reader can name the fault in another.
+        sites = (set(row.cells[:-1]) for row in rows[:2])
+        if any(own and all(re.fullmatch(r"[01]([.,]0*)?(e[-+]?0+)?", x, re.IGNORECASE) for x in own) for own in sites):
+            return Format.HAPLOTYPES
+    elif rows and path.suffix.lower() != ".fs":
         return Format.PLAIN
-    raise InputError(
-        f"{path}, line 1: not a spectra table (header locus,n,S1,...), ms output, a FASTA alignment, a VCF,"
-        " a tree sequence, a table of haplotypes or a single spectrum"
+    raise fault(
+        path,
+        rows[0].line if rows else 1,
+        "not a spectra table (header locus,n,S1,...), ms output, a FASTA alignment, a VCF, a tree sequence,"
+        " a table of haplotypes or a single spectrum",
     )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
-from jaxsfs.data.markers import BASES, UNKNOWN, Markers, Microsatellite, require_marker_size, require_sequence_size
+from jaxsfs.data.markers import (
+    BASES,
+    MAX_INDIVIDUALS,
+    UNKNOWN,
+    Markers,
+    Microsatellite,
+    require_marker_size,
+    require_sequence_size,
+)
 from jaxsfs.data.snps import require_kind
 from jaxsfs.io.diyabc.snps import read_tags
 from jaxsfs.io.fasta import encode_bases
-from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.io.text import Line, fault, filled_lines, place
 
 _FIELD = re.compile(r'<[^<>]*>|[^\s,;|"]+')
 _GENOTYPE = re.compile(r"\d{1,6}|<\s*\[.*>", re.ASCII)
@@ -67,12 +76,12 @@ def read_genepop(path: Path) -> MarkerFile:
     title, loci = _locus_names(path, opening, count, blocks[0][0])
     tags = {name: value for number, line in title for name, (_, value) in read_tags(path, number, line).items()}
     numbers, names, table = zip(*rows, strict=True)
-    widths = {len(field) for fields in table for field in fields if field.isdecimal()}
+    widths = {len(field) for field in set().union(*table) if field.isdecimal()}
     digits = 2 if 4 in widths and max(widths) == 4 else 3 if max(widths, default=3) > 2 else 2
-    places = [f"{path}, line {number}" for number in numbers]
+    places = [place(path, number) for number in numbers]
     columns = []
     for (name, kind), *fields in zip(loci, *table, strict=True):
-        is_sequence = sum(field.startswith("<") for field in fields) > len(fields) / 2
+        is_sequence = "".join(fields).count("<") > len(fields) / 2
         parts = _sequences(name, fields, places) if is_sequence else _lengths(name, fields, places, digits)
         columns.append(Column(name, kind, *parts))
     notes = [f"{path} has two digits for an allele, which were taken as its length."] * (digits == 2)
@@ -80,17 +89,18 @@ def read_genepop(path: Path) -> MarkerFile:
         not title and opening[0][0] == 1
     )
     notes += [f"The first {len(title)} lines of {path} were taken as its title."] * (len(title) > 1)
-    labels = [label for label, (_, _, block) in zip(_labels(blocks), blocks, strict=True) for _ in block]
+    labels = [label for label, (_, _, block) in zip(_labels(blocks, iter(names)), blocks, strict=True) for _ in block]
     return MarkerFile(path, list(names), labels, places, columns, tags.get("males_per_female"), notes)
 
 
-_Line = tuple[int, str]
-_Block = tuple[int, str, list[_Line]]  # a POP line's number and label, and the individuals' lines
+_Block = tuple[int, str, list[Line]]  # a POP line's number and label, and the individuals' lines
 
 
-def _sections(path: Path) -> tuple[list[_Line], list[_Block]]:
-    opening, blocks = list[_Line](), list[_Block]()
-    for number, line in filled_lines(path):
+def _sections(path: Path) -> tuple[list[Line], list[_Block]]:
+    opening, blocks = list[Line](), list[_Block]()
+    for count, (number, line) in enumerate(filled_lines(path)):
+        if count - len(opening) > 2 * MAX_INDIVIDUALS:  # each may have a POP line of its own
+            raise fault(path, number, f"the data are past the limit of {MAX_INDIVIDUALS:,} individuals")
         if blocks and (label := _pop_label(line)) is not None:
             blocks.append((number, label, []))
         elif blocks:
@@ -129,15 +139,15 @@ def _is_individual(line: str) -> bool:
 
 
 def _locus_names(
-    path: Path, opening: list[_Line], count: int, end: int
-) -> tuple[list[_Line], list[tuple[str, str | None]]]:
+    path: Path, opening: list[Line], count: int, end: int
+) -> tuple[list[Line], list[tuple[str, str | None]]]:
     """The title's lines, and the last ``count`` names, which stand one on a line or several, with their types."""
     title, loci = list(opening), list[tuple[str, str | None]]()
     while title and len(loci) < count:
         number, line = title.pop()
-        names = re.sub(r'[\s,;|"]+(?=<\s*\w\s*>)', " ", line)
+        names = re.sub(r'(?<![\s,;|"])[\s,;|"]+(?=<\s*\w\s*>)', " ", line)
         for entry in reversed([entry for entry in re.split("[,;\t|]", names) if entry.strip('" ')]):
-            with located(f"{path}, line {number}"):
+            with located(place(path, number)):
                 kind = require_kind(tag[1]) if (tag := _TYPE.search(entry)) else None
             loci.append((_TYPE.sub("", entry).strip('" '), kind))
     if len(loci) != count or any("<" in name for name, _ in loci) or (title[1:] and _TYPE.search(title[-1][1])):
@@ -145,9 +155,9 @@ def _locus_names(
     return title, loci[::-1]
 
 
-def _labels(blocks: list[_Block]) -> list[str]:
+def _labels(blocks: list[_Block], everyone: Iterator[str]) -> list[str]:
     """A POP line's own, or the name that all its individuals share, or a number."""
-    names = [{_individual(line)[0] for _, line in block} for _, _, block in blocks]
+    names = [set(islice(everyone, len(block))) for _, _, block in blocks]
     labels = [
         label or (min(own) if len(own) == 1 < len(block) else "")
         for (_, label, block), own in zip(blocks, names, strict=True)
@@ -157,16 +167,15 @@ def _labels(blocks: list[_Block]) -> list[str]:
 
 
 def _lengths(name: str, fields: Sequence[str], places: list[str], digits: int) -> tuple[NDArray, NDArray, NDArray]:
-    for field, place in zip(fields, places, strict=True):
+    distinct = {field: i for i, field in enumerate(dict.fromkeys(fields))}
+    for field in distinct:
         # A spreadsheet drops leading zeros, which leaves no doubt unless two of a first allele's three are lost.
         if not (field.isascii() and field.isdecimal()) or len(field) > 6 or (digits, len(field)) == (3, 4):
-            raise InputError(
-                f"{place}: the genotype at {name} is {field[:20]!r}, not {digits} digits an allele (0 if missing)"
-            )
-    written, codes = (
-        np.array([1 + (len(field) > digits) for field in fields], np.int8),
-        np.array(fields).astype(np.int32),
-    )
+            cause = f"the genotype at {name} is {field[:20]!r}, not {digits} digits an allele (0 if missing)"
+            raise InputError(f"{places[fields.index(field)]}: {cause}")
+    which = np.fromiter(map(distinct.__getitem__, fields), np.intp)
+    written = np.array([1 + (len(field) > digits) for field in distinct], np.int8)[which]
+    codes = np.array(list(map(int, distinct)), np.int32)[which]
     first, second = np.divmod(codes, 10**digits)
     alleles = np.stack([np.where(written == 2, first, second), np.where(written == 2, second, 0)], 1)
     return written, alleles > 0, alleles
@@ -174,19 +183,21 @@ def _lengths(name: str, fields: Sequence[str], places: list[str], digits: int) -
 
 def _sequences(name: str, fields: Sequence[str], places: list[str]) -> tuple[NDArray, NDArray, NDArray]:
     copies = []
-    for field, place in zip(fields, places, strict=True):
+    for field, origin in zip(fields, places, strict=True):
         if not (match := _SEQUENCES.fullmatch(field)):
-            raise InputError(f"{place}: the genotype at {name} is {field[:20]!r}, not <[ACGT]>, <[ACGT][ACGT]> or <[]>")
-        with located(f"{place}: at {name}"):
+            raise InputError(
+                f"{origin}: the genotype at {name} is {field[:20]!r}, not <[ACGT]>, <[ACGT][ACGT]> or <[]>"
+            )
+        with located(f"{origin}: at {name}"):
             copies.append([encode_bases(text) for text in match.groups() if text is not None])
     sizes = Counter(len(copy) for own in copies for copy in own if len(copy))
     sites = sizes.most_common(1)[0][0] if sizes else 1
     require_sequence_size(1, len(fields), sites)
     alleles = np.full((len(fields), 2, sites), UNKNOWN, np.int8)
-    for row, own, place in zip(alleles, copies, places, strict=True):
+    for row, own, origin in zip(alleles, copies, places, strict=True):
         for side, copy in enumerate(own):
             if len(copy) not in (0, sites):
-                raise InputError(f"{place}: a sequence at {name} has {len(copy):,} sites, where most have {sites:,}")
+                raise InputError(f"{origin}: a sequence at {name} has {len(copy):,} sites, where most have {sites:,}")
             row[side, : len(copy)] = copy
     return np.array(list(map(len, copies)), np.int8), (alleles != UNKNOWN).any(2), alleles
 

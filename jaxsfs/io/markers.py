@@ -4,17 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.errors import InputError, located
+from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs.data.markers import UNKNOWN, Alignment, Locus, Markers, Microsatellite, require_marker_size
 from jaxsfs.data.sites import MISSING
-from jaxsfs.data.snps import require_kind
+from jaxsfs.data.snps import MAX_SAMPLES, require_kind
 from jaxsfs.io.fasta import read_sequences
 from jaxsfs.io.genepop import Column, MarkerFile, genepop_lines, read_genepop
 from jaxsfs.io.samples import label_key, read_popmap
@@ -110,7 +111,7 @@ def write_markers(markers: Markers, path: PathLike, *, overwrite: bool = False) 
 
 
 def _read_file(path: Path, popmap: PathLike | None) -> MarkerFile:
-    is_fasta = any(line.startswith(">") for _, (_, line) in zip(range(50), filled_lines(path), strict=False))
+    is_fasta = any(line.startswith(">") for _, line in islice(filled_lines(path), 50))
     if is_fasta and popmap is None:
         raise InputError(f"{path} needs a population map: lines of a sequence's name and its population")
     file = _read_fasta(path) if is_fasta else read_genepop(path)
@@ -145,12 +146,13 @@ def _choose(group: Group, number: int, files: list[MarkerFile]) -> dict[tuple[Pa
     columns = {(file.path, i): column for file in files for i, column in enumerate(file.columns)}
     names = {key: column.name for key, column in columns.items() if column.is_sequence == (group.motif is None)}
     tables = [table for table in (group.loci, group.motif, group.states) if not isinstance(table, int | None)]
-    if not names or (unknown := [name for table in tables for name in table if name not in set(names.values())]):
+    present = set(names.values())
+    if not names or (unknown := [name for table in tables for name in table if name not in present]):
         lack = f"no {sort} named {unknown[0]}, only {some(list(names.values()))}" if names else f"no {sort}"
         raise InputError(f"{some([str(file.path) for file in files])} has {lack}")
-    uses = {}
+    uses, wanted = {}, present if group.loci is None else set(group.loci)
     for key, name in names.items():
-        if group.loci is None or name in group.loci:
+        if name in wanted:
             if isinstance(group.motif, Mapping) and name not in group.motif:
                 raise InputError(f"the motif of {name} is not given")
             if columns[key].kind == "" and group.kind is None:
@@ -208,10 +210,12 @@ def _samples(files: list[MarkerFile], wanted: Sequence[str] | None, notes: list[
     if unknown := [label for label in wanted or () if label_key(label) not in spelled]:
         raise InputError(f"unknown sample {unknown[0]!r}; the data have {some(list(spelled.values()), 20)}")
     keys = list(spelled if wanted is None else dict.fromkeys(map(label_key, wanted)))
+    require_count("the number of samples", len(keys), 1, MAX_SAMPLES)
     if others := [label for key, label in spelled.items() if key not in keys]:
         notes.append(f"Left out the samples {some(others)}.")
     for file in files:
-        if lacking := [spelled[key] for key in keys if key not in set(map(label_key, set(file.labels)))]:
+        present = set(map(label_key, set(file.labels)))
+        if lacking := [spelled[key] for key in keys if key not in present]:
             notes.append(f"{file.path} has nobody from {some(lacking)}.")
     return [spelled[key] for key in keys]
 

@@ -13,7 +13,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.gametes import failing_loci
 from jaxsfs.data.sites import Fate
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, MAX_SITES_PER_LOCUS, Spectra, require_size
-from jaxsfs.io.text import fault, open_text
+from jaxsfs.io.text import fault, is_filler, numbered_lines
 
 _CELLS_AT_ONCE = 1 << 20
 _COMMAND = re.compile(r"(?:[^\s\d#]\S*\s+)+(\d{1,9})\s+(\d{1,9})(\s+-[A-Za-z].*|\s+\d+\s+-[A-Za-z].*)")
@@ -82,12 +82,11 @@ def read_ms(path: Path, *, progress: bool) -> Spectra:
 
 def _command(path: Path) -> re.Match[str] | None:
     """The command line above the first replicate, as (n, replicates, options)."""
-    with open_text(path) as text:
-        for line in map(str.strip, text):
-            if line.lower().startswith(("//", "segsites")):
-                break
-            if command := _COMMAND.fullmatch(line):
-                return command
+    for _, line in numbered_lines(path, errors="replace"):
+        if line.lstrip().lower().startswith(("//", "segsites")):
+            break
+        if command := _COMMAND.fullmatch(line.strip()):
+            return command
     return None
 
 
@@ -95,27 +94,32 @@ def _replicates(path: Path) -> Iterator[_Replicate]:
     """Skip what precedes each ``segsites`` line (trees, times, seeds), and gather the rows after it."""
     current = None
     unanswered = 0  # the line of a // that no segsites has followed yet
-    with open_text(path) as text:
-        for number, line in enumerate(map(str.strip, text), 1):
-            if not line:
-                continue
-            if current and line[0] in "01":
-                current.rows.append(line)
-                current.row_lines.append(number)
-            elif line.startswith("//"):
-                if unanswered:
-                    break
-                if current:
-                    yield current
-                current, unanswered = None, number
-            elif line[0] in "sS" and (segsites := _SEGSITES.fullmatch(line)):
-                if current:
-                    yield current
-                current, unanswered = _Replicate(number, int(segsites[1]), [], []), 0
-                if current.sites > MAX_SITES_PER_LOCUS:
-                    cause = f"{current.sites:,} sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus"
-                    raise fault(path, number, cause)
-            elif current and not line[:9].lower().startswith(("positions", "prob", "sfs", "#")):
+    for number, line in numbered_lines(path, errors="replace"):
+        if not (line := line.strip()):
+            continue
+        if current and line[0] in "01":
+            current.rows.append(line)
+            current.row_lines.append(number)
+            if len(current.rows) > MAX_SAMPLE_SIZE:
+                raise fault(path, current.line, f"n must be from 2 to {MAX_SAMPLE_SIZE:,}, but this replicate has more")
+        elif line.startswith("//"):
+            if unanswered:
+                break
+            if current:
+                yield current
+            current, unanswered = None, number
+        elif line[0] in "sS" and (segsites := _SEGSITES.fullmatch(line)):
+            if current:
+                yield current
+            current, unanswered = _Replicate(number, int(segsites[1]), [], []), 0
+            if current.sites > MAX_SITES_PER_LOCUS:
+                cause = f"{current.sites:,} sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus"
+                raise fault(path, number, cause)
+        elif current and not line[:9].lower().startswith(("positions", "prob", "sfs", "#")):
+            if _COMMAND.fullmatch(line):  # another run's output follows
+                yield current
+                current = None
+            elif not is_filler(line):
                 raise fault(path, number, f"expected a haplotype of 0s and 1s, not {line[:40]!r}")
     if unanswered:
         raise fault(path, unanswered, "this replicate has no segsites line: it is truncated, or ms ran without -t")

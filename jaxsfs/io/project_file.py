@@ -1,6 +1,7 @@
 """jaxsfs's own project file, in TOML."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,9 +15,10 @@ from jaxsfs.io.diyabc.results import read_observed
 from jaxsfs.io.markers import read_described
 from jaxsfs.io.project_groups import SORTS, GroupTable, markers_of, read_group_tables
 from jaxsfs.io.selection import LocusChoice
-from jaxsfs.io.snps import is_vcf, read_snps
+from jaxsfs.io.snps import read_snps
 from jaxsfs.io.text import fault
 from jaxsfs.io.toml_source import NUMBER, TERM, Schema, Source
+from jaxsfs.io.vcf_source import is_vcf
 from jaxsfs.models.scenarios.expressions import Condition
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.models.scenarios.priors import Prior
@@ -105,9 +107,9 @@ class OpenProject:
 
 
 def _model(source: Source, groups: list[GroupTable]) -> ScenarioModel:
-    priors = {}
+    priors, line = {}, source.key("priors")
     for name, prior in source.top.get("priors", {}).items():
-        with located(source.place(source.key(name, source.key("priors")))):
+        with located(source.place(line := source.key(name, line))):
             priors[name] = Prior.parse(prior)
     return ScenarioModel(
         list(_scenarios(source)),
@@ -150,10 +152,13 @@ def _scenarios(source: Source) -> Iterator[Scenario]:
 
 def _flattened(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """TOML nests a key with dots unless it is quoted."""
-    for key, value in table.items():
-        yield from (
-            ((f"{key}.{rest}", end) for rest, end in _flattened(value)) if isinstance(value, dict) else [(key, value)]
-        )
+    waiting = deque(table.items())
+    while waiting:
+        key, value = waiting.popleft()
+        if isinstance(value, dict):
+            waiting.extendleft((f"{key}.{rest}", end) for rest, end in reversed(value.items()))
+        else:
+            yield key, value
 
 
 def _data_table(source: Source, *, markers: bool, described: bool) -> dict[str, Any]:

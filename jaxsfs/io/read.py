@@ -52,7 +52,7 @@ def read_spectra(
     n: int | None = None,
     progress: bool = False,
 ) -> Spectra:
-    """Read spectra tables, ms output, FASTA alignments, VCFs, tree sequences or tables of haplotypes.
+    """Read spectra tables, ms output, FASTA alignments, VCFs or BCFs, tree sequences or tables of haplotypes.
 
     Parameters
     ----------
@@ -92,7 +92,7 @@ def read_spectra(
     InputError
         For a bad file, or an option that its format lacks: those from ``outgroup`` to ``missing`` need sequences.
     """
-    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = _paths(inputs)
     kind, notes = common_format(paths), list[str]()
     if four_gamete not in FOUR_GAMETE:
         raise InputError(f"--four-gamete must be {' or '.join(FOUR_GAMETE)}, not {four_gamete!r}")
@@ -152,7 +152,7 @@ def read_unlinked(
     ``n`` is the number of sequences, if plain text does not show it. ``pop`` picks one population of a joint
     spectrum, by name or by number from 1. Other ``options`` are those of ``read_spectra``.
     """
-    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = _paths(inputs)
     if (kind := common_format(paths)) not in _SINGLE:
         return Unlinked.pooling(read_spectra(paths, n=n, pop=pop, folded=folded, omit=omit, **options))
     if len(paths) > 1:
@@ -171,6 +171,10 @@ def read_unlinked(
 def holds_unlinked_sites(path: PathLike) -> bool:
     """Whether the file's format says so by itself."""
     return detect_format(Path(path)) is Format.DADI
+
+
+def _paths(inputs: PathLike | Sequence[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
 
 
 def _options(

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io.text import SEPARATORS, fault, open_text, some, split_fields
+from jaxsfs.io.cells import split_cells, table_lines
+from jaxsfs.io.text import SEPARATORS, fault, numbered_lines, plain, some
 
 
 class Chosen(NamedTuple):
@@ -42,23 +43,23 @@ class Selection:
 
 
 class _Lookup:
-    """Finds samples by whole name, else by first word (a FASTA identifier), else ignoring case."""
+    """Finds samples by whole name, else by first word (a FASTA identifier), else ignoring case and typography."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = [name.strip() for name in names]
         self.tables: list[dict[str, list[int]]] = [{}, {}, {}, {}]
         for i, name in enumerate(self.names):
             word = "".join(name.split()[:1])
-            for table, key in zip(self.tables, (name, word, name.casefold(), word.casefold()), strict=True):
+            for table, key in zip(self.tables, (name, word, label_key(name), label_key(word)), strict=True):
                 table.setdefault(key, []).append(i)
 
     def find(self, name: str) -> list[int]:
-        keys = [name.strip()] * 2 + [name.strip().casefold()] * 2
+        keys = [name.strip()] * 2 + [label_key(name)] * 2
         return next((table[key] for table, key in zip(self.tables, keys, strict=True) if key in table), [])
 
 
 def label_key(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).strip(" .").casefold()
+    return unicodedata.normalize("NFKC", plain(label)).strip(" .").casefold()
 
 
 class PopulationMap(NamedTuple):
@@ -75,23 +76,29 @@ class PopulationMap(NamedTuple):
 def read_popmap(popmap: Path, names: Sequence[str], path: Path) -> PopulationMap:
     """Lines that name no sample of the file at ``path``, as titles and headers do, assign nothing."""
     lookup, found = _Lookup(names), PopulationMap({}, {}, [])
-    with open_text(popmap) as text:
-        for number, line in enumerate(text, 1):
-            if not line.strip() or line.lstrip().startswith("#"):
-                continue
-            # Names may hold any of the separators, so take the one that yields a known sample.
-            splits = [[*filter(None, split_fields(line, separator)), "", "", ""] for separator in SEPARATORS]
-            known = [fields for fields in splits if fields[0] and lookup.find(fields[0])]
-            if not known:
-                found.strangers.append([fields[:2] for fields in splits])
-                continue
-            sample, label, extra = next((fields for fields in known if fields[1]), known[0])[:3]
-            if not label:
-                raise fault(popmap, number, f"sample {sample} has no population")
-            for i in lookup.find(sample):
-                found.extras[i] = extra
-                if label_key(found.labels.setdefault(i, label)) != label_key(label):
-                    raise fault(popmap, number, f"sample {sample} is in both {found.labels[i]} and {label}")
+    gaps = []
+    for number, line in table_lines(numbered_lines(popmap)):
+        if line.startswith("#"):
+            continue
+        # Names may hold any of the separators, so take the one that yields a known sample.
+        cells = [split_cells(line.lstrip(SEPARATORS), separator) for separator in SEPARATORS]
+        splits = [[*filter(None, own), "", "", ""] for own in cells]
+        known = [fields for fields in splits if fields[0] and lookup.find(fields[0])]
+        if not known:
+            found.strangers.append([fields[:2] for fields in splits])
+            continue
+        sample, label, extra = next((fields for fields in known if fields[1]), known[0])[:3]
+        if not label:
+            raise fault(popmap, number, f"sample {sample} has no population")
+        if not extra and any(own[:3] == [sample, "", label] for own in cells):
+            gaps.append((number, sample))
+        for i in lookup.find(sample):
+            found.extras[i] = extra
+            if label_key(found.labels.setdefault(i, label)) != label_key(label):
+                raise fault(popmap, number, f"sample {sample} is in both {found.labels[i]} and {label}")
+    # Two separators in a row only align the columns, unless other lines have a third.
+    if gaps and any(found.extras.values()):
+        raise fault(popmap, gaps[0][0], f"sample {gaps[0][1]} has no population")
     if not found.labels:
         raise InputError(
             f"no line of {popmap} starts with a sample of {path} ({some(lookup.names)});"
@@ -127,6 +134,7 @@ def _population(popmap: Path, pop: str, lookup: _Lookup, path: Path, outgroup: l
     ]
     if strangers:
         notes.append(f"Samples of {pop} in {popmap} that {path} lacks: {some(strangers)}.")
-    if unlisted := [name for i, name in enumerate(lookup.names) if i not in assigned and i not in outgroup]:
+    placed = {*assigned, *outgroup}
+    if unlisted := [name for i, name in enumerate(lookup.names) if i not in placed]:
         notes.append(f"Left out samples of {path} that {popmap} lacks: {some(unlisted)}.")
     return members, notes

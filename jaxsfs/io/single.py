@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE
 from jaxsfs.data.unlinked import Unlinked
+from jaxsfs.io.number_rows import read_numbers, uncommented
 from jaxsfs.io.samples import label_key
-from jaxsfs.io.text import fault, filled_lines, number_rows, some
+from jaxsfs.io.text import fault, numbered_lines, place, some
 
 MAX_JOINT_CELLS = 50_000_000
 
 
 def dadi_shape(lines: list[str]) -> list[int]:
     """The array's shape, if the first line gives one and the second its entries; else nothing."""
-    words = lines[0].split() if len(lines) > 1 else []
+    words = lines[0].split(maxsplit=99) if len(lines) > 1 else []
     shape = [int(word) for word in takewhile(re.compile(r"\d{1,9}").fullmatch, words)]
     flagged = [word.lower() for word in words[len(shape) :][:1]] in (["folded"], ["unfolded"])
     if flagged or len(words) > len(shape) or min(shape, default=0) < 3:
@@ -31,9 +32,9 @@ def dadi_shape(lines: list[str]) -> list[int]:
 
 def read_dadi(path: Path, pop: str | None) -> Unlinked:
     """Masked classes are omitted. Of a joint spectrum, ``pop`` picks one population, by name or by number from 1."""
-    lines = list(islice((line for line in filled_lines(path) if not line[1].startswith("#")), 4))
+    lines = list(islice(uncommented(numbered_lines(path, errors="replace")), 4))
     (first, header), shape = lines[0], dadi_shape([line for _, line in lines])
-    if not 0 < math.prod(shape) <= MAX_JOINT_CELLS or not 2 < min(shape) <= max(shape) <= MAX_SAMPLE_SIZE + 1:
+    if not shape or not 2 < min(shape) <= max(shape) <= MAX_SAMPLE_SIZE + 1 or math.prod(shape) > MAX_JOINT_CELLS:
         cause = f"a spectrum has 2 to {MAX_SAMPLE_SIZE:,} sequences a population, and up to {MAX_JOINT_CELLS:,} entries"
         raise fault(path, first, cause)
     if len(lines) > 3:
@@ -48,7 +49,7 @@ def read_dadi(path: Path, pop: str | None) -> Unlinked:
     if len(shape) > 1 and hidden.any():
         raise fault(path, lines[-1][0], "entries of the joint spectrum are masked, so no population's is complete")
     others = tuple(set(range(len(shape))) - {axis})
-    with located(f"{path}, line {lines[1][0]}"):
+    with located(place(path, lines[1][0])):
         spectrum = Unlinked.from_counts(np.where(masked, 0, counts).sum(axis=others)[1:-1])
         spectrum = (spectrum.fold() if folded else spectrum).omit(np.flatnonzero(hidden).tolist())
     return replace(spectrum, notes=tuple(notes))
@@ -56,12 +57,12 @@ def read_dadi(path: Path, pop: str | None) -> Unlinked:
 
 def read_plain(path: Path, n: int | None, folded: bool) -> Unlinked:
     """A row or column of counts, or lines of a class and its count. ``folded`` says that it may be so already."""
-    lines, rows = zip(*number_rows(path, MAX_SAMPLE_SIZE + 1), strict=True)
+    lines, rows, notes = read_numbers(path, MAX_SAMPLE_SIZE + 1, 64 * MAX_SAMPLE_SIZE)
     listed = len(rows) > 1 and len(rows[0]) == 2
-    for line, row in zip(lines, rows, strict=True):
+    for index, (line, row) in enumerate(zip(lines, rows, strict=True)):
         if len(rows) > 1 and len(row) != 1 + listed:
             raise fault(path, line, "one spectrum is one row, one column, or lines of a class and its count")
-        if listed and row[0] != min(rows[0][0], 1) + lines.index(line):
+        if listed and row[0] != (rows[0][0] != 0) + index:
             raise fault(path, line, "the classes must count up from 0 or 1, with none left out")
     counts = np.array([row[1] for row in rows] if listed else np.ravel(rows))
     if n is None and (folded or not listed):
@@ -93,12 +94,12 @@ def read_plain(path: Path, n: int | None, folded: bool) -> Unlinked:
     ):
         raise InputError(f"{path} has no site past class {n // 2}, so it seems folded; if so, pass --folded")
     kind = "minor" if short else "derived"
-    return replace(spectrum, notes=(f"Read {path} as counts of {kind} alleles among {n} sequences.",))
+    return replace(spectrum, notes=(f"Read {path} as counts of {kind} alleles among {n} sequences.", *notes))
 
 
 def _entries(path: Path, line: int, text: str, shape: list[int]) -> NDArray:
     try:
-        return np.array(text.split(), float).reshape(shape)
+        return np.array(text.split(maxsplit=math.prod(shape)), float).reshape(shape)
     except ValueError as error:
         raise fault(path, line, f"expected {math.prod(shape):,} numbers; is the file truncated?") from error
 

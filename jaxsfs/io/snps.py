@@ -9,8 +9,9 @@ from jaxsfs._runtime.files import PathLike, atomic_path, require_writable
 from jaxsfs.data.snps import Snps
 from jaxsfs.io.diyabc.snps import Settings, diyabc_lines, read_diyabc_snps
 from jaxsfs.io.selection import LocusChoice
-from jaxsfs.io.text import open_text, stem
+from jaxsfs.io.text import stem
 from jaxsfs.io.vcf_snps import VcfSnps, popmap_lines, vcf_lines
+from jaxsfs.io.vcf_source import is_vcf
 
 
 def read_snps(
@@ -25,7 +26,7 @@ def read_snps(
     mrc: int | None = None,
     males_per_female: float | None = None,
 ) -> Snps:
-    """Read and filter a DIYABC IndSeq or PoolSeq file, or a VCF.
+    """Read and filter a DIYABC IndSeq or PoolSeq file, or a VCF or BCF.
 
     Parameters
     ----------
@@ -70,7 +71,7 @@ def write_snps(snps: Snps, path: PathLike, *, overwrite: bool = False) -> list[P
     for target in contents:
         require_writable(target, overwrite=overwrite)
     for target, lines in contents.items():
-        opener = gzip.open if target.suffix == ".gz" else open
+        opener = gzip.open if target.suffix.lower() == ".gz" else open
         with atomic_path(target, overwrite=overwrite) as temporary, opener(temporary, "wt", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in lines)
     return list(contents)
@@ -78,8 +79,3 @@ def write_snps(snps: Snps, path: PathLike, *, overwrite: bool = False) -> list[P
 
 def popmap_beside(vcf: Path) -> Path:
     return vcf.with_name(f"{stem(vcf)}.popmap")
-
-
-def is_vcf(path: Path) -> bool:
-    with open_text(path, errors="replace") as text:
-        return "##fileformat=vcf" in text.read(4096).lower()

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +14,12 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs.data.spectra import LocusError, Spectra, require_size
-from jaxsfs.io.text import SEPARATORS, fault, open_text, parse_number, some, split_fields
+from jaxsfs.io.cells import has_row_labels, is_number_like, parse_number, split_cells
+from jaxsfs.io.text import SEPARATORS, Line, fault, is_filler, numbered_lines, place, plain, some
 
 FORMAT_VERSION = 2  # adds the column of omitted classes; a table without it is written as version 1
 _CELLS_AT_ONCE = 1 << 14
+_MOST_COLUMNS = 20_000  # a spreadsheet may save all of its 16,384
 _FLAGS = ("folded", "invariant_kept", "four_gamete_failure")
 _COLUMNS = {name.replace("_", ""): name for name in ("format_version", "locus", "n", "length", "omitted", *_FLAGS)}
 _TRUTH = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
@@ -80,28 +81,31 @@ def as_text(name: str) -> str:
 
 def header_separator(line: str) -> str | None:
     """The separator if this line is a table's header."""
-    return next((s for s in SEPARATORS if {"n", "S1"} <= set(map(_column, split_fields(line, s)))), None)
+    if not re.search(r"[sS][\s_.0-]{0,9}1", line := plain(line)):
+        return None
+    return next((s for s in SEPARATORS if {"n", "S1"} <= set(map(_column, split_cells(line, s)))), None)
 
 
 def read_table(path: Path, *, folded: bool) -> Spectra:
     """Read a table. With ``folded``, rows that stop short of class n - 1 are taken as folded already."""
-    with open_text(path) as text:
-        header_line, header, separator = next(
-            (number, split_fields(line, separator), separator)
-            for number, line in enumerate(text, 1)
-            if (separator := header_separator(line))
-        )
-        columns = [_column(title) for title in header]
-        classes = _class_columns(columns, path, header_line)
-        parts, notes = [], []
-        loci = 0
-        for lines, cells in _chunks(text, path, header_line, separator, columns):
-            require_size(loci + len(lines), len(classes), f"{path}, line {lines[-1]}")
-            chunk = _Chunk(path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)})
-            parts.append(chunk.spectra(classes, first_locus=loci + 1, folded=folded))
-            if parts[-1].invariant_kept != parts[0].invariant_kept:
-                raise fault(path, lines[0], "invariant_kept must be the same on every row")
-            loci += len(lines)
+    source = numbered_lines(path)
+    found = ((number, line, separator) for number, line in source if (separator := header_separator(line)))
+    header_line, titles, separator = next(found, (1, "n,S1", ","))
+    opening = list(islice(source, 1))
+    header = split_cells(plain(titles), separator)
+    if opening and header[0] and has_row_labels(titles, opening[0][1]):
+        header.insert(0, "")
+    columns = [_column(title) for title in header]
+    classes = _class_columns(columns, path, header_line)
+    parts, notes = [], []
+    loci = 0
+    for lines, cells in _chunks(chain(opening, source), path, header_line, separator, columns):
+        require_size(loci + len(lines), len(classes), place(path, lines[-1]))
+        chunk = _Chunk(path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)})
+        parts.append(chunk.spectra(classes, first_locus=loci + 1, folded=folded))
+        if parts[-1].invariant_kept != parts[0].invariant_kept:
+            raise fault(path, lines[0], "invariant_kept must be the same on every row")
+        loci += len(lines)
     if not parts:
         raise fault(path, header_line, "the table has a header but no locus")
     known = {*_COLUMNS.values(), *classes, ""}
@@ -120,6 +124,8 @@ def _column(title: str) -> str:
 
 
 def _class_columns(columns: list[str], path: Path, line: int) -> list[str]:
+    if len(columns) > _MOST_COLUMNS:
+        raise fault(path, line, f"the columns are past the limit of {_MOST_COLUMNS:,}")
     seen = set()
     for column in filter(None, columns):
         if column in seen:
@@ -132,33 +138,43 @@ def _class_columns(columns: list[str], path: Path, line: int) -> list[str]:
 
 
 def _chunks(
-    text: TextIO, path: Path, header_line: int, separator: str, columns: list[str]
+    source: Iterator[Line], path: Path, header_line: int, separator: str, columns: list[str]
 ) -> Iterator[tuple[list[int], list[str]]]:
     """Yield line numbers and the rows' cells end to end, without blank rows and comments."""
     width, n_column = len(columns), columns.index("n")
-    source = (line.strip(" ") for line in text) if separator == " " else text
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    text = (f"{plain(line).strip() if separator == ' ' else line}\n" for _, line in source)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
     step = max(256, _CELLS_AT_ONCE // width)
     lines: list[int] = []
     cells: list[str] = []
+    last = header_line
     try:
         for row in reader:
+            line, last = last + 1, header_line + reader.line_num
+            if last > line and any(_holds_rows(cell, separator) for cell in row):
+                raise fault(path, line, "a quotation mark is not closed on this line, so it takes in the rows below")
             if len(row) != width or not row[n_column].isdigit():
-                if not "".join(row).strip() or row[0].startswith("#"):
+                sized = "".join(row[n_column : n_column + 1]).strip()  # a locus's name may start with # too
+                if is_filler("".join(row)) or (row[0].startswith("#") and not (sized and is_number_like(sized))):
                     continue
                 if "".join(row[width:]).strip():
                     cause = f"this row has {len(row)} cells, but the header has {width}"
-                    raise fault(path, header_line + reader.line_num, cause)
+                    raise fault(path, line, cause)
                 row = [*row, *[""] * width][:width]
-            lines.append(header_line + reader.line_num)
+            lines.append(line)
             cells += row
             if len(lines) == step:
                 yield lines, cells
                 lines, cells = [], []
     except csv.Error as error:
-        raise fault(path, header_line + reader.line_num, f"unbalanced quotes or a huge cell: {error}") from error
+        raise fault(path, last + 1, f"unbalanced quotes or a huge cell: {error}") from error
     if lines:
         yield lines, cells
+
+
+def _holds_rows(cell: str, separator: str) -> bool:
+    below = re.split(f"[\n{separator}]", cell.partition("\n")[2])
+    return sum(is_number_like(word) for word in map(str.strip, below) if word) > 1
 
 
 class _Chunk:
@@ -201,12 +217,12 @@ class _Chunk:
         self.refuse((kept == 0) & ~counts.any(1), "this locus is invariant, but invariant_kept is 0")
         failures = list(compress(spectra.names, self.required("four_gamete_failure", _truth, 0).tolist()))
         spectra = replace(spectra, invariant_kept=bool(kept[0]), four_gamete_failures=failures)
-        with located(f"{self.path}, line {self.lines[0]}"):
+        with located(place(self.path, self.lines[0])):
             return spectra.omit(self.omitted())
 
     def omitted(self) -> set[int]:
         """What any row omits."""
-        words = {word for cell in set(self.cells.get("omitted", ())) for word in cell.upper().split()} - set(_EMPTY)
+        words = set(plain(" ".join(set(self.cells.get("omitted", ())))).upper().split()) - set(_EMPTY)
         if odd := [word for word in words if not re.fullmatch(r"S?-?\d{1,9}", word)]:
             raise InputError(f"omitted lists classes, such as S1 S2 or S-1, not {odd[0][:40]!r}")
         return {int(word.removeprefix("S")) for word in words}

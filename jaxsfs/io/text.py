@@ -1,11 +1,8 @@
-"""Text files, their fields and their numbers."""
+"""Text files and their lines."""
 
-import csv
 import gzip
-import math
-import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -14,13 +11,30 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import require_inside
 
 SEPARATORS = "\t;,| "
-_NUMBER_LIKE = re.compile(r"([-+]?\.?\d[\d., ]*(e[-+]?\d+)?|nan?|n/a|-?inf|#\S+[!?])?", re.IGNORECASE)
-_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+LONGEST_LINE = 1 << 28
+
+Line = tuple[int, str]  # its number from 1, and its text without the line break
+
+_CHARACTERS_AT_ONCE = 1 << 18
+_OPENING_LINES = 2_000
+_FILLER = SEPARATORS + '"-:=\x1a'  # the last ends a DOS file
+# What word processors and web pages put in place of plain characters.
+_TYPOGRAPHY = str.maketrans("\xa0\u2007\u2009\u202f\u3000“”„−", '     """-', "\u200b\ufeff")
+
+
+def place(path: Path, line: int) -> str:
+    return f"{path}, line {line}"
 
 
 def fault(path: Path, line: int, cause: str) -> InputError:
     """The error for one line of a file."""
-    return InputError(f"{path}, line {line}: {cause}")
+    return InputError(f"{place(path, line)}: {cause}")
+
+
+def not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path} is not UTF-8 text; save a spreadsheet as CSV UTF-8 and other text as UTF-8, or unpack an archive"
+    )
 
 
 @contextmanager
@@ -34,86 +48,83 @@ def open_text(path: Path, *, errors: str = "strict") -> Iterator[TextIO]:
         with opener(path, "rt", encoding="utf-8-sig", errors=errors) as text:
             yield text
     except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        raise not_text(path) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is truncated or damaged: {error}") from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
-def split_fields(line: str, separator: str) -> list[str]:
-    """Split one line, unquoting and trimming its fields."""
-    if '"' in line or separator == " ":
-        line = line.strip(" \n")[: csv.field_size_limit()]
-        return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-    return [field.strip() for field in line.split(separator)]
+def starts_with(path: Path, magic: bytes) -> bool:
+    with open_text(path) as text:
+        return text.buffer.read(len(magic)) == magic
 
 
-def parse_number(text: str, separator: str, *, grouped: bool = True) -> float:
-    """Read a finite number. Files that are not comma-separated may have decimal commas.
+def line_blocks(text: TextIO, path: Path, size: int, longest: int = LONGEST_LINE) -> Iterator[str]:
+    """Whole lines, about ``size`` characters at a time. A small gzipped file can hold a line that no memory would."""
+    while block := text.read(size):
+        rest = text.readline(longest)
+        if len(rest) == longest:
+            raise InputError(f"{path} has a line past the limit of {longest:,} characters")
+        block += rest
+        yield block if block.endswith("\n") else block + "\n"
 
-    Unless ``grouped``, a point always starts decimals, as where counts need not be whole.
 
-    Raises
-    ------
-    ValueError
-        With the cause, worded to follow the cell's name.
-    """
-    if _THOUSANDS_OR_DECIMALS.fullmatch(text) and ((grouped and separator != ",") or "," in text):
-        raise ValueError(f"is {text!r}, which may have a thousands separator or decimals; write plain digits")
-    try:
-        value = float(text if separator == "," else text.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise ValueError(f"is {text[:40]!r}, not a plain number")
-    return value
+def numbered_lines(path: Path, *, errors: str = "strict", longest: int = LONGEST_LINE) -> Iterator[Line]:
+    with open_text(path, errors=errors) as text:
+        first = 1
+        for block in line_blocks(text, path, _CHARACTERS_AT_ONCE, longest):
+            if "\0" in block:
+                raise not_text(path)
+            lines = block.split("\n")[:-1]
+            yield from enumerate(lines, first)
+            first += len(lines)
+
+
+def plain(text: str) -> str:
+    """With typographic spaces, quotes and minus signs as they are typed."""
+    return text if text.isascii() else text.translate(_TYPOGRAPHY)
+
+
+def typography_hint(text: str) -> str:
+    """For a fault in a format that allows no such characters, and whose parser does not show them."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if plain(code := line.partition("#")[0]) != code:
+            odd = next(letter for letter in code if ord(letter) in _TYPOGRAPHY)
+            return f"; line {number} has the typographic character {odd!r}, so retype it"
+    return ""
+
+
+def is_filler(line: str) -> bool:
+    """Whether it holds only separators, a rule, or the fence around copied code."""
+    kept = line.lstrip(_FILLER)
+    return not kept or kept.isspace() or kept.startswith("```")
+
+
+def filled(lines: Iterable[Line]) -> Iterator[Line]:
+    """Those that are no filler, in plain characters and without blanks or empty cells at their end."""
+    for number, line in lines:
+        if not is_filler(line := plain(line)):
+            yield number, line.rstrip(SEPARATORS + "\x1a").strip()
+
+
+def filled_lines(path: Path) -> Iterator[Line]:
+    """For formats whose titles and names older programs wrote in any encoding."""
+    return filled(numbered_lines(path, errors="replace"))
+
+
+def opening_lines(path: Path) -> list[Line]:
+    """Enough to tell the format by, if the file is text. The last may be cut short."""
+    with open_text(path, errors="replace") as text:
+        return list(enumerate(text.read(2 * _CHARACTERS_AT_ONCE).split("\n", _OPENING_LINES)[:_OPENING_LINES], 1))
 
 
 def some(names: list[str], most: int = 5) -> str:
     """The first few names, for a message."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    shown = ", ".join(name if len(name) <= 300 else f"{name[:300]}..." for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def stem(path: Path) -> str:
     """A file's name without its extension, or its two if it is gzipped."""
-    return Path(path.name.removesuffix(".gz")).stem
-
-
-def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line that holds more than blanks and separators, with its number and without those at its end."""
-    with open_text(path, errors="replace") as text:
-        for number, line in enumerate(text, 1):
-            if "\0" in line:
-                raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-            if kept := line.rstrip(SEPARATORS + "\n\x1a\xa0").lstrip():
-                yield number, kept
-
-
-def number_fields(line: str) -> tuple[list[str], str]:
-    """A line's fields and their separator, if each is a number or stands where one is missing."""
-    spaced = "," not in line or re.search(r"\d +\d", line)
-    separator = next((s for s in "\t;|" if s in line), " " if spaced else ",")
-    fields = split_fields(line.strip(SEPARATORS), separator)
-    return (fields if all(map(_NUMBER_LIKE.fullmatch, fields)) else []), separator
-
-
-def number_rows(path: Path, most: int) -> Iterator[tuple[int, list[float]]]:
-    """Each line of numbers, with its number. Titles and headers may come before the first."""
-    rows: list[tuple[int, list[str], str]] = []
-    for number, line in filled_lines(path):
-        fields, separator = number_fields(line)
-        if fields or (rows and not line.startswith("#")):
-            rows.append((number, fields or [line], separator))
-        if len(rows) > most:
-            raise fault(path, number, f"the rows are past the limit of {most:,}")
-    # 1.900 has decimals if another number shows that points mark them, or if all have one.
-    pointed = [field for _, fields, _ in rows for field in fields if "." in field]
-    decimal = len(pointed) == sum(len(row[1]) for row in rows) or not all(
-        map(_THOUSANDS_OR_DECIMALS.fullmatch, pointed)
-    )
-    for number, fields, separator in rows:
-        try:
-            yield number, [parse_number(field, separator, grouped=not decimal) for field in fields]
-        except ValueError as error:
-            raise fault(path, number, f"a value {error}") from error
+    return Path(path.stem if path.suffix.lower() == ".gz" else path.name).stem

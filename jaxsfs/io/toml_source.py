@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io.text import fault, open_text
+from jaxsfs.io.text import fault, open_text, place, typography_hint
 
 NUMBER, TERM = (int, float), (int, float, str)
 # For each key: its types, and those of its items if it is a list or a table.
 Schema = Mapping[str, tuple[tuple[type, ...], tuple[type, ...]]]
 
 _MAX_CHARACTERS = 5_000_000
+_MAX_NUMBER = 1e18
+_MAX_SEARCHED = 20_000_000  # characters, over all searches
+# The library takes quadratic time over the parts of a dotted key.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){30}""")
 _TYPE_NAMES = {int: "a whole number", float: "a number", str: "quoted text", list: "a list", dict: "a table"}
 
 
@@ -26,11 +30,14 @@ class Source:
                 text = file.read(_MAX_CHARACTERS + 1)
         if len(text) > _MAX_CHARACTERS:
             raise InputError(f"{path} is past the limit of {_MAX_CHARACTERS:,} characters for a project file")
+        if deep := _DEEP_KEY.search(text):
+            raise fault(path, text.count("\n", 0, deep.start()) + 1, "a key is past the limit of 30 parts")
         try:
             self.top = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not a project file in TOML: {error}") from error
+            raise InputError(f"{path} is not a project file in TOML: {error}{typography_hint(text)}") from error
         self.path, self.lines = path, [line.partition("#")[0] for line in text.split("\n")]
+        self._searched = 0
 
     def tables(self, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each of an array of tables, after its first line."""
@@ -40,14 +47,20 @@ class Source:
             yield start, table
 
     def find(self, pattern: str, start: int = 1) -> int:
-        matcher = re.compile(pattern).search
-        return next((i for i in range(start, len(self.lines) + 1) if matcher(self.lines[i - 1])), start)
+        """The first line with a match. In a huge file, later faults are put at the ``start`` of their table."""
+        for number in range(start, len(self.lines) + 1):
+            if self._searched > _MAX_SEARCHED:
+                break
+            self._searched += len(line := self.lines[number - 1]) + (2_000 if number == start else 20)
+            if re.search(pattern, line):
+                return number
+        return start
 
     def key(self, name: str, start: int = 1) -> int:
         return self.find(rf"""(?<![\w.])["']?{re.escape(name)}["']?\s*[=\].]""", start)
 
     def place(self, number: int) -> str:
-        return f"{self.path}, line {number}"
+        return place(self.path, number)
 
     def check(self, table: Mapping[str, Any], schema: Schema, required: list[str], start: int = 1) -> None:
         for name, value in table.items():
@@ -57,9 +70,11 @@ class Source:
             if type(value) not in types:
                 wanted = " or ".join(_TYPE_NAMES.get(kind, "true or false") for kind in types)
                 raise fault(self.path, self.key(name, start), f"{name} must be {wanted}")
-            items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-            for label, item in items:
-                if not isinstance(item, item_types):
+            items = value if isinstance(value, dict) else dict(enumerate(value)) if isinstance(value, list) else {}
+            if any(isinstance(x, NUMBER) and not abs(x) < _MAX_NUMBER for x in (value, *items.values())):
+                raise fault(self.path, self.key(name, start), f"{name} needs finite numbers below {_MAX_NUMBER:g}")
+            for label, item in items.items():
+                if type(item) not in item_types and object not in item_types:
                     wanted = " or ".join(_TYPE_NAMES[kind] for kind in item_types)
                     hint = "; a name with a dot needs quotes, and top-level keys go above the first [table]"
                     line = self.key(label if isinstance(label, str) else name, start)

@@ -30,8 +30,10 @@ class TreeFile:
 
         try:
             self._trees = trees = tskit.load(path)
-        except (tskit.FileFormatError, tskit.LibraryError, EOFError, OSError) as error:
-            raise InputError(f"{path} is truncated, or not a tree sequence that tskit reads") from error
+            self._names = list(map(_name_of, trees.populations())) if selection.pop is not None else []
+        except Exception as error:  # the library raises its own, and those of the codecs of its metadata
+            cause = " ".join(str(error).split())[:150]
+            raise InputError(f"{path} is truncated, or not a tree sequence that tskit reads: {cause}") from error
         if trees.sequence_length > MAX_POSITION:
             raise InputError(f"{path} is longer than the limit of {MAX_POSITION:,} bases")
         self.path, self.contigs, nodes = path, dict(contigs), trees.samples()
@@ -63,7 +65,7 @@ class TreeFile:
 
     def _population(self, pop: str) -> Chosen:
         homes = self._trees.nodes_population[self._trees.samples()]
-        names = {home: _name_of(self._trees.population(home)) for home in set(homes.tolist()) - {-1}}
+        names = {home: self._names[home] for home in set(homes.tolist()) - {-1}}
         wanted = [home for home, name in names.items() if label_key(pop) in (label_key(name), str(home))]
         if not wanted:
             raise InputError(f"unknown population {pop!r}: the samples of {self.path} are in {some([*names.values()])}")

@@ -1,23 +1,28 @@
-"""The few fields of a VCF that spectra need, from a block of whole lines at once.
+"""The few fields of a VCF that the analyses need, from a block of whole lines at once.
 
 Handing records over one by one from htslib is several times slower than all the rest of the reading. Here the usual
 forms are array operations, and only unusual records are split in Python.
 """
 
 import re
+from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.data.sites import ABSENT, MISSING
-from jaxsfs.io.vcf_header import BASES, SINGLE_BASES
+from jaxsfs.io.text import is_filler
 
+_BASES = frozenset("ACGTacgt01")  # simulators write 0 and 1
+_SINGLE_BASES = _BASES | {"<NON_REF>", "<*>", "N", "n"}
 _CHROM, _POS, _, _REF, _ALT, _, _FILTER, _INFO, _FORMAT, _SAMPLES = range(10)
 _TAB, _NEWLINE = 9, 10
 _MOST_BASES, _MOST_DIGITS, _LONGEST_NAME = 8, 10, 64
 _ODD = 100
-_GENOTYPE = re.compile(rb"(\d{1,4}|\.)([/|](\d{1,4}|\.))*")
+_GENOTYPE = re.compile(rb"(\d{1,4}|\.)([/|](\d{1,4}|\.)){0,255}")
+_READ_TAGS = ((b"RD", b"AD"), (b"AD",), (b"RO", b"AO"))  # of VarScan; of GATK and bcftools; of freebayes
 
 
 def _table(values: dict[bytes, int], default: int, dtype: type) -> NDArray:
@@ -28,35 +33,54 @@ def _table(values: dict[bytes, int], default: int, dtype: type) -> NDArray:
     return table
 
 
-_UPPER = _table({base.encode(): ord(base.upper()) for base in BASES}, 0, np.uint8)
-_IS_SINGLE = _table({"".join(base for base in SINGLE_BASES if len(base) == 1).encode(): 1}, 0, bool)
+_UPPER = _table({base.encode(): ord(base.upper()) for base in _BASES}, 0, np.uint8)
+_IS_SINGLE = _table({"".join(base for base in _SINGLE_BASES if len(base) == 1).encode(): 1}, 0, bool)
 _ENDS_TAG = _table({b"|;\t": 1}, 0, bool)
 
 
 class MalformedError(Exception):
-    """At this line of the block, from 0."""
+    """The cause of a fault at this line of the file."""
 
-    def __init__(self, line: int | np.integer) -> None:
+    def __init__(self, line: int | np.integer, cause: str) -> None:
+        super().__init__(cause)
         self.line = int(line)
 
 
 class Fields:
-    """``lines`` has each record's line in the block, from 0. Blank lines hold no record."""
+    """``lines`` has each record's line in the file. Blank lines hold no record."""
 
-    def __init__(self, block: bytes, samples: int) -> None:
+    def __init__(self, block: bytes, first_line: int, samples: int) -> None:
+        if b'"' in block or not self._split(block, first_line, samples):
+            # Editors and spreadsheets add blanks, empty columns and quotes.
+            lines = (line.replace(b'"', b"").strip() for line in block.split(b"\n"))
+            tidy = [b"" if is_filler(line[:99].decode(errors="replace")) else line for line in lines]
+            for number, line in enumerate(tidy, first_line):
+                if line and (line.count(b"\t") != _FORMAT + samples or re.search(rb"[\0-\x08]", line)):
+                    needs = f"{_SAMPLES + samples:,} tab-separated columns of text"
+                    raise MalformedError(
+                        number, f"the file is truncated, or this record is malformed: it needs {needs}"
+                    )
+            self._split(b"\n".join(tidy), first_line, samples)
+
+    def _split(self, block: bytes, first_line: int, samples: int) -> bool:
+        """Whether each line is empty, or has its columns and no blank at either end."""
         self.block, self.bytes = block, np.frombuffer(block + bytes(_LONGEST_NAME), np.uint8)
         marks = np.flatnonzero(self.bytes[: len(block)] <= _NEWLINE)
         breaks = np.flatnonzero(self.bytes.take(marks) == _NEWLINE)
         widths, origins = np.diff(breaks, prepend=-1), np.r_[0, marks[breaks] + 1]
         whole = widths == _SAMPLES + samples
-        for line in np.flatnonzero(~whole | (self.bytes[origins[:-1]] <= ord(" "))):
-            if block[origins[line] : origins[line + 1]].strip():
-                raise MalformedError(line)
-            whole[line] = False
-        self.lines = np.flatnonzero(whole)
+        self.lines = first_line + np.flatnonzero(whole)
         self.ends = (marks if whole.all() else marks[np.repeat(whole, widths)]).reshape(-1, _SAMPLES + samples)
-        self.starts = np.vstack([origins[self.lines], self.ends[:, :_FORMAT].T + 1])
+        self.starts = np.vstack([origins[:-1][whole], self.ends[:, :_FORMAT].T + 1])
         self.lengths = self.ends[:, :_SAMPLES].T - self.starts
+        outer = self.bytes[[self.starts[_CHROM], self.ends[:, -1] - 1]]
+        return bool((whole | (np.diff(origins) == 1)).all() and (outer > ord(" ")).all())
+
+    def take(self, records: NDArray[np.bool_]) -> "Fields":
+        part = copy(self)
+        part.lines, part.ends = self.lines[records], self.ends[records]
+        part.starts, part.lengths = self.starts[:, records], self.lengths[:, records]
+        return part
 
     def text(self, record: int, first: int, last: int) -> bytes:
         return self.block[self.starts[first, record] : self.ends[record, last]]
@@ -72,12 +96,8 @@ class Fields:
         return [(record, self.text(record, _CHROM, _CHROM).decode(errors="replace")) for record in firsts]
 
     def positions(self) -> NDArray[np.int64]:
-        lengths, values = self.lengths[_POS], np.zeros(len(self.lines), np.int64)
-        faulty = (lengths == 0) | (lengths > _MOST_DIGITS)
-        for place in range(min(lengths.max(), _MOST_DIGITS)):
-            digits = (self.bytes.take(self.starts[_POS] + place) - np.uint8(ord("0"))) * (place < lengths)
-            values, faulty = np.where(place < lengths, 10 * values + digits, values), faulty | (digits > 9)
-        self.refuse(faulty)
+        values, ends = self._integers(self.starts[_POS])
+        self.refuse((ends != self.ends[:, _POS]) | (self.lengths[_POS] == 0), "POS is malformed: write up to 10 digits")
         return values
 
     def alleles(self) -> tuple[NDArray, NDArray, NDArray]:
@@ -126,9 +146,41 @@ class Fields:
             calls[: len(own), :, record], calls[len(own) :, :, record] = own, ABSENT
         return (calls[:1] if len(calls) == 2 and calls[1].max() == ABSENT else calls), phased
 
-    def refuse(self, faulty: NDArray[np.bool_]) -> None:
+    def reads(self, samples: NDArray[np.intp]) -> NDArray[np.int64]:
+        """[allele, sample, record]: the reads of REF and of the one ALT, 0 where they are missing."""
+        places = np.array([_read_places(self.text(i, _FORMAT, _FORMAT)) for i in range(len(self.lines))]).T
+        self.refuse(places[0] < 0, "pools need read counts: AD, RD and AD, or RO and AO in FORMAT")
+        starts, ends = self.ends[:, _FORMAT + samples].T + 1, self.ends[:, _SAMPLES + samples].T
+        colons = np.r_[np.flatnonzero(self.bytes == ord(":")), len(self.block)]
+        before = np.searchsorted(colons, starts) - 1
+        # A sample may leave out its last fields, which are then read as an empty one at its end.
+        fields = np.where(places[:, None] > 0, colons.take(before + places[:, None], mode="clip") + 1, starts)
+        first, second = np.minimum(fields, ends)
+        reference, after = self._counts(first)
+        listed = self.bytes[after] == ord(",")
+        alternate, end = self._counts(np.where(places[0] == places[1], after + listed, second))
+        paired = np.where(places[0] == places[1], listed | (reference == 0), ~listed)
+        sound = paired & (listed | _ends_genotype(self.bytes[after])) & _ends_genotype(self.bytes[end])
+        self.refuse(~sound.all(0), "the read counts are malformed: each of the two alleles needs one whole number")
+        return np.stack([reference, alternate])
+
+    def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
         if faulty.any():
-            raise MalformedError(self.lines[faulty.argmax()])
+            raise MalformedError(self.lines[faulty.argmax()], cause)
+
+    def _integers(self, starts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The value of the digits from each start, and where they end."""
+        values, ends = np.zeros(starts.shape, np.int64), starts.copy()
+        for _ in range(_MOST_DIGITS):
+            digits = self.bytes.take(ends) - np.uint8(ord("0"))
+            if not (more := digits <= 9).any():
+                break
+            values, ends = np.where(more, 10 * values + digits, values), ends + more
+        return values, ends
+
+    def _counts(self, starts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        values, ends = self._integers(starts)
+        return values, ends + (self.bytes.take(starts) == ord("."))
 
     def _any_genotypes(self, record: int, samples: NDArray[np.intp]) -> tuple[NDArray, list[bool]]:
         tags, *columns = self.text(record, _FORMAT, -1).split(b"\t")
@@ -137,7 +189,8 @@ class Fields:
             texts = [[*columns[sample].split(b":"), *[b"."] * place][place] for sample in samples.tolist()]
             calls = list(map(_genotype, texts))
         except ValueError as error:
-            raise MalformedError(self.lines[record]) from error
+            cause = "this record is truncated or malformed: each sample needs a GT such as 0/1 or ./., with no spaces"
+            raise MalformedError(self.lines[record], cause) from error
         ploidy = max(map(len, calls))
         return np.array([own + (ABSENT,) * (ploidy - len(own)) for own in calls]).T, [b"/" not in t for t in texts]
 
@@ -161,13 +214,21 @@ def _ends_genotype(letters: NDArray[np.uint8]) -> NDArray[np.bool_]:
 def _alleles(text: bytes) -> tuple[int, bool, bytes]:
     reference, alternates = text.decode(errors="replace").split("\t")
     alleles = [reference, *(alternates.split(",") if alternates != "." else [])]
-    bases = bytes(ord(allele.upper()) if allele in BASES else 0 for allele in alleles[:_MOST_BASES])
-    return len(alleles), SINGLE_BASES.issuperset(alleles), bases.ljust(_MOST_BASES, b"\0")
+    bases = bytes(ord(allele.upper()) if allele in _BASES else 0 for allele in alleles[:_MOST_BASES])
+    return len(alleles), _SINGLE_BASES.issuperset(alleles), bases.ljust(_MOST_BASES, b"\0")
+
+
+@lru_cache(maxsize=4_096)
+def _read_places(text: bytes) -> Sequence[int]:
+    """Where in FORMAT the reads of REF and of ALT are, or -1."""
+    tags = text.split(b":")
+    found = next((option for option in _READ_TAGS if set(option) <= set(tags)), None)
+    return (tags.index(found[0]), tags.index(found[-1])) if found else (-1, -1)
 
 
 @lru_cache(maxsize=4_096)
 def _genotype(text: bytes) -> tuple[int, ...]:
-    if not _GENOTYPE.fullmatch(text):
+    if not _GENOTYPE.fullmatch(text := text.lstrip(b"/|")):  # from VCF 4.4 on, the first allele has a phase too
         raise ValueError(text)
     # Codes past 127 belong to sites with so many alleles that they are not single bases.
     return tuple(MISSING if allele == b"." else min(int(allele), 127) for allele in re.split(rb"[/|]", text))

@@ -1,23 +1,20 @@
 """A VCF's records as runs of sites."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.workers import stream_jobs
 from jaxsfs.data.sites import ABSENT, MISSING, Fate, Sites, consensus
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE
 from jaxsfs.io.loci import CONTIG_SHIFT
 from jaxsfs.io.samples import Selection
-from jaxsfs.io.text import fault, open_text
-from jaxsfs.io.vcf_fields import Fields, MalformedError
-from jaxsfs.io.vcf_header import VcfHeader
+from jaxsfs.io.text import fault
+from jaxsfs.io.vcf_fields import Fields
+from jaxsfs.io.vcf_source import Vcf
 
-_BYTES_AT_ONCE = 1 << 20
-_LONGEST_LINE = 1 << 28
 _LAST_POSITION = 2**31 - 1
 
 
@@ -30,7 +27,7 @@ class _Run(NamedTuple):
     tagged: bool
 
 
-class VcfFile(VcfHeader):
+class VcfFile(Vcf):
     """One VCF and the choice among its samples. ``tagged`` says whether a record so far has a base in its AA tag."""
 
     copies = 0  # only the records tell
@@ -44,7 +41,7 @@ class VcfFile(VcfHeader):
     def runs(self) -> Generator[Sites, None, None]:
         """Yield all records in order."""
         contig, last, finished = "", 0, set()
-        for run in filter(None, stream_jobs(self._parse, self._blocks())):
+        for run in self.parsed(self._run):
             positions, origins = run.sites.coordinate, []
             backwards = np.diff(positions, prepend=last) < 0
             for first, name in run.contigs:
@@ -61,46 +58,20 @@ class VcfFile(VcfHeader):
             last, self.tagged = positions[-1], self.tagged or run.tagged
             yield run.sites._replace(coordinate=np.repeat(origins, sizes) + np.maximum(positions, 1) - 1)
 
-    def _blocks(self) -> Iterator[tuple[int, bytes]]:
-        """Whole lines, each block with the number of its first."""
-        with open_text(self.path) as text:
-            file, line = text.buffer, self.header_lines + 1
-            if not [file.readline(_LONGEST_LINE) for _ in range(self.header_lines)][-1].startswith(b"#CHROM"):
-                raise fault(self.path, 1, "the VCF header is malformed: its lines must end in LF or CRLF")
-            while block := file.read(_BYTES_AT_ONCE):
-                block += file.readline(_LONGEST_LINE)
-                block += b"\n" * (not block.endswith(b"\n"))
-                yield line, block
-                line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-
-    def _parse(self, job: tuple[int, bytes]) -> _Run | None:
-        line, block = job
-        try:
-            fields = Fields(block.replace(b"\r\n", b"\n") if b"\r" in block else block, len(self.samples))
-            return self._run(fields, line + fields.lines) if len(fields.lines) else None
-        except MalformedError as error:
-            raise self.malformed(line + error.line) from None
-
-    def _run(self, fields: Fields, lines: NDArray[np.int64]) -> _Run:
-        ingroup, outgroup = self.chosen[:2]
+    def _run(self, fields: Fields) -> _Run:
+        ingroup, outgroup, lines = self.chosen.ingroup, self.chosen.outgroup, fields.lines
         positions, (alleles, single, bases) = fields.positions(), fields.alleles()
         table, phased = fields.genotypes(np.array(ingroup + outgroup))
         calls, phased = np.ascontiguousarray(table[:, : len(ingroup)]), phased[: len(ingroup)]
-        faults = {
-            f"the position is past the limit of {_LAST_POSITION:,}": positions > _LAST_POSITION,
-            "a genotype names an allele that ALT lacks": table.max((0, 1)) >= alleles,
-        }
-        if len(ingroup) * len(calls) > MAX_SAMPLE_SIZE:
-            n = (calls != ABSENT).sum((0, 1))
+        fields.refuse(positions > _LAST_POSITION, f"the position is past the limit of {_LAST_POSITION:,}")
+        fields.refuse(table.max((0, 1)) >= alleles, "a genotype names an allele that ALT lacks")
+        if len(ingroup) * len(calls) > MAX_SAMPLE_SIZE and (n := (calls != ABSENT).sum((0, 1))).max() > MAX_SAMPLE_SIZE:
             cause = f"n = {n.max():,} is past the limit of {MAX_SAMPLE_SIZE:,} sequences"
-            faults[f"{cause}; choose samples with --popmap and --pop"] = (n == n.max()) & (n > MAX_SAMPLE_SIZE)
-        for cause, faulty in faults.items():
-            if faulty.any():
-                raise fault(self.path, lines[faulty.argmax()], cause)
+            fields.refuse(n == n.max(), f"{cause}; choose samples with --popmap and --pop")
 
         heterozygous = ((calls[1:] != calls[0]) & (calls[1:] >= 0)).any(0)
         # Phase sets are phased only within themselves.
-        unphased = (heterozygous if "PS" in self.formats else heterozygous & ~phased).any(0)
+        unphased = (heterozygous if self.declares_phase_sets else heterozygous & ~phased).any(0)
         tags, ancestral = fields.ancestral_bases(), np.full(len(lines), MISSING, np.int8)
         if outgroup:
             ancestral = consensus(table[:, len(ingroup) :].reshape(-1, len(lines)))

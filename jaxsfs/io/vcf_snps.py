@@ -1,32 +1,59 @@
 """SNPs in several samples from a VCF: genotypes, or the read depths of pools."""
 
-import re
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
-from jaxsfs.data.sites import ABSENT
-from jaxsfs.data.snps import KINDS, UNCALLED, Design, Individuals, Snps, require_kind, require_size
+from jaxsfs.data.sites import ABSENT, MISSING
+from jaxsfs.data.snps import KINDS, MAX_DEPTH, UNCALLED, Design, Individuals, Snps, require_kind, require_size
 from jaxsfs.io.diyabc.snps import Settings
 from jaxsfs.io.samples import label_key, read_popmap, sex_code, strangers_of
 from jaxsfs.io.selection import NOT_CHOSEN, LocusChoice
-from jaxsfs.io.text import fault, some
-from jaxsfs.io.vcf_header import BASES
-from jaxsfs.io.vcf_stream import VcfStream
+from jaxsfs.io.text import some
+from jaxsfs.io.vcf_fields import Fields
+from jaxsfs.io.vcf_source import Vcf
 
-_CELLS_AT_ONCE = 1 << 18
 _USUAL_KINDS = {"x": "X", "y": "Y", "m": "M", "mt": "M"}
 _SPARE = 8  # loci kept in memory for each one asked for, at least
 
-_Row = tuple[str, NDArray[Any]]  # a locus's kind, and its alleles or reads by individual
+
+class _Loci(NamedTuple):
+    """Each one's line and kind, and its alleles or reads by individual. The last axis is the locus."""
+
+    lines: NDArray[np.int64]
+    kinds: NDArray[np.str_]
+    values: NDArray
+
+    def take(self, index: NDArray) -> "_Loci":
+        return _Loci._make(part[..., index] for part in self)
+
+    @staticmethod
+    def join(parts: Sequence["_Loci"]) -> "_Loci":
+        return _Loci._make(np.concatenate(each, -1) for each in zip(*parts, strict=True))
+
+
+class _Spread:
+    """Every ``stride``-th of the loci that it is offered. The stride doubles whenever it holds over ``most``."""
+
+    def __init__(self, most: float) -> None:
+        self.most, self.stride, self.offered, self.held = most, 1, 0, 0
+        self.parts: list[_Loci] = []
+
+    def offer(self, loci: _Loci) -> None:
+        self.parts.append(loci.take(np.arange(-self.offered % self.stride, len(loci.lines), self.stride)))
+        self.offered, self.held = self.offered + len(loci.lines), self.held + len(self.parts[-1].lines)
+        while self.held > self.most:
+            self.parts = [_Loci.join(self.parts).take(np.arange(0, self.held, 2))]
+            self.stride, self.held = 2 * self.stride, len(self.parts[0].lines)
 
 
 class VcfSnps:
@@ -52,9 +79,8 @@ class VcfSnps:
         pools: Mapping[str, int] | None,
         contigs: Mapping[str, str],
     ) -> None:
-        self._vcf, self._pools = VcfStream(path, {}), pools
+        self._vcf, self._pools = Vcf(path, {}), pools
         self._kinds = {contig: require_kind(kind) for contig, kind in contigs.items()}
-        self._dropped = Counter[str]()
         names = self._vcf.samples
         if popmap is None and pools is None:
             raise InputError(f"{path} is a VCF, so it needs a population map, or the sizes of its pools")
@@ -85,103 +111,87 @@ class VcfSnps:
 
     def read(self, settings: Settings, choice: LocusChoice) -> Snps:
         """The loci that pass the filter. Where far more do than ``choice`` needs, only an even spread is kept."""
-        kept: dict[str, list[tuple[int, NDArray[Any]]]] = {}
-        seen, strides, passed = Counter[str](), dict[str, int](), 0
-        with closing(self._vcf.records(None)) as records:
-            rows = self._rows(records)
-            while run := list(islice(rows, _CELLS_AT_ONCE // len(self._columns) + 1)):
-                failures = settings.apply(self._build(run)).failures()
-                self._dropped.update({reason: int(mask.sum()) for reason, mask in failures.items()})
-                for i in np.flatnonzero(~np.any(list(failures.values()), axis=0)):
-                    kind, values = run[i]
-                    held = kept.setdefault(kind, [])
-                    if seen[kind] % strides.setdefault(kind, 1) == 0:
-                        held.append((passed, values))
-                    seen[kind], passed = seen[kind] + 1, passed + 1
-                    spread = choice.counts is not None and choice.start is None
-                    if spread and len(held) > 2 * _SPARE * (choice.counts or {}).get(kind, 0) + 1:
-                        del held[1::2]
-                        strides[kind] *= 2
+        wanted = choice.counts if choice.start is None else None
+        spreads = {
+            kind: _Spread(math.inf if wanted is None else 2 * _SPARE * wanted.get(kind, 0) + 1) for kind in KINDS
+        }
+        dropped, doubtful = Counter[str](), 0
+        with closing(self._vcf.parsed(partial(self._passing, settings))) as blocks:
+            for loci, losses, unfit in blocks:
+                dropped, doubtful = dropped + losses, doubtful + unfit
+                for kind in set(loci.kinds.tolist()):
+                    spreads[kind].offer(loci.take(loci.kinds == kind))
                 with located(f"{self._vcf.path} (choose fewer with 'loci')"):
-                    require_size(len(self._columns), sum(map(len, kept.values())))
-        loci = sorted((place, kind, values) for kind, held in kept.items() for place, values in held)
-        if not loci:
-            losses = ", ".join(f"{count:,} {reason}" for reason, count in (+self._dropped).items())
-            raise InputError(f"{self._vcf.path} has no usable SNPs" + (f" ({losses})" if losses else ""))
-        self._dropped[NOT_CHOSEN] += passed - len(loci)
-        snps = self._build([(kind, values) for _, kind, values in loci])
-        return settings.apply(replace(snps, dropped=dict(+self._dropped), notes=self._notes))
+                    require_size(len(self._columns), sum(spread.held for spread in spreads.values()))
+        if not (parts := [part for spread in spreads.values() for part in spread.parts]):
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+            raise InputError(f"{self._vcf.path} has no usable SNPs" + (f" ({reasons})" if reasons else ""))
+        dropped[NOT_CHOSEN] = sum(spread.offered - spread.held for spread in spreads.values())
+        loci = _Loci.join(parts)
+        notes = self._notes + [f"Took {doubtful:,} heterozygous calls on a single gene copy as missing."] * (
+            doubtful > 0
+        )
+        snps = self._build(loci.take(np.argsort(loci.lines)))
+        return settings.apply(replace(snps, dropped=dict(+dropped), notes=notes))
 
-    def _rows(self, records: Iterator[tuple[int, str, Any]]) -> Iterator[_Row]:
-        sexed, doubtful = (self._people.sexes != "9").any(), 0
-        ploidy = {kind: self._people.ploidy(np.array([kind]))[:, 0] for kind in KINDS}
-        for line, contig, record in records:
-            if contig not in self._kinds:
-                self._kinds[contig] = _USUAL_KINDS.get(re.sub("^chr", "", contig.casefold()), "A")
-            kind, alleles = self._kinds[contig], [record.REF, *record.ALT]
-            if reason := self._reason(record, alleles, kind, sexed):
-                self._dropped[reason] += 1
-            elif self._pools is not None:
-                yield kind, self._reads(line, record)
-            else:
-                kind, genotypes, unfit = self._genotypes(line, record, kind, ploidy)
-                doubtful += unfit
-                yield kind, genotypes
-        if doubtful:
-            self._notes.append(f"Took {doubtful:,} heterozygous calls on a single gene copy as missing.")
+    def _passing(self, settings: Settings, fields: Fields) -> tuple[_Loci, Counter[str], int]:
+        """A block's loci that pass the filter, why the others do not, and how many calls were taken as missing."""
+        firsts, contigs = zip(*fields.contigs(), strict=True)
+        kinds = np.repeat(list(map(self._kind, contigs)), np.diff(firsts, append=len(fields.lines)))
+        alleles, _, bases = fields.alleles()
+        flaws = {
+            "failed FILTER": ~fields.passed(),
+            "monomorphic": alleles == 1,
+            "not a SNP with two alleles": (alleles > 2) | ~bases[:, :2].all(1),
+            "not autosomal": (kinds != "A") & (self._pools is not None),
+            "on X or Y, with no sexes in the map": np.isin(kinds, ["X", "Y"]) & (self._people.sexes == "9").all(),
+        }
+        usable, dropped = np.ones(len(kinds), bool), Counter[str]()
+        for reason, flawed in flaws.items():
+            dropped[reason] = int((flawed & usable).sum())
+            usable &= ~flawed
+        fields, kinds = fields.take(usable), kinds[usable]
+        if not usable.any():
+            return _Loci(fields.lines, kinds, np.zeros(0)), dropped, 0
+        if self._pools is None:
+            loci, unfit = self._genotypes(fields, kinds)
+        else:
+            reads = fields.reads(self._columns)
+            fields.refuse(reads.max((0, 1)) > MAX_DEPTH, f"a read count is past the limit of {MAX_DEPTH:,}")
+            loci, unfit = _Loci(fields.lines, kinds, reads[::-1].swapaxes(0, 1).astype(np.int32)), 0
+        failures = settings.apply(self._build(loci)).failures()
+        dropped.update({reason: int(mask.sum()) for reason, mask in failures.items()})
+        return loci.take(~np.any(list(failures.values()), axis=0)), dropped, unfit
 
-    def _reason(self, record: Any, alleles: list[str], kind: str, sexed: bool) -> str | None:
-        if record.FILTER:
-            return "failed FILTER"
-        if len(alleles) == 1:
-            return "monomorphic"
-        if len(alleles) > 2 or not BASES.issuperset(alleles):
-            return "not a SNP with two alleles"
-        if self._pools is not None and kind != "A":
-            return "not autosomal"
-        return "on X or Y, with no sexes in the map" if kind in "XY" and not sexed else None
+    def _kind(self, contig: str) -> str:
+        return self._kinds.get(contig) or _USUAL_KINDS.get(contig.casefold().removeprefix("chr"), "A")
 
-    def _genotypes(
-        self, line: int, record: Any, kind: str, ploidy: Mapping[str, NDArray[np.int8]]
-    ) -> tuple[str, NDArray[np.int8], int]:
-        try:
-            calls = record.genotype.array()[self._columns, :-1]
-        except Exception as error:  # cyvcf2 raises the base class
-            raise self._vcf.malformed(line) from error
-        if calls.max() > 1:
-            raise fault(self._vcf.path, line, "a genotype names an allele that ALT lacks")
-        written, alternate = (calls != ABSENT).sum(1), (calls == 1).sum(1)
-        whole = (calls >= 0).sum(1) == written
-        kind = "H" if kind == "A" and (written[whole] == 1).all() else kind
-        copies = ploidy[kind]
+    def _genotypes(self, fields: Fields, kinds: NDArray[np.str_]) -> tuple[_Loci, int]:
+        calls, _ = fields.genotypes(self._columns)
+        fields.refuse(calls.max((0, 1)) > 1, "a genotype names an allele that ALT lacks")
+        written, alternate = (calls != ABSENT).sum(0, dtype=np.int16), (calls == 1).sum(0, dtype=np.int8)
+        whole = (calls != MISSING).all(0)
+        kinds = np.where((kinds == "A") & ~(whole & (written > 1)).any(0), "H", kinds)
+        copies = self._people.ploidy(kinds)
         if (wrong := whole & ((written > 2) | (written < copies))).any():
-            who = wrong.argmax()
-            cause = f"{self._people.names[who]} has {written[who]} alleles where type {kind} gives it {copies[who]}"
-            raise fault(self._vcf.path, line, f"{cause}; check its sex, or give the contig's type in 'contigs'")
-        unfit = whole & (copies == 1) & (alternate % written != 0)
-        genotypes = np.where(whole & ~unfit, np.minimum(alternate, copies), UNCALLED).astype(np.int8)
-        return kind, genotypes, int(unfit.sum())
+            at = wrong.any(0).argmax()
+            who = wrong[:, at].argmax()
+            fields.refuse(
+                wrong.any(0),
+                f"{self._people.names[who]} has {written[who, at]} alleles where type {kinds[at]} gives it"
+                f" {copies[who, at]}; check its sex, or give the contig's type in 'contigs'",
+            )
+        unfit = whole & (copies == 1) & (alternate > 0) & (alternate < written)
+        genotypes = np.where(whole & ~unfit, np.minimum(alternate, copies), np.int8(UNCALLED))
+        return _Loci(fields.lines, kinds, genotypes), int(unfit.sum())
 
-    def _reads(self, line: int, record: Any) -> NDArray[np.int32]:
-        """Reads of ALT and of REF, from the fields of GATK and bcftools, VarScan or freebayes."""
-        found = {tag: record.format(tag) for tag in self._vcf.formats & {"RD", "AD", "RO", "AO"}}
-        options = ([found.get(tag) for tag in tags] for tags in (("RD", "AD"), ("AD",), ("RO", "AO")))
-        tables: list[Any] = next((tables for tables in options if all(table is not None for table in tables)), [])
-        if not tables or any(table.dtype.kind != "i" for table in tables):
-            raise fault(self._vcf.path, line, "pools need read counts: an AD field, declared as Integer in the header")
-        reads = np.maximum(np.hstack(tables)[self._columns], 0)
-        if reads.shape[1] != 2 and reads.any():
-            raise fault(self._vcf.path, line, "AD needs one count for each of the two alleles")
-        return np.broadcast_to(reads, (len(reads), 2))[:, ::-1]
-
-    def _build(self, rows: list[_Row]) -> Snps:
-        kinds, table = np.array([kind for kind, _ in rows]), np.stack([values for _, values in rows], -1)
+    def _build(self, loci: _Loci) -> Snps:
         with located(str(self._vcf.path)):
             if self._pools is None:
-                return Snps.of_genotypes(self._labels, self._people, kinds, table)
-            reads = self._people.totals(table)
+                return Snps.of_genotypes(self._labels, self._people, loci.kinds, loci.values)
+            reads = self._people.totals(loci.values)
             sizes = {label: self._pools[label] for label in self._labels}
-            return Snps(Design.of_pools(sizes, len(rows), depth=reads.sum(1)), reads[:, 0])
+            return Snps(Design.of_pools(sizes, len(loci.kinds), depth=reads.sum(1)), reads[:, 0])
 
 
 def vcf_lines(snps: Snps) -> Iterator[str]:

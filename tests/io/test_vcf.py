@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io import vcf_records
+from jaxsfs.io import vcf_source
 from jaxsfs.io.read import read_spectra
 
 AA = '##INFO=<ID=AA,Number=1,Type=String,Description="Ancestral">\n'
@@ -63,6 +63,13 @@ MIXED = vcf(
         re.sub(r"\t([\d.](\|[\d.])?)(?=(\t[\d.|]+)*\n)", r"\t9:\1", MIXED).replace("\tGT\t", "\tDP:GT\t"),
         MIXED.replace("\tAA=", "\tCAA=T;DP=4;AA=").replace("AA=A\t", "AA=A;DB\t"),
         gzip.compress(MIXED.encode(), mtime=0),
+        "\ufeff" + MIXED,
+        MIXED.replace("\n", "\r"),
+        MIXED.replace("\n", " \n"),
+        "nohup: ignoring input\n\n" + MIXED,
+        re.sub(r"[^\t\n]*,[^\t\n]*", r'"\g<0>"', MIXED).replace("\n", "\t\t\r\n") + "\t\t",
+        MIXED.replace("\t0|1", "\t|0|1"),
+        MIXED.replace("Ancestral", "ancêtre").encode("latin-1"),
     ],
     ids=[
         "plain",
@@ -74,6 +81,13 @@ MIXED = vcf(
         "GT last",
         "other tags",
         "gzip",
+        "bom",
+        "cr",
+        "trailing blanks",
+        "log above",
+        "spreadsheet",
+        "version 4.4",
+        "latin-1",
     ],
 )
 def test_every_record_is_counted_once(content, write, capfd):
@@ -233,7 +247,7 @@ def test_samples_go_instead_of_sites_when_most_sites_are_incomplete(write):
         (vcf("c 1 A C . . " + "0|1 " * 513), "n = 1,026 is past the limit"),
         (MIXED.replace("s1", "s0"), "header is malformed"),
         (MIXED.replace("\t", " "), "line 5: .*tab-separated"),
-        ("\ufeff" + MIXED, "line 1: .*byte-order mark"),
+        (vcf(singleton("c", "1e+05")), "line 6: POS is malformed"),
     ],
     ids=range(12),
 )
@@ -272,7 +286,7 @@ def test_truncated_compressed_files_are_errors(write, tmp_path, capfd):
 
 @pytest.mark.parametrize(("ploidy", "records_at_once"), [(1, 300), (2, 1 << 13), (3, 5_000)])
 def test_agrees_with_tskit(ploidy, records_at_once, write, monkeypatch):
-    monkeypatch.setattr(vcf_records, "_BYTES_AT_ONCE", records_at_once)
+    monkeypatch.setattr(vcf_source, "_BYTES_AT_ONCE", records_at_once)
     trees = msprime.sim_ancestry(6, ploidy=ploidy, sequence_length=40_000, recombination_rate=2e-4, random_seed=1)
     trees = msprime.sim_mutations(trees, 1e-3, random_seed=2)
     trees = trees.delete_sites([site.id for site in trees.sites() if len(site.mutations) > 1 or not site.position])

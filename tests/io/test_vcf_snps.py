@@ -88,9 +88,7 @@ def test_written_files_read_back(text, name, tmp_path):
         abc.write_snps(snps, tmp_path / name)
 
 
-@pytest.mark.parametrize("added_singly", [0, 5_000])
-def test_contigs_that_the_header_lacks(added_singly, tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxsfs.io.vcf_stream._CONTIGS_ADDED_SINGLY", added_singly)
+def test_contigs_that_the_header_lacks(tmp_path):
     rows = [f"tag{i} A T . GT 0/1 1|1 0/0 1/1" for i in range(3)]
     assert read(tmp_path, rows).counts.tolist() == [[3, 3, 3], [0, 0, 0]]
     with pytest.raises(InputError, match="malformed"):

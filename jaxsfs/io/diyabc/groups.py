@@ -12,7 +12,7 @@ from jaxsfs.io.text import fault
 from jaxsfs.models.mutation import SUBSTITUTION_MODELS, Mutation, Quantity, Stepwise, Substitution
 from jaxsfs.models.scenarios.priors import Prior
 
-LOCUS = rf".*?(?:< ?(\w) ?> ?)?\[(?:(M)\] ?G{COUNT} {COUNT} {COUNT}|(S)\] ?G{COUNT}(?: {COUNT})?)"
+_LOCUS = rf".*?(?:< ?(\w) ?> ?)?\[(?:(M)\] ?G{COUNT} {COUNT} {COUNT}|(S)\] ?G{COUNT}(?: {COUNT})?)"
 
 _KEYWORDS = {"M": ("MU", "P", "SNI"), "S": ("MU", "K1", "K2")}
 _NUMBER = r"([-+\d.e]+)"
@@ -23,17 +23,17 @@ def read_groups(lines: Lines, count_line: int, count: str) -> tuple[list[Use], l
     """From the first locus on."""
     uses: list[Use] = []
     while not uses or lines.peek(r".*\[[MS]\] ?G\d.*"):
-        number, match = lines.take(LOCUS, "locus1 <A> [M] G1 2 40' or 'locus2 <M> [S] G2 600")
+        number, match = lines.take(_LOCUS, "locus1 <A> [M] G1 2 40' or 'locus2 <M> [S] G2 600")
         with lines.at(number):
             kind, motif = match[1] and require_kind(match[1]), int(match[4]) if match[2] else None
         uses.append(Use(int(match[3] or match[7]), kind, motif, int(match[5] or 0), lines.place(number)))
     lines.require_count(count_line, count, len(uses), "loci")
     count_line, counts = lines.take(rf"group priors ?\( ?{COUNT} ?\)", "group priors (1)")
-    groups: list[Mutation] = []
+    groups, used = list[Mutation](), {use.group for use in uses}
     while not groups or lines.peek(r"group G\d+ ?\[[MS]\]"):
         number, title = lines.take(rf"group G{len(groups) + 1} ?\[([MS])\]", f"group G{len(groups) + 1} [M]")
         groups.append(_read_group(lines, number, title[1].upper()))
-        if not any(use.group == len(groups) for use in uses):
+        if len(groups) not in used:
             raise fault(lines.path, number, "no locus is in this group")
     lines.require_count(count_line, counts[1], len(groups), "groups")
     for use in uses:

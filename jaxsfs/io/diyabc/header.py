@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +14,9 @@ from jaxsfs.io.diyabc.lines import COUNT, Lines
 from jaxsfs.io.markers import Use, read_described
 from jaxsfs.io.selection import LocusChoice
 from jaxsfs.io.snps import read_snps
-from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.io.text import fault
 from jaxsfs.models.scenarios.expressions import NAME, Condition
-from jaxsfs.models.scenarios.model import ScenarioModel
+from jaxsfs.models.scenarios.model import MAX_SCENARIOS, ScenarioModel
 from jaxsfs.models.scenarios.priors import Prior
 from jaxsfs.models.scenarios.scenario import Scenario
 
@@ -60,9 +59,8 @@ def read_header(path: Path) -> Header:
     read = read_groups if lines.peek(r".*\[[MS]\].*") else _read_snps
     loci, mutation = read(lines, count_line, count[1])
     model = ScenarioModel(scenarios, priors, conditions, mutation=mutation, draw_until=draw_until)
-    with_blanks = dict(islice(filled_lines(path), len(opening) + 1))  # a file's name may hold several in a row
     number = opening[-1][0]
-    return Header(with_blanks[number].strip('"'), lines.place(number), model, loci)
+    return Header(lines.written[number].strip('"'), lines.place(number), model, loci)
 
 
 def _read_scenarios(lines: Lines) -> list[Scenario]:
@@ -71,6 +69,8 @@ def _read_scenarios(lines: Lines) -> list[Scenario]:
     while not titles or lines.peek(r"scenario\b.*"):
         titles.append(lines.take(_SCENARIO, "scenario 1 [0.5] (4)"))
         bodies.append(lines.until(r"scenario\b.*|historical\b.*|loci\b.*"))
+        if len(titles) > MAX_SCENARIOS:
+            raise fault(lines.path, titles[-1][0], f"the scenarios are past the limit of {MAX_SCENARIOS}")
         if int(titles[-1][1][1]) != len(titles) or not bodies[-1]:
             raise fault(lines.path, titles[-1][0], f"expected scenario {len(titles)}, then its sizes and events")
     weights = _probabilities(lines, titles)

@@ -1,13 +1,12 @@
 """A header's lines, read from the front."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError, located
-from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.io.text import Line, fault, filled_lines, place
 
 COUNT = r"(\d{1,9})"
 
@@ -15,11 +14,12 @@ _MAX_LINES = 200_000
 
 
 class Lines:
-    """Those that are not blank."""
+    """Those that are not blank, with single spaces. ``written`` has each by its number, as it is."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.next = path, 0
-        self.lines = [(number, " ".join(line.split())) for number, line in islice(filled_lines(path), _MAX_LINES)]
+        self.written = dict(islice(filled_lines(path), _MAX_LINES))
+        self.lines = [(number, " ".join(line.split())) for number, line in self.written.items()]
         if len(self.lines) in (0, _MAX_LINES):
             raise InputError(f"{path} is " + (f"past the limit of {_MAX_LINES:,} lines" if self.lines else "empty"))
 
@@ -37,19 +37,17 @@ class Lines:
         self.next += 1
         return self.lines[self.next - 1][0], match
 
-    def until(self, pattern: str) -> list[tuple[int, str]]:
+    def until(self, pattern: str) -> list[Line]:
         start = self.next
         while self.next < len(self.lines) and not self.peek(pattern):
             self.next += 1
         return self.lines[start : self.next]
 
     def place(self, number: int) -> str:
-        return f"{self.path}, line {number}"
+        return place(self.path, number)
 
-    @contextmanager
-    def at(self, number: int) -> Iterator[None]:
-        with located(self.place(number)):
-            yield
+    def at(self, number: int) -> AbstractContextManager[None]:
+        return located(self.place(number))
 
     def require_count(self, number: int, stated: str | int, found: int, what: str) -> None:
         if int(stated) != found:

@@ -1,6 +1,9 @@
 """DIYABC's output: observed statistics, and the reference table in binary."""
 
+import math
+import re
 import struct
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -9,26 +12,44 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import require_inside
-from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.io.cells import is_number_like, parse_number, split_cells
+from jaxsfs.io.number_rows import uncommented
+from jaxsfs.io.text import fault, numbered_lines
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 
 OBSERVED, TABLE = "statobsRF.txt", "reftableRF.bin"
 
+_UNDEFINED = re.compile(r"[-+]?(nan?|n/a|inf)", re.IGNORECASE)
+
 
 def read_observed_rows(path: Path) -> list[dict[str, float]]:
     """For each data set, names to values, which may be NaN."""
-    lines = [(number, line.split()) for number, line in filled_lines(path)]
-    if len(lines) < 2:
+    lines = list(uncommented(numbered_lines(path, errors="replace")))
+    first = next((i for i in range(1, len(lines)) if _holds_values(lines[i][1])), None)
+    if first is None:
         raise fault(path, 1, "expected a line of statistics' names, and one of their values")
-    names, rows = lines[0][1], []
-    for number, words in lines[1:]:
-        if len(words) != len(names):
-            raise fault(path, number, f"there are {len(words):,} values for {len(names):,} names of statistics")
-        try:
-            rows.append(dict(zip(names, map(float, words), strict=True)))
-        except ValueError as error:
-            raise fault(path, number, str(error)) from error
+    heading, titles = lines[first - 1]
+    separator = next((mark for mark in ";,|" if mark in titles), " ")
+    names, *table = (split_cells(line.replace("\t", " "), separator) for _, line in lines[first - 1 :])
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise fault(path, heading, f"expected each statistic's name once, but {repeated[0][:40]!r} repeats")
+    rows = []
+    for (number, _), cells in zip(lines[first:], table, strict=True):
+        if len(cells) != len(names):
+            raise fault(path, number, f"there are {len(cells):,} values for {len(names):,} names of statistics")
+        row = {}
+        for name, cell in zip(names, cells, strict=True):
+            try:
+                row[name] = math.nan if _UNDEFINED.fullmatch(cell) else parse_number(cell, separator, grouped=False)
+            except ValueError as error:
+                raise fault(path, number, f"{name[:40]} {error}") from error
+        rows.append(row)
     return rows
+
+
+def _holds_values(line: str) -> bool:
+    words = re.findall(r'[^\s;,|"]+', line)
+    return 3 * sum(map(is_number_like, words)) > 2 * len(words)
 
 
 def read_observed(path: Path) -> dict[str, float]:

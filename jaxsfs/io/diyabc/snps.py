@@ -10,18 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
-from jaxsfs.data.snps import KINDS, MAX_DEPTH, UNCALLED, Design, Individuals, Snps, require_kind, require_size
-from jaxsfs.io.samples import sex_code
-from jaxsfs.io.text import fault, filled_lines
+from jaxsfs.data.snps import KINDS, MAX_DEPTH, MAX_LOCI, UNCALLED, Design, Individuals, Snps, require_kind, require_size
+from jaxsfs.io.cells import split_cells, table_lines
+from jaxsfs.io.samples import label_key, sex_code
+from jaxsfs.io.text import SEPARATORS, Line, fault, numbered_lines, place, some
 
 _MISSING = 9
 _TITLE_LINES = 50
-_TO_BLANKS = str.maketrans(dict.fromkeys('\t,;|"\xa0', " "))
+_TO_BLANKS = str.maketrans(dict.fromkeys('\t,;|"', " "))
 _TAG = re.compile(r"<\s*(NM|MAF|MRC)\b([^<>]*)(>?)", re.IGNORECASE)
 _NUMBER = r"(\d{1,9}(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|[.,]\d+)"
 _TAG_VALUES = {"NM": rf"={_NUMBER}(?:NF)?", "MAF": rf"={_NUMBER}", "MRC": r"=(\d{1,9})(?:\.0*)?"}
 _TAG_FIELDS = {"NM": "males_per_female", "MAF": "maf", "MRC": "mrc"}
-_Lines = Iterator[tuple[int, str]]
+_WHOLE = re.compile(r"(?<=\d)\.00?(?!\S)")  # pandas writes 2.0 in a column that has a gap
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Settings:
 
 def read_diyabc_snps(path: Path) -> Snps:
     """All the loci of a file, with its title's settings."""
-    lines, tags = filled_lines(path), dict[str, tuple[int, float]]()
+    lines, tags = table_lines(numbered_lines(path, errors="replace")), dict[str, tuple[int, float]]()
     for _, (number, line) in zip(range(_TITLE_LINES), lines, strict=False):
         words = line.translate(_TO_BLANKS).split()
         opening = [word.upper() for word in words[:3]]
@@ -56,7 +57,7 @@ def read_diyabc_snps(path: Path) -> Snps:
         cause = "a DIYABC SNP file has a title, then a line that starts with 'IND SEX POP' or 'POOL'"
         raise fault(path, 1, cause)
     for name, (number, value) in tags.items():
-        with located(f"{path}, line {number}"):
+        with located(place(path, number)):
             snps = Settings(**{name: int(value) if name == "mrc" else value}).apply(snps)  # type: ignore[arg-type]
     return snps
 
@@ -72,17 +73,18 @@ def read_tags(path: Path, number: int, title: str) -> dict[str, tuple[int, float
     return tags
 
 
-def _read_individuals(path: Path, first: int, heading: str, letters: list[str], lines: _Lines) -> Snps:
-    with located(f"{path}, line {first}"):
+def _read_individuals(path: Path, first: int, heading: str, letters: list[str], lines: Iterator[Line]) -> Snps:
+    with located(place(path, first)):
         if not letters:
             raise InputError(f"IND SEX POP is not followed by a type ({', '.join(KINDS)}) for each locus")
-        upper = {letter: require_kind(letter) for letter in dict.fromkeys(letters)}
+        # R and pandas number the columns that share a name: A, A.1, A.2.
+        upper = {letter: require_kind(re.sub(r"\.\d+$", "", letter)) for letter in dict.fromkeys(letters)}
     kinds = np.array([upper[letter] for letter in letters])
     # Names may hold blanks only where something else separates the columns.
     separator = next((mark for mark in "\t;,|" if mark in heading[:30]), None)
     numbers, people, rows = [], [], list[NDArray[np.int8]]()
     for number, line in lines:
-        with located(f"{path}, line {number}"):
+        with located(place(path, number)):
             require_size(len(rows) + 1, len(kinds))
             person, calls = _read_person(line, separator, len(kinds))
         numbers.append(number)
@@ -91,8 +93,13 @@ def _read_individuals(path: Path, first: int, heading: str, letters: list[str], 
     if not rows:
         raise fault(path, first, "no individuals follow")
     names, sexes, labels = zip(*people, strict=True)
-    order = {label: i for i, label in enumerate(dict.fromkeys(labels))}
-    individuals = Individuals(names, np.array(list(map(sex_code, sexes))), np.array([order[x] for x in labels]))
+    if "" in labels:
+        raise fault(path, numbers[labels.index("")], "this individual has no sample under POP")
+    spelled: dict[str, str] = {}
+    samples = [spelled.setdefault(label_key(label), label) for label in labels]
+    order = {label: i for i, label in enumerate(spelled.values())}
+    respelled = [f"{label} as {own}" for label, own in dict(zip(labels, samples, strict=True)).items() if label != own]
+    individuals = Individuals(names, np.array(list(map(sex_code, sexes))), np.array([order[x] for x in samples]))
     genotypes = np.stack(rows)
     genotypes[genotypes == _MISSING] = UNCALLED
     ploidy = individuals.ploidy(kinds)
@@ -102,17 +109,23 @@ def _read_individuals(path: Path, first: int, heading: str, letters: list[str], 
             path,
             numbers[row],
             f"{names[row]} has genotype {genotypes[row, locus]} at locus {locus + 1:,}, but an individual of sex"
-            f" {sexes[row]} has {ploidy[row, locus]} copies of a locus of type {kinds[locus]}",
+            f" {sexes[row][:20]} has {ploidy[row, locus]} copies of a locus of type {kinds[locus]}",
         )
     with located(str(path)):
-        return Snps.of_genotypes(list(order), individuals, kinds, genotypes)
+        snps = Snps.of_genotypes(list(order), individuals, kinds, genotypes)
+    return replace(snps, notes=[f"Read the sample {some(respelled)} in {path}."]) if respelled else snps
 
 
 def _read_person(line: str, separator: str | None, loci: int) -> tuple[list[str], NDArray[np.int8]]:
+    line = line.lstrip(SEPARATORS)
     *person, rest = line.split(separator, 3)
+    if line.startswith('"') or '"' in "".join(person):  # a quoted name may hold the separator
+        cells = split_cells(line, separator or " ")
+        person, rest = cells[:3], " ".join(cells[3:])
     if len(person) < 3:
         *person, rest = line.split(None, 3) if len(line.split(None, 3)) == 4 else ("", "", "", "")
-    text = np.frombuffer(rest.translate(_TO_BLANKS).encode("ascii", "replace"), np.int8)
+    rest = _WHOLE.sub("", rest.translate(_TO_BLANKS)) if "." in rest else rest.translate(_TO_BLANKS)
+    text = np.frombuffer(rest.encode("ascii", "replace"), np.int8)
     filled = text != ord(" ")
     row = text[filled] - np.int8(ord("0"))
     if (
@@ -121,14 +134,14 @@ def _read_person(line: str, separator: str | None, loci: int) -> tuple[list[str]
         and ((row >= 0) & (row <= 2) | (row == _MISSING)).all()
     ):
         return [field.strip('" ') for field in person], row
-    words = rest.translate(_TO_BLANKS).split()
+    words = rest.split()
     if len(words) != loci:
         raise InputError(f"after a name, a sex and a sample there are {len(words):,} genotypes, for {loci:,} loci")
     locus = next((i for i, word in enumerate(words) if word not in ("0", "1", "2", "9")), 0)
     raise InputError(f"the genotype at locus {locus + 1:,} is {words[locus][:20]!r}, not 0, 1, 2, or 9 for missing")
 
 
-def _read_pools(path: Path, first: int, heading: str, lines: _Lines) -> Snps:
+def _read_pools(path: Path, first: int, heading: str, lines: Iterator[Line]) -> Snps:
     words = re.sub(" ?: ?", ":", " ".join(heading.translate(_TO_BLANKS).split())).split()[1:]
     pools = [re.fullmatch(r"(.+):(\d{1,9})", word) for word in words if not word.upper().startswith("POP_NAME:H")]
     sizes = {pool[1]: int(pool[2]) for pool in pools if pool}
@@ -137,15 +150,17 @@ def _read_pools(path: Path, first: int, heading: str, lines: _Lines) -> Snps:
     shape = re.compile(rf"\s*(?:\d{{1,6}}\s+){{{2 * len(sizes) - 1}}}\d{{1,6}}\s*", re.ASCII)
     rows = []
     for number, line in lines:
-        rows.append(line.translate(_TO_BLANKS))
+        counts = line.translate(_TO_BLANKS)
+        rows.append(_WHOLE.sub("", counts) if "." in counts else counts)
         if not shape.fullmatch(rows[-1]):
             cause = f"expected {2 * len(sizes)} read counts from 0 to {MAX_DEPTH:,}, two for each pool"
             raise fault(path, number, f"{cause}, but found {line[:80]!r}")
-        require_size(1, len(rows))
+        if len(rows) > MAX_LOCI:
+            raise fault(path, number, f"the loci are past the limit of {MAX_LOCI:,}")
     if not rows:
         raise fault(path, first, "no loci follow")
     reads = np.loadtxt(rows, np.int32, ndmin=2).T
-    with located(f"{path}, line {first}"):
+    with located(place(path, first)):
         return Snps(Design.of_pools(sizes, len(rows), depth=reads[::2] + reads[1::2]), reads[::2])
 
 
