@@ -23,7 +23,9 @@ from jaxsfs.models.scenarios.steps import Steps
 if TYPE_CHECKING:
     from jaxsfs.abc.records import RecordMaker
 
-_SCHEDULED = 512  # records whose steps are held at once; every batch size divides it
+_SCHEDULED_CELLS = (
+    1 << 22
+)  # of the steps that are held at once; each scenario costs as much for few records as for many
 _Job = tuple[int, int, Draws, Steps]  # a span's first record, the batch's first, and the batch
 
 
@@ -183,11 +185,12 @@ class _Simulation:
             yield Chunk.joined(parts)
 
     def _batches(self, spans: list[_Span]) -> Iterator[_Job]:
-        batch = self._maker.batch
+        batch, room = self._maker.batch, self.model.capacity
+        scheduled = batch * max(_SCHEDULED_CELLS // (batch * room.steps * (room.demes + 2) ** 2), 1)
         for start, stop, given in spans:
             draws = given or self.model.draw(start, stop, self.seed)
             for offset in range(0, stop - start, batch):
-                if not offset % _SCHEDULED:
-                    steps = self.model.steps(draws.take(slice(offset, offset + _SCHEDULED)))
-                rows = slice(offset % _SCHEDULED, offset % _SCHEDULED + batch)
+                if not offset % scheduled:
+                    steps = self.model.steps(draws.take(slice(offset, offset + scheduled)))
+                rows = slice(offset % scheduled, offset % scheduled + batch)
                 yield start, start + offset, draws.take(slice(offset, offset + batch)), steps.take(rows)

@@ -71,9 +71,8 @@ def forward(layers: Layers, inputs: Array, scenarios: int, xp: Any) -> Outputs:
 
     hidden = dense(0, inputs)
     for block in range(1, len(layers) - 1, 2):
-        hidden = hidden + dense(
-            block + 1, gate(dense(block, hidden / xp.sqrt(1 + (hidden**2).mean(-1, keepdims=True))))
-        )
+        normalised = hidden / xp.sqrt(1 + (hidden**2).mean(-1, keepdims=True))
+        hidden = hidden + dense(block + 1, gate(dense(block, normalised)))
     out = dense(-1, hidden).reshape(len(hidden), scenarios, -1)
     return Outputs(out[..., 0], out[..., 1::2], xp.clip(out[..., 2::2] - 0.5, -7, 2))
 

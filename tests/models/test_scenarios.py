@@ -95,6 +95,16 @@ def test_a_draw_depends_only_on_its_seed_and_index():
     whole = model.draw(0, 900, 5).parameters
     np.testing.assert_array_equal(model.draw(250, 700, 5).parameters, whole[250:700])
     assert len(np.union1d(whole, model.draw(0, 900, 6).parameters)) == 1800
+    pieces = [model.draw(start, start + 100, 5).parameters for start in range(0, 900, 100)]
+    np.testing.assert_array_equal(np.concatenate(pieces), whole)
+
+
+def test_a_fault_too_rare_to_rehearse_is_redrawn():
+    model = ScenarioModel(Scenario("N", "0 sample 1"), {"N": "UN[0.4,5000]"})
+    whole = model.draw(0, 200_000, 0).parameters
+    assert whole.min() == 1 and len(whole) == 200_000
+    pieces = [model.draw(start, start + 1000, 0).parameters for start in range(0, 200_000, 1000)]
+    np.testing.assert_array_equal(np.concatenate(pieces), whole)
 
 
 def test_a_size_change_at_a_negative_time_lasts_to_the_present():

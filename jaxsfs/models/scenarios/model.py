@@ -125,7 +125,8 @@ class ScenarioModel:
     def draw(self, start: int, stop: int, seed: int) -> Draws:
         """The records from ``start`` to before ``stop``. Each depends only on the seed and its index."""
         keys, latest = [(block, seed) for block in range(start // BLOCK, -(-stop // BLOCK))], self._latest
-        blocks = [latest.get(key) or self._draw_block(*key) for key in keys]
+        blocks = [latest[key] for key in keys[:1] if key in latest]
+        blocks += self._draw_blocks(keys[len(blocks) :])
         self._latest = dict(zip(keys[-1:], blocks[-1:], strict=True))
         wanted = slice(start % BLOCK, start % BLOCK + stop - start)
         return Draws(*(np.concatenate(column)[wanted] for column in zip(*blocks, strict=True)))
@@ -215,7 +216,16 @@ class ScenarioModel:
         priors = group_priors(self.mutation).items()
         return {name: columns.get(name, np.full(len(parameters), prior.low)) for name, prior in priors}
 
-    def _draw_block(self, block: int, seed: int) -> Draws:
+    def _draw_blocks(self, keys: list[tuple[int, int]]) -> list[Draws]:
+        """With ``draw_until``, only faults too rare to rehearse drop a draw, so one look at all blocks mostly does."""
+        if self.draw_until and keys:
+            blocks = [self._draw_block(*key, sifted=False) for key in keys]
+            scenarios, parameters = map(np.concatenate, zip(*blocks, strict=True))
+            if all(self.allows(number, parameters[scenarios == number]).all() for number in np.unique(scenarios)):
+                return blocks
+        return [self._draw_block(*key, sifted=True) for key in keys]
+
+    def _draw_block(self, block: int, seed: int, *, sifted: bool) -> Draws:
         random = np.random.Generator(np.random.PCG64([seed, _PRIOR_STREAM, block]))
         kept: list[Draws] = []
         tries = BLOCK
@@ -224,7 +234,7 @@ class ScenarioModel:
             rows, table = [], []
             for index in np.unique(chosen):
                 places = np.flatnonzero(chosen == index)
-                values, held = self._draw_scenario(index, random, len(places))
+                values, held = self._draw_scenario(index, random, len(places), sifted)
                 rows.append(places[held])
                 table.append(np.full((len(held), len(self.parameters)), np.nan))
                 for column, name in enumerate(self.parameters):
@@ -234,12 +244,16 @@ class ScenarioModel:
             tries = min(2 * tries, 1024 * BLOCK)
         return Draws(*(np.concatenate(column)[:BLOCK] for column in zip(*kept, strict=True)))
 
-    def _draw_scenario(self, index: int, random: np.random.Generator, tries: int) -> tuple[Values, NDArray[np.intp]]:
-        """The draws that count, and their positions. With ``draw_until``, only faults too rare to rehearse drop any."""
+    def _draw_scenario(
+        self, index: int, random: np.random.Generator, tries: int, sifted: bool
+    ) -> tuple[Values, NDArray[np.intp]]:
+        """The draws that count, and their positions. If ``sifted``, those that make no history do not."""
         joint = self._joint[index]
         values, held = (
             (joint.draw(random, tries), np.arange(tries)) if self.draw_until else joint.attempt(random, tries)
         )
+        if not sifted:
+            return values, held
         sound = _sound(find_faults(self.scenarios[index], values, len(held)), len(held))
         return {name: column[sound] for name, column in values.items()}, held[sound]
 
