@@ -153,9 +153,9 @@ class Markers:
                 )
             else:
                 sites = require_count("sites", group.sites or 0, 1, MAX_SITES)
-                locus = Alignment(
-                    *common, np.broadcast_to(np.arange(sites) % 4, (len(ploidy), 2, sites)).astype(np.int8)
-                )
+                require_sequence_size(group.count, int(ploidy.sum()), sites)
+                bases = np.tile((np.arange(sites) % 4).astype(np.int8), (len(ploidy), 2, 1))
+                locus = Alignment(*common, bases)
             loci += [replace(locus, name=f"G{number}_{i + 1}") for i in range(group.count)]
         return cls(design.labels, people.names, people.samples, tuple(loci), males_per_female, observed=False)
 

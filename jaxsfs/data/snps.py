@@ -174,6 +174,7 @@ class Snps:
     def of_genotypes(
         cls, labels: Sequence[str], individuals: Individuals, kinds: NDArray[np.str_], genotypes: NDArray[np.int8]
     ) -> "Snps":
+        require_count("the number of samples", len(labels), 1, MAX_SAMPLES)  # before a pass over each
         called = individuals.ploidy(kinds) * (genotypes != UNCALLED)
         design = Design(tuple(labels), kinds, individuals.totals(called), None, individuals, called)
         genotypes = np.where(called, genotypes, np.int8(UNCALLED))

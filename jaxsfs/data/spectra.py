@@ -14,6 +14,7 @@ from jaxsfs.data.omission import OMITTED, checked_classes, seen_classes
 MAX_SAMPLE_SIZE = 1_024
 MAX_SITES_PER_LOCUS = 100_000
 MAX_LOCI = 2_000_000
+MAX_LENGTH = 1e15
 MAX_COUNTS = 250_000_000  # loci times classes: 1 GB
 
 
@@ -138,17 +139,18 @@ class Spectra:
         refuse(cells.any(1), lambda i: f"{first_cell(cells, i)}; a count must be whole and not negative")
         cells = (np.arange(counts.shape[1]) >= classes[:, None]) & (counts != 0)
         refuse(cells.any(1), lambda i: f"{first_cell(cells, i)}, but {shape(i)}")
-        sites = counts.sum(1, dtype=np.float64)
+        with np.errstate(over="ignore"):
+            sites = counts.sum(1, dtype=np.float64)
         refuse(
             sites > MAX_SITES_PER_LOCUS,
-            lambda i: f"{sites[i]:,.0f} variable sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus",
+            lambda i: f"{sites[i]:,.15g} variable sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus",
         )
         bases = None
         if lengths is not None:
             bases = values = _per_locus("lengths", lengths, loci).astype(np.float64)
             refuse(
-                ~(np.isfinite(values) & (values > 0)),
-                lambda i: f"the length must be a positive number, not {values[i]:g}",
+                ~((values > 0) & (values < MAX_LENGTH)),
+                lambda i: f"the length must be a positive number below {MAX_LENGTH:g}, not {values[i]:g}",
             )
         table = np.zeros((loci, sizes.max() - 1), np.int32)
         table[:, : classes.max()] = counts[:, : classes.max()]

@@ -1,5 +1,6 @@
 """BED files: one locus for each interval."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION, Bed, Loci
 from jaxsfs.io.number_rows import skipped_note
 from jaxsfs.io.text import SEPARATORS, fault, numbered_lines
 
+_LACKS_END = re.compile(r"[^\s;,|]+[\t;,|]\d+")
+
 
 def read_bed(path: Path) -> Bed:
     """Read zero-based, half-open intervals. A fourth column names the loci if its names are distinct."""
@@ -22,7 +25,7 @@ def read_bed(path: Path) -> Bed:
         if line.startswith(("#", "track ", "browser ")):
             continue
         fields, separator = _interval_fields(line)
-        if not fields and not starts:
+        if not fields and not starts and not _LACKS_END.fullmatch(line):
             skipped.append(number)
             continue
         if not fields:

@@ -57,14 +57,14 @@ def scenario_from_demes(
                 f"{idle[0]} would have no effect: the last of several proportions is what the others leave, and demes"
                 " that no lineage can reach are left out"
             )
-        return Scenario(
-            reader.sizes,
-            events,
-            weight=weight,
-            name=name,
-            conditions=[*dict.fromkeys(reader.conditions()), *conditions],
-            origins=[str(path)] * (len(events) + 1),
-        )
+    return Scenario(
+        reader.sizes,
+        events,
+        weight=weight,
+        name=name,
+        conditions=[*dict.fromkeys(reader.conditions()), *conditions],
+        origins=[str(path)] * (len(events) + 1),
+    )
 
 
 def _find(document: Any, place: str) -> tuple[Any, Any]:

@@ -21,7 +21,7 @@ from jaxsfs.io.loci import (
     windows,
     with_missing_rule,
 )
-from jaxsfs.io.text import fault, numbered_lines, plain, some, stem
+from jaxsfs.io.text import fault, is_filler, numbered_lines, plain, some, stem
 
 MAX_ALIGNMENT_BASES = 2_000_000_000
 _CELLS_AT_ONCE = 1 << 22
@@ -147,7 +147,7 @@ def read_sequences(path: Path) -> dict[str, NDArray[np.int8]]:
                 finish()
             name, header_line, lines = line[1:].strip(), number, []
         elif header_line:
-            lines.append("" if first in ";#`" else line)
+            lines.append("" if first in ";#" or (first == "`" and is_filler(line)) else line)
         elif len(line) > 20 and _INVALID not in _encode(line):
             raise fault(path, number, "this sequence has no > line above it")
     finish()

@@ -79,10 +79,11 @@ def read_genepop(path: Path) -> MarkerFile:
     widths = {len(field) for field in set().union(*table) if field.isdecimal()}
     digits = 2 if 4 in widths and max(widths) == 4 else 3 if max(widths, default=3) > 2 else 2
     places = [place(path, number) for number in numbers]
-    columns = []
+    columns, alignments = [], 0
     for (name, kind), *fields in zip(loci, *table, strict=True):
         is_sequence = "".join(fields).count("<") > len(fields) / 2
-        parts = _sequences(name, fields, places) if is_sequence else _lengths(name, fields, places, digits)
+        alignments += is_sequence
+        parts = _sequences(name, fields, places, alignments) if is_sequence else _lengths(name, fields, places, digits)
         columns.append(Column(name, kind, *parts))
     notes = [f"{path} has two digits for an allele, which were taken as its length."] * (digits == 2)
     notes += [f"{path} seems to have no title: its first line was taken as a locus."] * (
@@ -181,7 +182,8 @@ def _lengths(name: str, fields: Sequence[str], places: list[str], digits: int) -
     return written, alleles > 0, alleles
 
 
-def _sequences(name: str, fields: Sequence[str], places: list[str]) -> tuple[NDArray, NDArray, NDArray]:
+def _sequences(name: str, fields: Sequence[str], places: list[str], loci: int) -> tuple[NDArray, NDArray, NDArray]:
+    """``loci`` counts those of sequences so far, for the limit on their size."""
     copies = []
     for field, origin in zip(fields, places, strict=True):
         if not (match := _SEQUENCES.fullmatch(field)):
@@ -192,7 +194,8 @@ def _sequences(name: str, fields: Sequence[str], places: list[str]) -> tuple[NDA
             copies.append([encode_bases(text) for text in match.groups() if text is not None])
     sizes = Counter(len(copy) for own in copies for copy in own if len(copy))
     sites = sizes.most_common(1)[0][0] if sizes else 1
-    require_sequence_size(1, len(fields), sites)
+    with located(f"{places[0]}: at {name}"):
+        require_sequence_size(loci, len(fields), sites)
     alleles = np.full((len(fields), 2, sites), UNKNOWN, np.int8)
     for row, own, origin in zip(alleles, copies, places, strict=True):
         for side, copy in enumerate(own):

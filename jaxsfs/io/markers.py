@@ -210,7 +210,7 @@ def _samples(files: list[MarkerFile], wanted: Sequence[str] | None, notes: list[
     if unknown := [label for label in wanted or () if label_key(label) not in spelled]:
         raise InputError(f"unknown sample {unknown[0]!r}; the data have {some(list(spelled.values()), 20)}")
     keys = list(spelled if wanted is None else dict.fromkeys(map(label_key, wanted)))
-    require_count("the number of samples", len(keys), 1, MAX_SAMPLES)
+    require_count(f"the number of samples in {some([str(file.path) for file in files])}", len(keys), 1, MAX_SAMPLES)
     if others := [label for key, label in spelled.items() if key not in keys]:
         notes.append(f"Left out the samples {some(others)}.")
     for file in files:

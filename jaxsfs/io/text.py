@@ -1,6 +1,7 @@
 """Text files and their lines."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ Line = tuple[int, str]  # its number from 1, and its text without the line break
 _CHARACTERS_AT_ONCE = 1 << 18
 _OPENING_LINES = 2_000
 _FILLER = SEPARATORS + '"-:=\x1a'  # the last ends a DOS file
+_FENCE = re.compile(r"```\w*[\s;,]*")
 # What word processors and web pages put in place of plain characters.
 _TYPOGRAPHY = str.maketrans("\xa0\u2007\u2009\u202f\u3000“”„−", '     """-', "\u200b\ufeff")
 
@@ -98,7 +100,7 @@ def typography_hint(text: str) -> str:
 def is_filler(line: str) -> bool:
     """Whether it holds only separators, a rule, or the fence around copied code."""
     kept = line.lstrip(_FILLER)
-    return not kept or kept.isspace() or kept.startswith("```")
+    return not kept or kept.isspace() or bool(_FENCE.fullmatch(kept))
 
 
 def filled(lines: Iterable[Line]) -> Iterator[Line]:

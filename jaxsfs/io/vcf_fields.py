@@ -21,7 +21,7 @@ _CHROM, _POS, _, _REF, _ALT, _, _FILTER, _INFO, _FORMAT, _SAMPLES = range(10)
 _TAB, _NEWLINE = 9, 10
 _MOST_BASES, _MOST_DIGITS, _LONGEST_NAME = 8, 10, 64
 _ODD = 100
-_GENOTYPE = re.compile(rb"(\d{1,4}|\.)([/|](\d{1,4}|\.)){0,255}")
+_GENOTYPE = re.compile(rb"(\d{1,4}|\.)([/|](\d{1,4}|\.)){0,1023}")
 _READ_TAGS = ((b"RD", b"AD"), (b"AD",), (b"RO", b"AO"))  # of VarScan; of GATK and bcftools; of freebayes
 
 
@@ -55,7 +55,7 @@ class Fields:
             lines = (line.replace(b'"', b"").strip() for line in block.split(b"\n"))
             tidy = [b"" if is_filler(line[:99].decode(errors="replace")) else line for line in lines]
             for number, line in enumerate(tidy, first_line):
-                if line and (line.count(b"\t") != _FORMAT + samples or re.search(rb"[\0-\x08]", line)):
+                if line and (line.count(b"\t") != _FORMAT + samples or re.search(rb"^[\0- ]|[\0-\x08]", line)):
                     needs = f"{_SAMPLES + samples:,} tab-separated columns of text"
                     raise MalformedError(
                         number, f"the file is truncated, or this record is malformed: it needs {needs}"

@@ -128,9 +128,9 @@ class VcfSnps:
             raise InputError(f"{self._vcf.path} has no usable SNPs" + (f" ({reasons})" if reasons else ""))
         dropped[NOT_CHOSEN] = sum(spread.offered - spread.held for spread in spreads.values())
         loci = _Loci.join(parts)
-        notes = self._notes + [f"Took {doubtful:,} heterozygous calls on a single gene copy as missing."] * (
-            doubtful > 0
-        )
+        notes = list(self._notes)
+        if doubtful:
+            notes.append(f"Took {doubtful:,} heterozygous calls on a single gene copy as missing.")
         snps = self._build(loci.take(np.argsort(loci.lines)))
         return settings.apply(replace(snps, dropped=dict(+dropped), notes=notes))
 

@@ -7,7 +7,7 @@ import re
 import msprime
 import pytest
 
-from jaxsfs import InputError, read_spectra
+from jaxsfs import InputError, abc, read_spectra
 from tests.io.ordinary import READERS, reread, write_all
 
 NUMBERS = ["0", "-1", "1.5", "1e308", "1e-320", "nan", "inf", "999999999", "9" * 19, "9" * 400, "²", "٣", "1,200", ""]
@@ -62,6 +62,11 @@ def test_damaged_tree_sequences_are_read_or_refused(tmp_path):
     assert 3 <= refusals < 33
 
 
+def test_a_huge_design_is_refused_before_it_takes_memory():
+    with pytest.raises(InputError, match="past the limit"):
+        abc.Markers.of_design([20_000], [abc.Loci(1, sites=1_000_000)])
+
+
 def aliases(levels):
     return "metadata:\n  a0: &a0 [1]\n" + "".join(f"  a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(levels))
 
@@ -70,6 +75,8 @@ def aliases(levels):
     ("name", "old", "new", "message"),
     [
         ("table.csv", "length", "length" + "," * 30_000, "columns are past the limit"),
+        ("table.csv", "4,0,1", "1e308,1e308,1", "variable sites are past the limit"),
+        ("table.csv", "950", "1e308", "positive number below"),
         ("column.csv", "531\n", "531\n" * 100_000, "rows are past the limit"),
         ("haplotypes.csv", "1,1,0,1", "1," * 2_000_000, "a line past the limit"),
         ("joint.fs", "4 3", "1000 " * 9, "up to 50,000,000 entries"),

@@ -82,11 +82,12 @@ def _read_individuals(path: Path, first: int, heading: str, letters: list[str], 
     kinds = np.array([upper[letter] for letter in letters])
     # Names may hold blanks only where something else separates the columns.
     separator = next((mark for mark in "\t;,|" if mark in heading[:30]), None)
+    margin = SEPARATORS if heading[0] in SEPARATORS else ""  # empty first columns
     numbers, people, rows = [], [], list[NDArray[np.int8]]()
     for number, line in lines:
         with located(place(path, number)):
             require_size(len(rows) + 1, len(kinds))
-            person, calls = _read_person(line, separator, len(kinds))
+            person, calls = _read_person(line.lstrip(margin), separator, len(kinds))
         numbers.append(number)
         people.append(person)
         rows.append(calls)
@@ -117,7 +118,6 @@ def _read_individuals(path: Path, first: int, heading: str, letters: list[str], 
 
 
 def _read_person(line: str, separator: str | None, loci: int) -> tuple[list[str], NDArray[np.int8]]:
-    line = line.lstrip(SEPARATORS)
     *person, rest = line.split(separator, 3)
     if line.startswith('"') or '"' in "".join(person):  # a quoted name may hold the separator
         cells = split_cells(line, separator or " ")
