@@ -69,7 +69,7 @@ def _sound_copies(stores: list[Store]) -> Iterator[tuple[tuple[int, int], list[S
 
 
 def _same(chunk: Chunk, other: Chunk) -> bool:
-    return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in zip(chunk, other, strict=True))
+    return all(np.array_equal(getattr(chunk, name), getattr(other, name), equal_nan=True) for name in Chunk._fields)
 
 
 def _require_whole(holders: dict[tuple[int, int], list[Store]], stores: list[Store]) -> None:

@@ -4,6 +4,7 @@ Votes, means and quantiles all follow from those neighbours. Unlike scikit-learn
 stored without pickle, and gives out-of-bag quantiles.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -69,7 +70,7 @@ def grow(
     records, watched = plant.records, np.empty(0, np.intp) if watched is None else watched
     out_of_bag = np.empty((len(watched), trees, per_tree), np.int32)
 
-    def fit(job: tuple[int, int]) -> list[tuple[NDArray[Any], ...]]:
+    def fit(job: tuple[int, int]) -> Sequence[tuple[NDArray[Any], ...]]:
         start, own = job[0], np.random.default_rng(job[1])
         samples = own.integers(records, size=(min(plant.together, trees - start), min(records, most_draws)))
         weights, fitted = np.array([np.bincount(drawn, minlength=records) for drawn in samples]), []

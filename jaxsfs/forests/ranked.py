@@ -60,8 +60,8 @@ class RankedTrees:
                 nodes = tested[first : first + _NODES_AT_ONCE]
                 own = _ranges(starts[nodes], sizes[nodes])
                 tried = stretches[random.integers(_ORDERS, size=len(nodes)), random.integers(width, size=len(nodes))]
-                for column, found in zip(splits, self._best(rows[own], draws[own], sizes[nodes], tried.T), strict=True):
-                    column[nodes] = found
+                found = self._best(rows[own], draws[own], sizes[nodes], tried.T)
+                splits.gain[nodes], splits.feature[nodes], splits.threshold[nodes] = found
             levels.append(splits)
             inner = np.flatnonzero(splits.gain)
             own, parents = _ranges(starts[inner], sizes[inner]), np.arange(len(inner)).repeat(sizes[inner])
@@ -115,9 +115,8 @@ class RankedTrees:
             right = self._goes_right(rows, splits.feature.take(nodes), splits.threshold.take(nodes))
             leaves[rows] = nodes = nodes + 1 + right * (to_right.take(nodes) - 1)
         importance = np.bincount(splits.feature, splits.gain, len(self._ranks)).astype(np.float64)
-        return Tree(
-            np.where(inner, splits.feature, -1).astype(np.int32), splits.threshold, to_right, leaves, importance
-        )
+        feature = np.where(inner, splits.feature, -1).astype(np.int32)
+        return Tree(feature, splits.threshold, to_right, leaves, importance)
 
 
 def _corners(labels: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -148,7 +147,7 @@ def _packed(
 
 def _depth_first(levels: list[_Splits]) -> list[tuple[_Splits, NDArray[np.int32]]]:
     """Each tree's nodes with every left child after its parent, and how far on the right one is."""
-    spans, below = [], np.zeros(0, np.intp)
+    spans, below = list[NDArray[np.int32]](), np.zeros(0, np.intp)
     for splits in reversed(levels):
         left, right = below.reshape(2, -1)
         below, to_right = np.ones(len(splits.gain), np.intp), np.zeros(len(splits.gain), np.int32)

@@ -5,6 +5,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from jaxsfs.forests import misfit, ranked
+from jaxsfs.forests.classic import train_classic_choice
 from jaxsfs.forests.forest import IN_BAG, grow
 from jaxsfs.forests.linear import least_squares_axes
 from jaxsfs.forests.trees import ScikitTrees
@@ -85,6 +86,15 @@ def test_a_ranked_forest_predicts_as_scikit_learns_and_finds_its_own_leaves():
     assert ours.importance == pytest.approx(theirs.importance, rel=0.1)
     trees = ours.out_of_bag[7, :, 0] != IN_BAG
     np.testing.assert_array_equal(ours.out_of_bag[7, trees, 0], ours.forest.neighbours(ranks[7])[trees, 30])
+
+
+@pytest.mark.parametrize("classes", [2, ranked.MOST_CLASSES, ranked.MOST_CLASSES + 1])
+def test_classes_that_are_far_apart_are_chosen_without_error(classes):
+    random, labels = np.random.default_rng(0), np.arange(400) % classes
+    statistics = (labels[:, None] + random.normal(0, 0.01, (400, 30))).astype(np.float32)
+    chooser, tested = train_classic_choice(statistics, labels, 60, random, False)
+    _, probabilities, winner = chooser.predict(np.ones(30))
+    assert (tested.predicted == tested.truth).all() and winner == 1 and probabilities[1] == 1
 
 
 @pytest.mark.parametrize("records", [4, 45, 1001])

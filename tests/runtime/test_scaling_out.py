@@ -116,11 +116,12 @@ def test_killing_a_worker_loses_nothing_and_a_killed_client_resumes(client, tmp_
         "--scheduler",
         client.scheduler.address,
     ]
+    Store.claim(run, manifest.new_manifest(abc.load_project(project), manifest.CLASSIC, 0) | {"chunk": 512})
     with subprocess.Popen([sys.executable, "-m", "jaxsfs", *words, "--records", "10000000"]) as first:
         wait_for_chunks(run, 2)
         first.kill()
     kept = {path: path.stat().st_mtime_ns for path in run.glob("table/0*.npz")}
-    records, victim = len(abc.open_table(run)) + 8 * 4096, min(client.run(os.getpid).values())
+    records, victim = len(abc.open_table(run)) + 16 * 512, min(client.run(os.getpid).values())
     killer = Thread(target=lambda: (wait_for_chunks(run, len(kept) + 1), os.kill(victim, signal.SIGKILL)))
     killer.start()
     assert command(*words, "--records", records).fields["records"] == records
