@@ -12,19 +12,17 @@ from numpy.typing import NDArray
 from jaxsfs.forests.assessment import Assessment, assess_posteriors, error_curve, halving, running_votes, winners
 from jaxsfs.forests.forest import Forest, grow
 from jaxsfs.forests.linear import Axes, discriminant_axes, least_squares_axes
-from jaxsfs.forests.ranked import MOST_CLASSES, RANKS, RankedTrees
-from jaxsfs.forests.trees import Planter, ScikitTrees
 
 NOISE = tuple(f"NOISE{i}" for i in range(1, 6))
 
-_CUTS = np.sin(np.linspace(0, np.pi / 2, RANKS + 1)[1:-1]) ** 2  # quantiles, closer together in the tails
+_CUTS = np.sin(np.linspace(0, np.pi / 2, 129)[1:-1]) ** 2  # quantiles, closer together in the tails
 _MOST_TESTED = 10_000
 _SMALLEST_SPLIT = 4  # distinct records: on average the more than 5 draws that abcranger asks for
 
 
 @dataclass(frozen=True)
 class Features:
-    """Statistics, linear axes and noise, each cut at its quantiles: trees use only order, and ranks sort faster."""
+    """Statistics, linear axes and noise, each cut at its quantiles: trees use only order, and ties sort faster."""
 
     axes: Axes
     edges: NDArray[np.float32]
@@ -96,10 +94,12 @@ class ClassicEstimator:
 def train_classic_choice(
     statistics: NDArray[np.float32], labels: NDArray[np.intp], trees: int, random: np.random.Generator, progress: bool
 ) -> tuple[ClassicChooser, Assessment]:
+    from sklearn.tree import DecisionTreeClassifier
+
     features, table = Features.fit(statistics, discriminant_axes(statistics, labels), random)
     records, classes, root = np.arange(len(table)), labels.max() + 1, math.sqrt(table.shape[1])
-    voter = partial(_voters, tried=int(root))
-    voters, out_of_bag, importance = grow(voter(table, labels), trees, random, watched=records, label=_label(progress))
+    voter = partial(DecisionTreeClassifier, max_features=int(root))
+    voters, out_of_bag, importance = grow(voter, table, labels, trees, random, watched=records, label=_label(progress))
     running = running_votes(out_of_bag, labels, classes)
     predicted, judged = winners(running[-1], random), np.flatnonzero(running[-1].any(1))
 
@@ -109,8 +109,9 @@ def train_classic_choice(
     gain = _halving(voter, table, labels, out_of_bag, losses, random)
     del out_of_bag
     wrong = (predicted != labels)[judged]
-    critic = RankedTrees(table[judged], wrong.astype(np.float32), tried=round(root), smallest=_SMALLEST_SPLIT)
-    critics = grow(critic, trees, random, label=_label(progress, "Posterior probability")).forest
+    # On a yes or no, Gini impurity is the variance.
+    critic = partial(DecisionTreeClassifier, max_features=round(root), min_samples_split=_SMALLEST_SPLIT)
+    critics = grow(critic, table[judged], wrong, trees, random, label=_label(progress, "Posterior probability")).forest
     curve = error_curve(running, labels, trees, random)
     assessment = Assessment(judged, labels[judged], predicted[judged], curve, gain, importance, features.names("LDA"))
     return ClassicChooser(features, voters, labels, critics, wrong), assessment
@@ -119,10 +120,12 @@ def train_classic_choice(
 def train_classic_estimate(
     statistics: NDArray[np.float32], truth: NDArray[np.float64], trees: int, random: np.random.Generator, progress: bool
 ) -> tuple[ClassicEstimator, Assessment]:
+    from sklearn.tree import DecisionTreeRegressor
+
     features, table = Features.fit(statistics, least_squares_axes(statistics, truth), random)
     tested, response = np.arange(min(len(table), _MOST_TESTED)), (truth - truth.mean()) / truth.std()
-    tree = partial(RankedTrees, tried=max(1, table.shape[1] // 3), smallest=_SMALLEST_SPLIT)
-    grown = grow(tree(table, response), trees, random, watched=tested, per_tree=6, label=_label(progress))
+    tree = partial(DecisionTreeRegressor, max_features=max(1, table.shape[1] // 3), min_samples_split=_SMALLEST_SPLIT)
+    grown = grow(tree, table, response, trees, random, watched=tested, per_tree=6, label=_label(progress))
     single = truth.astype(np.float32)
 
     def losses(neighbours: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -139,16 +142,8 @@ def train_classic_estimate(
     return ClassicEstimator(features, grown.forest, truth), assessment
 
 
-def _voters(table: NDArray[np.float32], labels: NDArray[np.intp], tried: int) -> Planter:
-    if labels.max() < MOST_CLASSES:
-        return RankedTrees(table, labels, tried=tried)
-    from sklearn.tree import DecisionTreeClassifier
-
-    return ScikitTrees(partial(DecisionTreeClassifier, max_features=tried), table, labels)
-
-
 def _halving(
-    planter: Callable[[NDArray[np.float32], NDArray[Any]], Planter],
+    make_tree: Callable[..., Any],
     table: NDArray[np.float32],
     response: NDArray[Any],
     out_of_bag: NDArray[np.int32],
@@ -158,7 +153,7 @@ def _halving(
     """Compare a tenth of the trees with as many grown on the first half of the records."""
     half, (watched, trees, per_tree) = len(table) // 2, out_of_bag.shape
     tested, trees = np.arange(min(half, watched)), max(10, trees // 10)
-    small = grow(planter(table[:half], response[:half]), trees, random, watched=tested, per_tree=per_tree).out_of_bag
+    small = grow(make_tree, table[:half], response[:half], trees, random, watched=tested, per_tree=per_tree).out_of_bag
     return halving(losses(small), losses(out_of_bag[tested, :trees]))
 
 

@@ -1,12 +1,11 @@
-"""Trees, kept as plain arrays that say which training records share a point's leaves.
+"""scikit-learn's trees, kept as plain arrays that say which training records share a point's leaves.
 
 Votes, means and quantiles all follow from those neighbours. Unlike scikit-learn's own forests, this form is small, is
 stored without pickle, and gives out-of-bag quantiles.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.workers import run_jobs
 from jaxsfs.forests import PARTS
-from jaxsfs.forests.trees import Planter
 
 IN_BAG = -1
 MOST_DRAWS = 100_000  # records in one tree, as in abcranger
@@ -57,7 +55,9 @@ class Grown(NamedTuple):
 
 
 def grow(
-    plant: Planter,
+    make_tree: Callable[..., Any],
+    features: NDArray[np.floating],
+    response: NDArray[Any],
     trees: int,
     random: np.random.Generator,
     *,
@@ -66,24 +66,29 @@ def grow(
     most_draws: int = MOST_DRAWS,
     label: str | None = None,
 ) -> Grown:
-    """Fit trees to bootstrap samples on all cores."""
-    records, watched = plant.records, np.empty(0, np.intp) if watched is None else watched
+    """Fit trees to bootstrap samples on all cores. ``make_tree`` takes a ``random_state``."""
+    records, watched = len(features), np.empty(0, np.intp) if watched is None else watched
+    columns, rows = np.asfortranarray(features, np.float32), np.ascontiguousarray(features, np.float32)
     out_of_bag = np.empty((len(watched), trees, per_tree), np.int32)
 
-    def fit(job: tuple[int, int]) -> Sequence[tuple[NDArray[Any], ...]]:
-        start, own = job[0], np.random.default_rng(job[1])
-        samples = own.integers(records, size=(min(plant.together, trees - start), min(records, most_draws)))
-        weights, fitted = np.array([np.bincount(drawn, minlength=records) for drawn in samples]), []
-        for index, (drawn, tree) in enumerate(zip(samples, plant(weights, own), strict=True)):
-            members = drawn[np.argsort(tree.leaves[drawn], kind="stable")].astype(np.int32)
-            sizes = np.bincount(tree.leaves[drawn], minlength=len(tree.feature)).astype(np.int32)
-            found = _spread(members, np.append(0, sizes.cumsum()), tree.leaves[watched], per_tree)
-            out_of_bag[:, start + index] = np.where(weights[index, watched, None] > 0, IN_BAG, found)
-            fitted.append((tree.feature, tree.threshold, tree.to_right, sizes, members, tree.importance))
-        return fitted
+    def fit(job: tuple[int, int]) -> tuple[NDArray[Any], ...]:
+        index, seed = job
+        drawn = np.random.default_rng(seed).integers(records, size=min(records, most_draws), dtype=np.int32)
+        weights = np.bincount(drawn, minlength=records).astype(np.float64)
+        tree = make_tree(random_state=seed).fit(columns, response, weights, check_input=False).tree_
+        leaves = tree.apply(rows)
+        members = drawn[np.argsort(leaves[drawn], kind="stable")]
+        sizes = np.bincount(leaves[drawn], minlength=tree.node_count).astype(np.int32)
+        found = _spread(members, np.append(0, sizes.cumsum()), leaves[watched], per_tree)
+        out_of_bag[:, index] = np.where(weights[watched, None] > 0, IN_BAG, found)
+        threshold = tree.threshold.astype(np.float32)  # rounded down, so that single-precision features go the same way
+        threshold = np.where(threshold > tree.threshold, np.nextafter(threshold, -np.inf), threshold)
+        to_right = (tree.children_right - np.arange(tree.node_count)).astype(np.int32)
+        importance = tree.compute_feature_importances(normalize=False) * len(drawn)
+        return tree.feature.astype(np.int32), threshold, to_right, sizes, members, importance
 
-    jobs = [(start, int(random.integers(2**32))) for start in range(0, trees, plant.together)]
-    *parts, importance = map(list, zip(*chain.from_iterable(run_jobs(fit, jobs, label=label)), strict=True))
+    jobs = list(enumerate(random.integers(2**32, size=trees).tolist()))
+    *parts, importance = map(list, zip(*run_jobs(fit, jobs, label=label), strict=True))
     roots = np.cumsum([0, *map(len, parts[0][:-1])])
     feature, threshold, to_right, sizes, members = (np.concatenate(parts.pop(0)) for _ in range(5))
     first = np.concatenate([[0], sizes], dtype=np.int32).cumsum(dtype=np.int32)

@@ -15,7 +15,6 @@ from jaxsfs.forests.classic import NOISE
 from jaxsfs.forests.forest import Forest, grow
 from jaxsfs.forests.network import Committee, Opinions
 from jaxsfs.forests.scores import Scale
-from jaxsfs.forests.trees import ScikitTrees
 
 if TYPE_CHECKING:
     from jaxsfs.forests.training import CrossFit
@@ -87,8 +86,7 @@ def train_learned_choice(
     labels, axes = groups.argmax(0)[scenarios[rows]], _class_axes(fit.held_out.logits[rows], groups)
     tested = np.arange(min(len(rows), _MOST_TESTED_CHOICES))
     tree = partial(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)
-    plant = ScikitTrees(tree, axes, labels)
-    grown = grow(plant, trees, random, watched=tested, per_tree=_PER_TREE // 2, most_draws=_MOST_DRAWS)
+    grown = grow(tree, axes, labels, trees, random, watched=tested, per_tree=_PER_TREE // 2, most_draws=_MOST_DRAWS)
     running = running_votes(grown.out_of_bag, labels, len(groups))
     evidence = _evidence(axes[tested], running[-1])
     weights = _calibrate(evidence, labels[tested])
@@ -123,9 +121,8 @@ def train_learned_estimate(
     residuals, tested = (scores - centre) * np.exp(-log_spread), np.arange(min(len(rows), _MOST_TESTED_ESTIMATES))
     # Splits look for changes in the residuals' tails as well as their middle.
     below = (residuals[:, None] < np.quantile(residuals, [0.1, 0.5, 0.9])).astype(np.float64)
-    tree = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows)))
-    plant = ScikitTrees(tree, np.column_stack([centre, log_spread]), below)
-    grown = grow(plant, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS)
+    tree, axes = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))), np.column_stack([centre, log_spread])
+    grown = grow(tree, axes, below, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS)
 
     def values(some: slice, neighbours: NDArray[np.int32]) -> NDArray[np.float32]:
         at, spread = centre[tested[some], None, None], np.exp(log_spread[tested[some], None, None])
@@ -182,4 +179,4 @@ def _importance(
     rows = rows[:3000]
     table = np.hstack([statistics[rows], random.random((len(rows), len(NOISE)))], dtype=np.float32)
     tree = partial(ExtraTreeRegressor, max_features="sqrt", min_samples_leaf=5)
-    return grow(ScikitTrees(tree, table, axes[: len(rows)].astype(np.float64)), 60, random).importance
+    return grow(tree, table, axes[: len(rows)].astype(np.float64), 60, random).importance
