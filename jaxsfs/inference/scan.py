@@ -1,8 +1,6 @@
 """The log-likelihood on a grid."""
 
 from collections.abc import Sequence
-from hashlib import sha256
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -11,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, require_writable
-from jaxsfs._runtime.seeds import Seed, seed_words
+from jaxsfs._runtime.seeds import Seed
 from jaxsfs._runtime.shards import Shard
 from jaxsfs.data.unlinked import Data, Unlinked, rows_of
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.results import Scan
-from jaxsfs.inference.scan_shards import add_parts, require_all, write_part
+from jaxsfs.inference.scan_shards import Parts, Setting, write_part
 from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import estimator_for
@@ -55,8 +53,7 @@ def scan(
     point; elsewhere the effort is the least, and ``se`` says what it gave. See ``loglik`` for the other options.
     ``shards`` are all the files that ``scan_shard`` wrote for the same arguments. They stand for the first pass.
     """
-    if shards:
-        require_all(shards)
+    parts = Parts(shards) if shards else None
     axes, places, grid = _grid(theta, growth, beta)
     base = Model(*_corner(grid), history, theta_shape, misorientation, beta_spread, epoch_betas)
     precision = Precision(sampler, particles, error, seed, progress)
@@ -65,7 +62,7 @@ def scan(
         best, warnings = highest(loglik), []
     else:
         passes = _Passes(spectra, base, precision, grid)
-        loglik, se = passes.finish(add_parts(shards, passes.fingerprint) if shards else None)
+        loglik, se = passes.finish(parts)
         best = highest(loglik)
         warnings = [*data_doubts(rows_of(spectra)), *error_doubts(passes.estimator, se[best])]
     given, top = np.ix_(*places), (grid.model(best, base), float(loglik[best]), float(se[best]))
@@ -80,7 +77,7 @@ def scan_shard(
     grid = _grid(options.pop("theta"), options.pop("growth", 0.0), options.pop("beta", 0.0))[2]
     precision = Precision(*(options.pop(name, usual) for name, usual in _PRECISION.items()))
     passes = _Passes(spectra, Model(*_corner(grid), **options), precision, grid)
-    write_part(path, own, passes.fingerprint, passes.first(own), overwrite=overwrite)
+    write_part(path, own, passes.setting, passes.first(own), overwrite=overwrite)
 
 
 def _grid(*given: ArrayLike) -> tuple[list[NDArray], tuple[NDArray, ...], Grid]:
@@ -116,13 +113,7 @@ class _Passes:
         self.log_chances, self.chance_variance = self.estimator.conditioning(grid)
         self.tiles = cut(self.estimator, grid)
         self.rngs = self.estimator.rng.spawn(len(self.tiles))
-        tables = spectra.counts, spectra.n, spectra.folded, spectra.theta_scales, grid.theta, grid.growth, grid.beta
-        settings = spectra.omitted, spectra.invariant_kept, base.values, precision.sampler, precision.particles
-        spans = [[(int(span.start), int(span.stop)) for span in tile] for tile in self.tiles]
-        text = repr([*settings, seed_words(precision.seed).tolist(), spans, version("jaxsfs")])
-        self.fingerprint = sha256(
-            b"".join([text.encode(), *(np.asarray(x, "<f8").tobytes() for x in tables)])
-        ).hexdigest()
+        self.setting = Setting(spectra, base, precision, grid, self.tiles)
 
     def first(self, shard: Shard) -> NDArray:
         """The shard's exact log-likelihood, its sampled one, and that one's variance."""
@@ -139,10 +130,15 @@ class _Passes:
             part[1][tile], part[2][tile] = estimate.loglik, estimate.variance
         return part
 
-    def finish(self, first: NDArray | None) -> tuple[NDArray, NDArray]:
+    def finish(self, parts: Parts | None) -> tuple[NDArray, NDArray]:
         """The log-likelihood and its standard error, given the sum of all shards' first passes, if there are any."""
         estimator, grid = self.estimator, self.grid
-        solved, sampled, variance = self.first(Shard(1, 1)) if first is None else first
+        solved, sampled, variance = (
+            self.first(Shard(1, 1)) if parts is None else parts.total(self.setting, self._agrees)
+        )
+        if parts is not None and not parts.are_current:  # another release may have left other loci to the solver
+            exact = estimator.solve_loci(grid)
+            solved, sampled = exact, solved + sampled - exact
 
         def total() -> tuple[NDArray, NDArray]:
             return solved - self.log_chances + sampled, np.sqrt(self.chance_variance + variance)
@@ -159,6 +155,20 @@ class _Passes:
         for tile, estimate in zip(tiles, each_tile(estimator, refine, tiles, "refining"), strict=True):
             sampled[tile], variance[tile] = estimate.loglik, estimate.variance
         return total()
+
+    def _agrees(self, part: NDArray) -> bool:
+        """Whether a first pass is within its errors of a fresh one at the grid's first, middle and last points."""
+        if part.shape[1:] != self.grid.shape:
+            return False
+        for point in ((0, 0, 0), self.grid.middle, tuple(np.subtract(self.grid.shape, 1))):
+            here = self.grid.take(*(np.array([index]) for index in point))
+            gap, variance = part[0][point] + part[1][point] - self.estimator.solve_loci(here).item(), part[2][point]
+            if self.estimator.sampled.any():
+                fresh = self.estimator.sample(here, self.estimator.rng, 1, None)
+                gap, variance = gap - fresh.loglik.item(), variance + fresh.variance.item()
+            if abs(gap) > 6 * variance**0.5 + 1e-4:
+                return False
+        return True
 
 
 def _axis(name: str, values: ArrayLike) -> NDArray:

@@ -17,10 +17,14 @@ from distributed import Client, LocalCluster
 import jaxsfs
 from jaxsfs import InputError, abc
 from jaxsfs._runtime import devices
+from jaxsfs._runtime.shards import Shard
 from jaxsfs.abc import manifest
 from jaxsfs.abc.store import Store
 from jaxsfs.cli.main import execute, parse
+from jaxsfs.inference import scan_shards
+from jaxsfs.likelihood.grid import Grid
 from jaxsfs.likelihood.kernels import batching
+from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import Shape
 from tests.reference.peers import msprime_counts
 
@@ -37,6 +41,7 @@ PROJECT = abc.Project(MODEL, abc.Markers.of_design([10], [abc.Loci(40, motif=2)]
 SPECTRA = jaxsfs.Spectra.from_counts(msprime_counts(4, 12, 3, 0))
 GRID = {"theta": [1, 2, 3, 5, 40], "growth": [0, 1], "sampler": "paper", "error": 0.3, "seed": 5}
 RECORDS = 2000
+STORED = Path(__file__).parents[1] / "abc" / "stored"
 
 
 @cache
@@ -181,6 +186,29 @@ def test_shards_of_a_scan_merge_and_gaps_and_duplicates_are_found(sampler, tmp_p
     ]:
         with pytest.raises(InputError, match=message):
             jaxsfs.scan(SPECTRA, **options | changes, shards=given)
+
+
+def test_shards_of_histories_that_differ_only_in_their_function_do_not_merge(tmp_path):
+    models = [jaxsfs.Model(1, history=jaxsfs.Intensity(lambda t, a, k=k: k * a * t, a=1)) for k in (1, 2)]
+    precision, paths = Precision(None, None, None, 0, False), [tmp_path / "1.npz", tmp_path / "2.npz"]
+    slow, fast = (scan_shards.Setting(SPECTRA, model, precision, Grid.of(model), []) for model in models)
+    for number, (path, setting) in enumerate(zip(paths, (slow, fast), strict=True), 1):
+        scan_shards.write_part(path, Shard(number, 2), setting, np.zeros(3), overwrite=False)
+    assert slow.fingerprint("1", slow.spans) == fast.fingerprint("1", fast.spans)
+    with pytest.raises(InputError, match=r"2\.npz is a shard of another scan"):
+        scan_shards.Parts(paths).total(slow, lambda _: True)
+
+
+@pytest.mark.parametrize("other_tiles", [False, True])
+def test_shards_stored_in_format_1_merge(other_tiles, monkeypatch):
+    if other_tiles:
+        monkeypatch.setattr(scan_shards.Setting, "spans", np.array([[(0, 3), (0, 2), (0, 1)]]))
+    spectra = jaxsfs.Spectra.from_counts([[4, 0, 1], [2, 1, 0], [0, 0, 0], [1, 3, 1]])
+    paths, grid = sorted(STORED.glob("scan-1/*.npz")), {"theta": [1, 2, 3], "growth": [0, 1]}
+    assert len(paths) == 2
+    assert np.allclose(jaxsfs.scan(spectra, **grid, shards=paths).loglik, jaxsfs.scan(spectra, **grid).loglik, 1e-6)
+    with pytest.raises(InputError, match="another scan"):
+        jaxsfs.scan(spectra, **grid | {"theta": [1, 2, 3.1]}, shards=paths)
 
 
 def test_the_command_shards_and_merges(tmp_path):
