@@ -6,7 +6,6 @@ import re
 import sys
 import zipfile
 
-import cyvcf2
 import pandas as pd
 import pytest
 
@@ -132,6 +131,7 @@ def test_a_workbook_given_by_mistake(name, folder):
 
 
 def test_a_bcf_reads_as_its_vcf(folder, capfd):
+    cyvcf2 = pytest.importorskip("cyvcf2")
     reader, path = cyvcf2.VCF(str(folder / "a.vcf")), folder / "a.bcf"
     writer = cyvcf2.Writer(str(path), reader, mode="wb")
     for record in reader:

@@ -2,7 +2,6 @@ import gzip
 import re
 from itertools import combinations
 
-import cyvcf2
 import msprime
 import numpy as np
 import pytest
@@ -271,6 +270,7 @@ def test_a_cut_anywhere_in_the_last_line_is_an_error(write):
 
 def test_truncated_compressed_files_are_errors(write, tmp_path, capfd):
     plain = write("a.vcf", vcf(*(singleton("c", p) for p in range(1, 9_000))))
+    cyvcf2 = pytest.importorskip("cyvcf2")
     reader = cyvcf2.VCF(str(plain))
     writer = cyvcf2.Writer(str(tmp_path / "b.vcf.gz"), reader, mode="wz")
     for record in reader:
