@@ -9,6 +9,7 @@ from jaxsfs.likelihood.grid import Estimate, highest
 
 ERROR_PER_LOCUS = 0.03
 MOST_BANKS = {"filter": 4_096, "paper": 64}  # the paper's weights can be too uneven for any number
+MANY_LOCI = 20
 _MARGIN = 1.25  # a pilot's variance is usually low, as it misses rare heavy particles
 _TOP_UPS = 4
 
@@ -32,7 +33,8 @@ def spend_until(
     The pilot's variance is also cut about ``gain`` times, if that is more.
 
     Effort that followed a locus's own kept particles would bias it. So a pilot that falls short only shares
-    out the effort and is dropped, and what is added after that is the same share for all loci.
+    out the effort and is dropped, and what is added after that is the same share for all loci. Of many loci the
+    pilot is kept instead, where adding the same share to all costs less.
     """
     if max(_excess(pilot, error), gain) <= 1:
         return pilot
@@ -43,7 +45,11 @@ def spend_until(
     allowed = (spread**2 / banks).sum() / max(_MARGIN * _excess(pilot, error), gain)
     neyman = np.zeros(len(weights), int)
     neyman[loci] = np.ceil(np.clip(spread / root_cost * (spread @ root_cost) / allowed, banks, most))
-    estimate = sample(neyman)
+    share = min(np.ceil(max(_MARGIN * _excess(pilot, error), gain)), most // banks.max()) - 1
+    if len(loci) > MANY_LOCI and 0 < share * (banks @ seconds[loci]) < neyman @ seconds:
+        estimate = pilot.pooled(sample(int(share) * pilot.locus_banks), share / (1 + share))
+    else:
+        estimate = sample(neyman)
     for _ in range(_TOP_UPS):
         share = min(_MARGIN * _excess(estimate, error) - 1, 2, most / estimate.locus_banks.max() - 1)
         if _excess(estimate, error) <= 1 or share <= 0:

@@ -13,7 +13,8 @@ from jaxsfs.likelihood.groups import groups_of
 COMPILE_SECONDS = 6.0
 MAX_GUIDE_ENTRIES = 2**27  # (n + 1)² × observed classes, each rounded up: 1 GB of tables
 PATH_SITES = 4  # the most that the path sampler follows
-_PATHS_FROM = 32  # sequences; the exact solver takes smaller loci with so few sites
+_PATHS_FROM = 32  # sequences; the exact solver takes smaller loci with so few sites, unless they are many
+_MANY_PATHS, _MANY_PATHS_FROM = 50, 16
 _PATH_RUN = 32
 _LARGEST_RUN = 512
 _USUAL_RUN = 128
@@ -43,7 +44,7 @@ class Shape(NamedTuple):
     def seconds(self, n: NDArray, sites: NDArray) -> NDArray:
         """The CPU time of one bank, roughly."""
         if self.paths:
-            return 1e-3 + n * self.width * (3e-10 * self.width + 4e-9 * RUNS * self.particles)
+            return 1e-3 + n * (3e-10 * self.width**2 + 3.5e-7 * RUNS * self.particles)
         guide = n * self.width**2 * (1e-9 + 5e-11 * self.columns)
         step = 5e-7 + 6e-10 * self.width * self.columns
         return 1e-3 + guide + RUNS * self.particles * step * (n + sites * np.log(sites + 2) / 30)
@@ -55,6 +56,11 @@ class Layout(NamedTuple):
     shapes: list[Shape]
     labels: NDArray
     seconds: NDArray
+
+    def weighing(self, pairs: float) -> NDArray:
+        """The further CPU time to weigh each locus's bank at so many (θ, g)."""
+        cells = np.array([RUNS * shape.particles * shape.width for shape in self.shapes] + [0])
+        return cells[self.labels] * (1.5e-7 + 2.5e-9 * pairs)
 
 
 def split_particles(particles: int) -> tuple[int, int]:
@@ -69,7 +75,8 @@ def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int
     ``banks`` is about how many a locus will get. With ``paths``, loci that suit that sampler get shapes for it.
     """
     sites, classes = spectra.counts.sum(axis=1), np.count_nonzero(spectra.counts, axis=1)
-    by_paths = paths & (sites <= PATH_SITES) & (spectra.n >= _PATHS_FROM)
+    few = paths & wanted & (sites <= PATH_SITES) & (spectra.n >= _MANY_PATHS_FROM)
+    by_paths = few & ((spectra.n >= _PATHS_FROM) | (few.sum() >= _MANY_PATHS))
     bands = np.log2(np.maximum(spectra.n, 15)).astype(int) - 16 * by_paths
     shapes: list[Shape] = []
     labels, seconds = np.full(len(spectra), -1), np.zeros(len(spectra))

@@ -33,9 +33,9 @@ def top(spectra):
     return exact_maximum(spectra, {"theta": 2.5, "growth": 1.5, "beta": -1})
 
 
-@pytest.mark.parametrize("method", ["gradient", "de"])
-def test_both_searches_reach_the_exact_maximum(spectra, top, method):
-    result = fit(spectra, method=method, sampler="filter")
+@pytest.mark.parametrize(("method", "seed"), [("gradient", 0), ("de", 5)])  # 5 has a large step between its tiles
+def test_both_searches_reach_the_exact_maximum(spectra, top, method, seed):
+    result = fit(spectra, method=method, sampler="filter", seed=seed)
     assert top - loglik(spectra, **result.estimates, sampler="exact").loglik < 0.05
     assert abs(result.loglik - top) < 0.05 + 4 * result.se
     assert not result.at_bound and not result.unidentified and not result.warnings

@@ -8,14 +8,16 @@ from jaxsfs.inference.box.patch import Patch, box_nodes
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
+from jaxsfs.likelihood.effort import MANY_LOCI
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.grid import RUNS, Estimate
 
 _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves the end by about 8%
 # Where that is dear, cut the variance only this many times, or what these CPU seconds buy. The intervals then
 # widen to cover the rest.
-_LEAST_GAIN, _SPARE_SECONDS = 5, 60.0
-_MANY_LOCI = 20
+_LEAST_GAIN, _SPARE_SECONDS = 5, 30.0
+# One tile's total cancels in every comparison, so where a bank of each locus takes long it may have a larger error.
+_LONG_SECONDS, _LOOSER = 1.0, 3
 
 
 def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
@@ -25,16 +27,17 @@ def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     # With many loci the intervals lie well inside the box, and one tile's errors cancel between its points.
     known, tiles = (
         estimator.solve(grid)[0],
-        cut(estimator, grid, loss=20 if estimator.sampled.sum() > _MANY_LOCI else 5),
+        cut(estimator, grid, loss=20 if estimator.sampled.sum() > MANY_LOCI else 5),
     )
     if not tiles:
         return Patch(box, known)
+    tiles, shares = _overlapping(tiles, grid.shape)
 
     def patch_of(estimates: list[Estimate]) -> Patch:
         values, deviations = known.copy(), np.zeros((RUNS, *grid.shape))
-        for tile, estimate in zip(tiles, estimates, strict=True):
-            values[tile] += estimate.loglik
-            deviations[:, *tile] = estimate.deviations
+        for tile, share, estimate in zip(tiles, shares, estimates, strict=True):
+            values[tile] += share * estimate.loglik
+            deviations[:, *tile] += share * estimate.deviations
         return Patch(box, values, deviations)
 
     def sketch(tile: Tile, rng: Generator, label: str | None) -> Estimate:
@@ -44,16 +47,33 @@ def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     rough = patch_of(pilots)
     if rough.better_box(space.limits) is not None:
         return rough
-    affordable = max(_LEAST_GAIN, _SPARE_SECONDS / (len(tiles) * estimator.layout.seconds[estimator.sampled].sum()))
+    seconds = (estimator.layout.seconds + estimator.layout.weighing(grid.theta.size))[estimator.sampled].sum()
+    affordable = max(_LEAST_GAIN, _SPARE_SECONDS / (len(tiles) * seconds))
+    relaxed = len(tiles) == 1 and seconds > _LONG_SECONDS and estimator.precision.error is None
+    target = estimator.error * (_LOOSER if relaxed else 1)
     gain = min((_error_at_ends(rough) / _ERROR_AT_ENDS) ** 2, affordable)
 
     def refine(job: tuple[Tile, Estimate], rng: Generator, label: str | None) -> Estimate:
         tile, pilot = job
         gap = rough.values.max() - rough.values[tile].max()
-        error, own_gain = estimator.error * (1 + gap), gain / max(gap / DROP, 1) ** 2
+        error, own_gain = target * (1 + gap), gain / max(gap / DROP, 1) ** 2
         return estimator.refine(grid.take(*tile), rng, pilot, error, label, own_gain)
 
     return patch_of(list(each_tile(estimator, refine, list(zip(tiles, pilots, strict=True)), "refining")))
+
+
+def _overlapping(tiles: list[Tile], shape: tuple[int, ...]) -> tuple[list[Tile], list[NDArray]]:
+    """Each tile with one more node on every side, and its share in each. A step between tiles would move the peak."""
+    grown, weights, totals = [], [], np.zeros(shape)
+    for tile in tiles:
+        ramps = [
+            np.convolve(np.isin(np.arange(size), np.arange(size)[span]), [1, 1, 1])[1:-1]
+            for span, size in zip(tile, shape, strict=True)
+        ]
+        grown.append(Tile(*(slice(max(span.start - 1, 0), span.stop + 1) for span in tile)))
+        weights.append(np.einsum("i,j,k->ijk", *ramps)[grown[-1]])
+        totals[grown[-1]] += weights[-1]
+    return grown, [weight / totals[tile] for tile, weight in zip(grown, weights, strict=True)]
 
 
 def _error_at_ends(patch: Patch) -> float:
