@@ -1,4 +1,4 @@
-"""``jit`` for kernels whose time goes into arithmetic on whole vectors."""
+"""``jit`` for kernels, with the options that suit a CPU. A GPU is unaffected."""
 
 from collections.abc import Callable
 from functools import cache, wraps
@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 import jax
 from jax import lax
 
-Arrays = TypeVar("Arrays")
+from jaxsfs._runtime.devices import on_cpu
 
-_CPU_OPTIONS = {
+Arrays = TypeVar("Arrays")
+Options = dict[str, Any]
+
+_CPU_OPTIONS: Options = {
     "xla_cpu_prefer_vector_width": 512,
-    "xla_cpu_enable_fast_min_max": True,  # a minimum or maximum need not pass NaN on
+    "xla_backend_optimization_level": 1,  # still vectorised; unrolling costs compile time, and speed too
 }
 _UNWANTED_PASSES = (
     "cpu-parallel-task-assigner",  # hands halves of tiny kernels to other threads, which have jobs of their own
@@ -21,25 +24,38 @@ _UNWANTED_PASSES = (
 )
 
 
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """``jit``, as a plain function, which reaches a cluster's workers by its name and so is compiled there once."""
+    return _jit(function, _plain_options, options)
+
+
 def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """Let a CPU use its widest vectors, and honour ``stored``. A GPU is unaffected."""
-    # Asking for the backend starts it, which an import must not. A plain function also reaches a cluster by its name.
-    compiled = cache(lambda: jax.jit(function, compiler_options=_compiler_options(), **options))
-    return wraps(function)(lambda *args, **keywords: compiled()(*args, **keywords))
-
-
-@cache
-def _compiler_options() -> dict[str, Any] | None:
-    if jax.default_backend() != "cpu":
-        return None
-    options: dict[str, Any] = {**_CPU_OPTIONS, "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
-    try:  # XLA does not promise these names, and without them the same results only come more slowly
-        jax.jit(lambda n: lax.fori_loop(0, n, lambda i, x: stored(x + i) * i, n)).lower(1).compile(options)
-    except jax.errors.JaxRuntimeError:
-        return _CPU_OPTIONS
-    return options
+    """``compiled`` for arithmetic on whole vectors. It honours ``stored``, and a maximum need not pass NaN on."""
+    return _jit(function, _wide_options, options)
 
 
 def stored(arrays: Arrays) -> Arrays:
     """Compute these once. A CPU kernel has one output, so XLA would repeat the work in each that uses them."""
     return jax.tree.map(lax.optimization_barrier, arrays)
+
+
+def _jit(function: Callable[..., Any], for_cpu: Callable[[], Options], options: Options) -> Callable[..., Any]:
+    # Asking for the backend starts it, which an import must not.
+    kernel = cache(lambda: jax.jit(function, compiler_options=for_cpu() if on_cpu() else None, **options))
+    plain: Any = wraps(function)(lambda *args, **keywords: kernel()(*args, **keywords))
+    plain.kernel = kernel
+    return plain
+
+
+def _plain_options() -> Options:
+    return _CPU_OPTIONS
+
+
+@cache
+def _wide_options() -> Options:
+    passes: Options = {"xla_cpu_enable_fast_min_max": True, "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
+    try:  # XLA does not promise these names, and without them the same results only come more slowly
+        jax.jit(lambda n: lax.fori_loop(0, n, lambda i, x: stored(x + i) * i, n)).lower(1).compile(passes)
+    except jax.errors.JaxRuntimeError:
+        return _CPU_OPTIONS
+    return _CPU_OPTIONS | passes

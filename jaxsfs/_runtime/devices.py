@@ -12,6 +12,7 @@ from pathlib import Path
 import jax
 import psutil
 
+from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs._runtime.workers import Job, Result, core_count, stream_jobs
 
 _BYTES_FOR_A_CPU_BATCH = 1 << 29  # leaves room for those of several threads, and for the results
@@ -26,12 +27,12 @@ def device_bytes() -> int:
     """The memory of the smallest device; on a CPU, an equal share of what this process may use."""
     devices = jax.local_devices()
     limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
-    return min(limits) if all(limits) else min(psutil.virtual_memory().total, *_group_limits()) // len(devices)
+    return min(limits) if all(limits) else min([psutil.virtual_memory().total, *_group_limits()]) // len(devices)
 
 
 def widening() -> int:
     """How many of a CPU's batches, which are sized for its cache, make one of a device's: a power of two up to 64."""
-    return 1 if on_cpu() else 1 << min(max(device_bytes() // _BYTES_FOR_A_CPU_BATCH, 1).bit_length() - 1, 6)
+    return 1 if on_cpu() else power_of_two(device_bytes() // _BYTES_FOR_A_CPU_BATCH, 64)
 
 
 def stream_on_devices(work: Callable[[Job], Result], jobs: Iterable[Job], *, job_bytes: int = 1) -> Iterator[Result]:
@@ -49,7 +50,6 @@ def stream_on_devices(work: Callable[[Job], Result], jobs: Iterable[Job], *, job
 
 def _group_limits() -> Iterator[int]:
     """Those that a container or a cluster's scheduler has set, at any level above this process."""
-    yield 1 << 62
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
             own = Path(line.split(":", 2)[2].lstrip("/"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import atomic_path, working_folder
+from jaxsfs._runtime.files import working_folder, write_text
 from jaxsfs._runtime.strict import strict
 from jaxsfs.cli.main import execute, parse
 from jaxsfs.cli.output import printable
@@ -23,8 +23,7 @@ def run_job(result: Path, words: list[str]) -> None:
         found |= {"lines": list(map(printable, outcome.lines)), "warnings": list(outcome.warnings)}
     except (InputError, OSError) as error:
         found = {"error": printable(str(error))}
-    with atomic_path(result, overwrite=True) as temporary:
-        temporary.write_text(json.dumps(strict(found)), encoding="utf-8")
+    write_text(result, json.dumps(strict(found)), overwrite=True)
 
 
 if __name__ == "__main__":

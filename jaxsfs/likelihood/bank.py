@@ -13,10 +13,12 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import gamma
-from jaxsfs.likelihood.epochs import find_mode, steps_for
-from jaxsfs.likelihood.sums import pick, total
+from jaxsfs.likelihood.epochs import LARGEST_LOG_RATE, find_mode, steps_for
+from jaxsfs.likelihood.sums import total
 from jaxsfs.models.growth import Growth
 
+PAIRS_AT_ONCE = 8
+_EPOCHS_AT_ONCE = 4
 _TIME_DRAWS = 2
 
 
@@ -57,11 +59,42 @@ class GridSums(NamedTuple):
     squares: Array
 
 
-def _weigh_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, draws: int) -> Array:
-    """Give the particles times at each pair of ``mu`` and ``growth`` after the first, which is the bank's anchor.
+class _Times(NamedTuple):
+    """A particle's epochs last ``units[epoch, draw × particle] / rates[pair, epoch]`` at a pair."""
 
-    Returns log weights [pair, draw, particle] at the bank's β. The particles of all runs lie end to end.
+    units: Array
+    rates: Array
+    log_weights: Array  # [draw × particle]: what no pair changes
+
+
+def weigh_grid(
+    key: Array, bank: Bank, n: Array, mu: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
+) -> GridSums:
+    """Sum the weights at ``pairs`` of ``mu`` and ``growth`` after the first, the bank's anchor, crossed with each β.
+
+    ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the bank's β.
     """
+    runs, particles, width = bank.parents.shape
+    times, mutations = _draw_times(key, bank, n, mu, growth), bank.mutations.reshape(-1, width).T.astype(float)
+    log_shapes = _log_shapes(bank, log_f, log_z)
+    beta_scale = log_shapes.max(axis=0)
+    by_beta = jnp.exp(log_shapes - beta_scale)
+    step = min(PAIRS_AT_ONCE, len(mu) - 1)
+
+    def weigh_some(index: Array, table: Array) -> Array:
+        own = (lax.dynamic_slice_in_dim(field, index * step, step) for field in (mu[1:], growth[1:], times.rates))
+        return lax.dynamic_update_slice_in_dim(table, _log_density(times, mutations, n, *own), index * step, 0)
+
+    blank = jnp.zeros((len(mu) - 1, _TIME_DRAWS, runs * particles))
+    log_weights = lax.fori_loop(np.int32(0), -(-pairs // step), weigh_some, blank)
+    pair_scale = log_weights.max(axis=(1, 2))
+    by_pair = jnp.exp(log_weights - pair_scale[:, None, None]).mean(axis=1)
+    sums = jnp.einsum("pri,rib->rpb", by_pair.reshape(-1, runs, particles), by_beta.reshape(runs, particles, -1))
+    return GridSums(pair_scale[:, None] + beta_scale, sums, by_pair**2 @ by_beta**2)
+
+
+def _draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array) -> _Times:
+    """The particles of all runs lie end to end."""
     width = bank.mutations.shape[-1]
     mutations, log_weights = bank.mutations.reshape(-1, width), bank.log_weights.ravel()
     live = jnp.isfinite(log_weights).astype(np.float32)
@@ -72,48 +105,55 @@ def _weigh_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, dra
     steps = steps_for(growth.max())
     modes = jax.vmap(lambda mu, g, m: find_mode(n, mu, g, lambda _: m, width, steps))(mu[pair], growth[pair], counts)
     own, anchor, rates = jnp.split(modes.rates, [len(mutations), len(mutations) + 1])
-    stretch, rates, mu, growth = (anchor / own).T.astype(float), rates.astype(float), mu[1:], growth[1:]
-    unstretched = gamma(key, jnp.tile(1 + mutations.T, draws).ravel()).reshape(width, draws, -1).astype(float)
-    units = unstretched * stretch[:, None]
-    log_weights += total((1 + mutations) * jnp.log(stretch.T))
-    history = Growth(growth[:, None, None])
-
-    def add_epoch(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        time, log_density = state
-        k = n - step
-        duration = units[k] * (1 / rates[:, k, None, None])
-        time += duration
-        coalescence = history.log_rate(time) - (k - 1) * history.intensity(time, jnp)
-        return time, log_density + unstretched[k] - (mu * k)[:, None, None] * duration + coalescence
-
-    zeros = jnp.zeros((len(mu), draws, len(mutations)))
-    _, log_density = lax.fori_loop(np.int32(0), n - 1, add_epoch, (zeros, zeros))
     epochs = np.arange(width)
-    log_pairs = np.cumsum(np.log(np.maximum(epochs * (epochs - 1) / 2, 1)))
-    log_rates = jnp.log(rates)
-    linear = (jnp.log(mu)[:, None] - log_rates) @ mutations.T.astype(float) - log_rates.sum(axis=1)[:, None]
-    return log_density + (linear + log_weights + jnp.asarray(log_pairs)[n])[:, None]
+    present = ((epochs >= 2) & (epochs <= n))[:, None]
+    stretch = (anchor / own).T.astype(float)
+    unstretched = gamma(key, jnp.tile(1 + mutations.T, _TIME_DRAWS).ravel()).reshape(width, -1)
+    unstretched = jnp.where(present, unstretched, 0).astype(float)
+    log_pairs = jnp.asarray(np.cumsum(np.log(np.maximum(epochs * (epochs - 1) / 2, 1))))[n]
+    log_weights += total((1 + mutations) * jnp.log(stretch.T)) + log_pairs
+    log_weights = jnp.tile(log_weights, _TIME_DRAWS) + np.ones(width) @ unstretched
+    return _Times(unstretched * jnp.tile(stretch, _TIME_DRAWS), rates.astype(float), log_weights)
 
 
-def weigh_grid(key: Array, bank: Bank, n: Array, mu: Array, growth: Array, log_f: Array, log_z: Array) -> GridSums:
-    """Sum the weights at the pairs of ``_weigh_times``, crossed with each β.
+def _log_density(times: _Times, mutations: Array, n: Array, mu: Array, growth: Array, rates: Array) -> Array:
+    """Log weights [pair, draw, particle] at the bank's β."""
+    epochs, log_rates = np.arange(len(mutations)), jnp.log(rates)
+    ending = np.maximum(epochs - 1, 0)  # pairs that an epoch's end removes, and mergers that wait for it
+    linear = ((Growth(growth[:, None]).log_rate(ending) - mu[:, None] * epochs) / rates) @ times.units
+    log_weights = times.log_weights + linear - _merging(times.units, rates, n, growth)
+    by_mutations = (jnp.log(mu)[:, None] - log_rates) @ mutations - log_rates.sum(axis=1)[:, None]
+    return log_weights.reshape(len(mu), _TIME_DRAWS, -1) + by_mutations[:, None]
 
-    ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the bank's β.
-    """
-    runs, particles, width = bank.parents.shape
-    log_weights = _weigh_times(key, bank, n, mu, growth, _TIME_DRAWS)
-    pair_scale = log_weights.max(axis=(1, 2))
-    by_pair = jnp.exp(log_weights - pair_scale[:, None, None]).mean(axis=1)
 
-    parents, daughters = bank.parents.reshape(-1, width).T, bank.daughters.reshape(-1, width).T
+def _merging(units: Array, rates: Array, n: Array, growth: Array) -> Array:
+    """Σ_k (k - 1) Λ(end of epoch k). Its terms are positive and about 1 each, so float32 is right to n × 1e-7."""
+    units, spans, history = (
+        units.astype(np.float32),
+        (1 / rates).astype(np.float32),
+        Growth(jnp.float32(growth)[:, None]),
+    )
+    latest = LARGEST_LOG_RATE / history.rate
 
-    def add_split(k: Array, so_far: Array) -> Array:
-        return so_far + pick(log_f, daughters[k]) + pick(log_f, parents[k] - daughters[k]) - pick(log_z, parents[k])
+    def add_epochs(step: Array, state: Array) -> Array:
+        time, so_far = state.real, state.imag  # one number, as XLA gives a CPU kernel one output
+        first = (n // _EPOCHS_AT_ONCE - step) * _EPOCHS_AT_ONCE
+        some_units = lax.dynamic_slice_in_dim(units, first, _EPOCHS_AT_ONCE)
+        some_spans = lax.dynamic_slice_in_dim(spans, first, _EPOCHS_AT_ONCE, 1)
+        for offset in reversed(range(_EPOCHS_AT_ONCE)):
+            time += some_units[offset] * some_spans[:, offset, None]
+            so_far += jnp.maximum(first + offset - 1, 0) * history.intensity(jnp.minimum(time, latest), jnp)
+        return lax.complex(time, so_far)
 
-    log_shapes = lax.fori_loop(np.int32(2), n + 1, add_split, jnp.zeros((runs * particles, log_f.shape[1])))
-    log_shapes = jnp.where(jnp.isfinite(bank.log_weights).reshape(-1, 1), log_shapes, -np.inf)
-    beta_scale = log_shapes.max(axis=0)
-    by_beta = jnp.exp(log_shapes - beta_scale)
+    start = jnp.zeros((len(rates), units.shape[1]), np.complex64)
+    return lax.fori_loop(np.int32(0), n // _EPOCHS_AT_ONCE + 1, add_epochs, start).imag
 
-    sums = jnp.einsum("pri,rib->rpb", by_pair.reshape(-1, runs, particles), by_beta.reshape(runs, particles, -1))
-    return GridSums(pair_scale[:, None] + beta_scale, sums, by_pair**2 @ by_beta**2)
+
+def _log_shapes(bank: Bank, log_f: Array, log_z: Array) -> Array:
+    """[particle, β], from how often each size of block is born and splits."""
+    width = len(log_f)
+    parents, daughters = bank.parents.reshape(-1, width), bank.daughters.reshape(-1, width)
+    cells = jnp.stack([daughters, parents - daughters, width + parents], axis=1).reshape(len(parents), -1)
+    counts = jax.vmap(lambda own: jnp.zeros(2 * width, np.int32).at[own].add(1, mode="promise_in_bounds"))(cells)
+    log_shapes = counts.astype(float) @ jnp.concatenate([log_f, -log_z])
+    return jnp.where(jnp.isfinite(bank.log_weights).reshape(-1, 1), log_shapes, -np.inf)

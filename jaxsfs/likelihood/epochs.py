@@ -14,7 +14,7 @@ from jax import Array, lax
 from jaxsfs.likelihood.sums import running_total, total
 from jaxsfs.models.growth import Growth
 
-_LARGEST_LOG_RATE = 60  # keeps an overshoot finite
+LARGEST_LOG_RATE = 60  # keeps an overshoot finite
 
 
 class Mode(NamedTuple):
@@ -45,7 +45,7 @@ def find_mode(
     def refine(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         rates, durations = state
         durations = jnp.where(present, (1 + mutations_given(durations)) / rates, 0)
-        log_rates = jnp.minimum(history.log_rate(running_total(durations, reverse=True)), _LARGEST_LOG_RATE)
+        log_rates = jnp.minimum(history.log_rate(running_total(durations, reverse=True)), LARGEST_LOG_RATE)
         excess = (mu * epochs + running_total(ending * jnp.exp(log_rates))) / (rates + ending * history.rate)
         # The rate of coalescence reacts to a change of the times this much more strongly than the rest.
         change = jnp.where(present, jnp.exp(jnp.log(excess) / (1 + log_rates[0])), 1)

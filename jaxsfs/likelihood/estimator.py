@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from jaxsfs.likelihood.batches import Sampling
 
 _PILOT_LOCI = 12
-_PAIRS_PER_BANK = 60  # weighing a bank at this many (θ, g) costs as much as drawing it
 _BANKS_PER_PASS = 10  # for a locus on a grid, roughly
 
 
@@ -165,7 +164,8 @@ class Estimator:
         solving = exact_grid_seconds(self.spectra, self.scales, *grid.pairs, grid.beta)
         several = self.spectra.counts.sum(axis=1) > 1
         anchors = np.prod(grid.shape) ** 0.3  # about how many a grid of this size needs
-        sampling = self._lay_out(several).seconds * (anchors + grid.theta.size / _PAIRS_PER_BANK)
+        layout = self._lay_out(several)
+        sampling = anchors * (layout.seconds + layout.weighing(grid.theta.size / anchors))
         sampled = several & (sampling * self.weights < solving)  # a locus's error counts as often as it occurs
         start_up = 0 if self.layout.shapes else COMPILE_SECONDS / max(self.passes, 1)
         return sampled & ((solving - sampling)[sampled].sum() > start_up)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs._runtime.workers import Memo
@@ -19,7 +20,7 @@ from jaxsfs.likelihood.classes import Classes, members
 from jaxsfs.likelihood.density import Row, Terms, Trees, log_density_at, row_of
 from jaxsfs.likelihood.filter.sampler import sample_filter
 from jaxsfs.likelihood.filter.stand_ins import Mixture
-from jaxsfs.likelihood.kernels import DRAW, WEIGH, compiled, over_lanes
+from jaxsfs.likelihood.kernels import DRAW, WEIGH, over_lanes
 from jaxsfs.likelihood.rate_factors import draw_factors, prior_durations
 from jaxsfs.likelihood.sums import pick, running_total
 from jaxsfs.likelihood.timing.heights import draw_heights

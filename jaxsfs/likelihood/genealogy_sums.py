@@ -9,11 +9,12 @@ from jax import Array, lax
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs.likelihood.batches import Batch, Sampling
 from jaxsfs.likelihood.density import log_density
 from jaxsfs.likelihood.genealogies import Drawn, draw_genealogies
 from jaxsfs.likelihood.grid import RUNS, Grid
-from jaxsfs.likelihood.kernels import compiled, over_lanes
+from jaxsfs.likelihood.kernels import over_lanes
 from jaxsfs.likelihood.montecarlo import Sums, chunks
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form, Model

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial, wraps
+from functools import partial
 from typing import Any
 
 import jax
@@ -10,9 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs._runtime.devices import device_bytes, on_cpu
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
+from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs.likelihood.bank import Bank, GridSums, weigh_grid
 from jaxsfs.likelihood.classes import Classes
 from jaxsfs.likelihood.epochs import find_mode, steps_for
@@ -30,14 +32,6 @@ _CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
 _MOST_LANES = 256
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
-    """``jit``, as a plain function, which reaches a cluster's workers by its name and so is compiled there once."""
-    kernel = jax.jit(function, compiler_options={"xla_cpu_prefer_vector_width": 512}, **options)
-    plain: Any = wraps(function)(lambda *args, **keywords: kernel(*args, **keywords))
-    plain.kernel = kernel
-    return plain
-
-
 @contextmanager
 def full_precision() -> Iterator[None]:
     """Allow float64, and keep a GPU from rounding matrix products, which here also count and add up."""
@@ -48,8 +42,8 @@ def full_precision() -> Iterator[None]:
 def batching(shape: Shape, loci: int) -> tuple[int, int]:
     """The lanes in a batch, and the runs of a lane that advance together. Few loci need few lanes."""
     if on_cpu():
-        return 1, _power_of_two(_CACHE_ENTRIES // (shape.width * shape.particles), RUNS)
-    return _power_of_two(device_bytes() // (16 * shape.bytes), min(8 * loci, _MOST_LANES)), RUNS
+        return 1, power_of_two(_CACHE_ENTRIES // (shape.width * shape.particles), RUNS)
+    return power_of_two(device_bytes() // (16 * shape.bytes), min(8 * loci, _MOST_LANES)), RUNS
 
 
 @partial(compiled, static_argnames=("particles", "together"))
@@ -120,11 +114,13 @@ def paper_banks(
 
 
 @compiled
-def grid_sums(words: Array, banks: Bank, mu: Array, n: Array, growth: Array, log_f: Array, log_z: Array) -> GridSums:
+def grid_sums(
+    words: Array, banks: Bank, mu: Array, n: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
+) -> GridSums:
     """``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
 
     def lane(words: Array, bank: Bank, mu: Array) -> GridSums:
-        return weigh_grid(subkey(key_of(words), WEIGH), bank, n, mu, growth, log_f, log_z)
+        return weigh_grid(subkey(key_of(words), WEIGH), bank, n, mu, growth, pairs, log_f, log_z)
 
     return over_lanes(lane, words, banks, mu)
 
@@ -135,7 +131,3 @@ def over_lanes(function: Callable, *arguments: Any) -> Any:
         return jax.vmap(function)(*arguments)
     # An axis of length 1 under vmap would slow every gather.
     return jax.tree.map(lambda field: field[None], function(*jax.tree.map(lambda field: field[0], arguments)))
-
-
-def _power_of_two(value: int, most: int) -> int:
-    return 1 << (max(min(value, most), 1).bit_length() - 1)

@@ -15,7 +15,7 @@ from jaxsfs.likelihood.grid import RUNS, Estimate, Grid
 from jaxsfs.likelihood.kernels import grid_sums
 from jaxsfs.models.splitting import log_split_factors
 
-_PAIRS, _BETAS = 16, 32  # points in one call, fixed so that a new grid compiles nothing
+_PAIRS, _BETAS = 64, 32  # points in one call, fixed so that a new grid compiles nothing
 
 
 class Sums(NamedTuple):
@@ -70,6 +70,7 @@ def growth_sums(
         np.insert(chunks(values, 1 if lone else _PAIRS), 0, first, axis=1)
         for values, first in zip(grid.pairs, (anchor.theta, anchor.growth), strict=True)
     )
+    used = np.minimum(grid.theta.size - _PAIRS * np.arange(len(thetas)), _PAIRS).astype(np.int32)
 
     @Memo
     def beta_tables(width: int) -> list[tuple[NDArray, NDArray]]:
@@ -81,8 +82,8 @@ def growth_sums(
     def weigh(batch: Batch, bank: Bank) -> GridSums:
         scales, tables = sampling.scales[batch.loci, None], beta_tables[batch.shape.width]
         blocks = [
-            [grid_sums(batch.words, bank, scales * theta / 2, batch.n, growth, *table) for table in tables]
-            for theta, growth in zip(thetas, growths, strict=True)
+            [grid_sums(batch.words, bank, scales * theta / 2, batch.n, growth, pairs, *table) for table in tables]
+            for theta, growth, pairs in zip(thetas, growths, used, strict=True)
         ]
         fields = (np.block([[np.asarray(block[i]) for block in row] for row in blocks]) for i in range(3))
         points = (..., slice(grid.theta.size), slice(len(grid.beta)))

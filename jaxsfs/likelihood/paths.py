@@ -17,12 +17,12 @@ from jaxsfs.likelihood.bank import Bank
 from jaxsfs.likelihood.classes import Classes, tree_mode
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.shapes import PATH_SITES
-from jaxsfs.likelihood.sums import BLOCK, pick, running_total, total
+from jaxsfs.likelihood.sums import BLOCK, pick, pick_rows, running_total, total
 
 _LEAST_CHANCE = 1e-60  # only for steering, so that a product over the sites cannot underflow
+_GROUP = 32  # particles
 _EARLIER = np.tri(PATH_SITES, k=-1, dtype=bool)
 _LOG_FACTORIALS = np.cumsum(np.log(np.maximum(np.arange(PATH_SITES + 1), 1)))
-_pick_rows = jax.vmap(pick)
 
 
 class _Sites(NamedTuple):
@@ -59,7 +59,7 @@ def sample_paths(
         inside, block_ratio = _choose_block(sites.size, together, n - epoch + 1, tuple(outlooks), draws[:, 0])
 
         parent = jnp.where(inside, sites.size, 0).max(axis=1)
-        daughter, chance = _choose_daughter(parent, inside & steering, chances, ahead, draws[:, 1])
+        daughter, chance = _choose_daughters(parent, inside & steering, chances, ahead, draws[:, 1])
         log_split = jnp.where(parent > 0, log_chances[parent, daughter] - jnp.log(chance), 0)
         left, right = pick(ahead, daughter), pick(ahead, parent - daughter)
         goes_left, side_chance = _toss(left / (left + right), draws[:, 2 : 2 + PATH_SITES], inside)
@@ -108,7 +108,21 @@ def _choose_block(
     scores = jnp.where(options, if_split[:, None], if_whole[:, None]).prod(axis=2)
     ends = jnp.cumsum(priors * scores, axis=1)
     choice = (ends < draw[:, None] * ends[:, -1:]).sum(axis=1)
-    return _pick_rows(options, choice), ends[:, -1] / _pick_rows(scores, choice)
+    return pick_rows(options, choice), ends[:, -1] / pick_rows(scores, choice)
+
+
+def _choose_daughters(parent: Array, steering: Array, chances: Array, ahead: Array, draw: Array) -> tuple[Array, Array]:
+    """Only where there is a ``parent``, a group at a time: in a large sample most splits miss a particle's paths."""
+    count, rank = len(parent), running_total((parent > 0).astype(np.float32)).astype(np.int32)
+    wanted = jnp.full(count, count).at[jnp.where(parent > 0, rank - 1, count)].set(np.arange(count), mode="drop")
+
+    def choose(group: Array, chosen: tuple[Array, Array]) -> tuple[Array, Array]:
+        own = lax.dynamic_slice_in_dim(wanted, group * _GROUP, _GROUP)
+        real = jnp.minimum(own, count - 1)
+        found = _choose_daughter(pick(parent, real), pick(steering, real), chances, ahead, pick(draw, real))
+        return jax.tree.map(lambda field, values: field.at[own].set(values, mode="drop"), chosen, found)
+
+    return lax.fori_loop(np.int32(0), -(-rank[-1] // _GROUP), choose, (jnp.zeros_like(parent), jnp.ones(count)))
 
 
 def _choose_daughter(parent: Array, steering: Array, chances: Array, ahead: Array, draw: Array) -> tuple[Array, Array]:
@@ -121,7 +135,7 @@ def _choose_daughter(parent: Array, steering: Array, chances: Array, ahead: Arra
         masses *= jnp.where(steering[:, site, None], ahead[:half, site] + larger, 1)
     ends = running_total(masses, np.float64)
     daughter = total((ends < draw[:, None] * ends[:, -1:]).astype(np.float32)).astype(np.int32)
-    return daughter, _pick_rows(masses, daughter) / ends[:, -1]
+    return daughter, pick_rows(masses, daughter) / ends[:, -1]
 
 
 def _toss(chance: Array, draws: Array, wanted: Array) -> tuple[Array, Array]:

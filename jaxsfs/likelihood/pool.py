@@ -16,6 +16,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs._runtime.devices import on_cpu, widening
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.workers import core_count, run_jobs
@@ -23,7 +24,7 @@ from jaxsfs.likelihood.density import Row, log_density
 from jaxsfs.likelihood.genealogies import as_anchor, draw_genealogies
 from jaxsfs.likelihood.general import GeneralEstimator
 from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.kernels import compiled, full_precision
+from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.likelihood.shapes import split_particles
 from jaxsfs.likelihood.variability import Variability
 from jaxsfs.models.families import Values

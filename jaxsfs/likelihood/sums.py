@@ -1,5 +1,6 @@
 """Sums as matrix products, which XLA runs several times faster than its reductions and scans."""
 
+import jax
 import numpy as np
 from jax import Array, lax
 
@@ -28,6 +29,11 @@ def running_total(values: Array, dtype: type = np.float32, *, reverse: bool = Fa
 def pick(values: Array, index: Array) -> Array:
     """``values[index]`` for indices known to be in range, which spares the bounds checks."""
     return values.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def pick_rows(values: Array, index: Array) -> Array:
+    """``pick`` from each row with its own indices."""
+    return jax.vmap(pick)(values, index)
 
 
 def _triangle(size: int, offset: int, lower: bool) -> np.ndarray:

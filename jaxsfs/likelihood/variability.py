@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs.data.omission import seen_classes
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.classes import members
@@ -19,7 +20,7 @@ from jaxsfs.likelihood.density import Terms, Trees, lengths_by_size, log_mean_su
 from jaxsfs.likelihood.exact.interpolation import bases, nodes_for
 from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.groups import groups_of
-from jaxsfs.likelihood.kernels import compiled, full_precision
+from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.models.arrays import Array
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form, Model

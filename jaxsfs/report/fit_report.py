@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from jaxsfs._runtime.files import PathLike, atomic_path, require_writable
+from jaxsfs._runtime.files import PathLike, require_writable, write_text
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.inference.goodness import Goodness, check_fit
@@ -64,8 +64,7 @@ def write_report(
         _outliers(page, fit, data, seed)
     page.heading("Method")
     page.paragraph(f"jaxsfs {version('jaxsfs')}. {_METHODS[fit.likelihood]}")
-    with atomic_path(path, overwrite=overwrite) as temporary:
-        temporary.write_text(page.html(), encoding="utf-8")
+    write_text(path, page.html(), overwrite=overwrite)
 
 
 def _estimates(page: Page, fit: Fit, units: Units | None) -> None:

@@ -27,7 +27,7 @@ def interpolate(values: NDArray) -> NDArray:
 
 def on_grid(coefficients: NDArray, axes: Sequence[NDArray]) -> NDArray:
     """The polynomial at every combination of the axes' points."""
-    return _transform(coefficients, [chebvander(axis, MOST_NODES - 1) for axis in axes])
+    return _transform(coefficients, [np.vander(axis, MOST_NODES, increasing=True) @ _TO_POWERS.T for axis in axes])
 
 
 def at_point(coefficients: Array, point: Array) -> Array:
@@ -38,4 +38,6 @@ def at_point(coefficients: Array, point: Array) -> Array:
 
 
 def _transform(values: NDArray, matrices: Sequence[NDArray]) -> NDArray:
-    return np.einsum("ijk,ai,bj,ck->abc", values, *matrices, optimize="optimal")
+    for matrix in matrices:  # each takes the first axis and appends its own
+        values = np.tensordot(values, matrix, (0, 1))
+    return values

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike, NDArray
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.seeds import Seed, as_key
@@ -140,7 +141,7 @@ def _require_modest(n: int, loci: int, model: Model) -> None:
         )
 
 
-@partial(jax.jit, static_argnames="form")
+@partial(compiled, static_argnames="form")
 def _draw_chunk(key: Array, first: Array, form: Form, values: Values, n: Array, scales: Array, laws: Array) -> Array:
     """A key per chunk compiles faster than one per locus. A locus still depends only on the seed and its index."""
     return draw_counts((subkey(key, 2 * first), subkey(key, 2 * first + 1)), form, values, n, scales, laws)

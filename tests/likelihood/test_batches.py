@@ -32,9 +32,9 @@ def test_the_number_of_cores_changes_nothing(monkeypatch):
 
 def test_new_sample_sizes_and_parameters_compile_nothing():
     loglik(MIXED, **OPTIONS)
-    before = kernels.filter_banks.kernel._cache_size(), kernels.grid_sums.kernel._cache_size()
+    before = kernels.filter_banks.kernel()._cache_size(), kernels.grid_sums.kernel()._cache_size()
     loglik(Spectra.from_counts([[2] + [0] * size for size in range(1, 14)]), **OPTIONS | {"theta": 9.5, "beta": 2})
-    assert (kernels.filter_banks.kernel._cache_size(), kernels.grid_sums.kernel._cache_size()) == before
+    assert (kernels.filter_banks.kernel()._cache_size(), kernels.grid_sums.kernel()._cache_size()) == before
 
 
 def test_every_sample_size_fits_in_a_few_shapes():

@@ -48,7 +48,9 @@ def test_order_of_loci_and_choice_of_allele_do_not_matter(pools):
 def test_single_precision_in_jax_agrees():
     snps, statistics = random_snps(4, True, loci=2000), SnpStatistics(4)
     tables = (jnp.asarray(table, np.float32) for table in (snps.counts, snps.design.depths, snps.design.copies))
-    np.testing.assert_allclose(statistics.finish(statistics.sums(*tables, JaxBackend())), statistics.of(snps), atol=2e-5)
+    np.testing.assert_allclose(
+        statistics.finish(statistics.sums(*tables, JaxBackend())), statistics.of(snps), atol=2e-5
+    )
 
 
 def assert_matches(ours, folder):

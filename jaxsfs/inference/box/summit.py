@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.compiling import compiled
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.inference.box.patch import Patch
 from jaxsfs.likelihood.kernels import full_precision
@@ -27,7 +28,7 @@ def summits(patch: Patch, method: str, rng: np.random.Generator) -> NDArray:
     return patch.coordinates(np.where(np.abs(points) > _ON_FACE, np.sign(points), points))
 
 
-@partial(jax.jit, static_argnames="method")
+@partial(compiled, static_argnames="method")
 def _search(surfaces: Array, starts: Array, words: Array, method: str) -> Array:
     def search(coefficients: Array) -> Array:
         function = partial(chebyshev.at_point, coefficients)

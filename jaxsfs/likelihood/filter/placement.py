@@ -13,10 +13,9 @@ from jax import Array, lax
 from jaxsfs._runtime.draws import uniform
 from jaxsfs.likelihood.classes import expected_mutations
 from jaxsfs.likelihood.epochs import Mode
-from jaxsfs.likelihood.sums import pick, running_total, total
+from jaxsfs.likelihood.sums import pick, pick_rows, running_total, total
 
 _TINY = 1e-30
-_pick_rows = jax.vmap(pick)
 
 
 def edge_counts(parents: Array, daughters: Array, classes: Array, columns: int) -> Array:
@@ -58,7 +57,7 @@ def place_mutations(key: Array, edges: Array, spans: Array, sites: Array, units:
         ends = running_total(lax.dynamic_index_in_dim(edges, column, 1, keepdims=False) * spans)
         point = uniform(key, (particles,), np.float32, step) * ends[:, -1]
         epoch = total((ends < point[:, None]).astype(np.float32))
-        ratios = _pick_rows(units * (1 + mutations) / spans, epoch.astype(np.int32))
+        ratios = pick_rows(units * (1 + mutations) / spans, epoch.astype(np.int32))
         return left, mutations + (epochs == epoch[:, None]), spans, log_weights + jnp.log(ends[:, -1] * ratios)
 
     start = (sites, jnp.zeros_like(spans), spans, jnp.zeros(particles, np.float64))

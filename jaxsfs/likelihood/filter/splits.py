@@ -7,7 +7,6 @@ look-ahead thins the shortlist to the next particles.
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -15,11 +14,10 @@ from jax import Array, lax
 from jaxsfs._runtime.draws import uniform
 from jaxsfs.likelihood.filter.guide import Guide, Level, log_fit
 from jaxsfs.likelihood.filter.resampling import LEAST_MASS, masses, thin
-from jaxsfs.likelihood.sums import pick, total
+from jaxsfs.likelihood.sums import pick, pick_rows, total
 
 _MOST_PULL = 4.0
 _LEAST_CHANCE = 1e-12  # only for scoring: the data can demand a split that float32 would round to 0
-_pick_rows = jax.vmap(pick)
 
 
 class _Slots(NamedTuple):
@@ -124,7 +122,7 @@ def _slot_masses(trees: _Trees, prior: Array, sites: Array, level: Level, ahead:
     larger = slots.size - slots.daughter
     # A comb below any larger block has every missing class, so this test is exact: no particle dies.
     feasible = (larger >= largest) | (able > 1) | (slots.size <= largest)
-    offered = feasible & (slots.rank == _pick_rows(trees.blocks, slots.size))
+    offered = feasible & (slots.rank == pick_rows(trees.blocks, slots.size))
     offered &= (slots.size > 0) & jnp.isfinite(trees.log_weights)[:, None]
 
     # A class with no edge yet favours daughters of its size; the others pull by half the look-ahead's slope.
@@ -134,7 +132,7 @@ def _slot_masses(trees: _Trees, prior: Array, sites: Array, level: Level, ahead:
     slope = jnp.where((sites > 0) & ~missing, 0.5 * (sites - expected) / (expected + variance + 1e-6), 0)
     pull = jnp.clip(slope @ (means + level.span * member).T, -_MOST_PULL, _MOST_PULL)
     appeal = jnp.exp(level.log_quiet + pull) * (1 + need @ (member.T * level.life))
-    score = prior * _pick_rows(appeal, slots.daughter) * _pick_rows(appeal, jnp.maximum(larger, 0))
+    score = prior * pick_rows(appeal, slots.daughter) * pick_rows(appeal, jnp.maximum(larger, 0))
     score = jnp.where(offered, score * pick(jnp.exp(-level.log_quiet), slots.size), 0)
     share = trees.mass / jnp.maximum(total(score), LEAST_MASS)
     return jnp.where(offered, jnp.maximum(score * share[:, None], LEAST_MASS), 0)
@@ -168,7 +166,7 @@ def _look_ahead(
 def _hand_on(slots: _Slots, start: Array, size: Array, daughter: Array, blocks: Array) -> _Slots:
     """Give the slots of the block that split, which begin at ``start``, to its daughters."""
     other = jnp.maximum(size - daughter, 0)
-    first_rank, second_rank = _pick_rows(blocks, daughter) - (daughter == other), _pick_rows(blocks, other)
+    first_rank, second_rank = pick_rows(blocks, daughter) - (daughter == other), pick_rows(blocks, other)
     first = jnp.arange(slots.size.shape[1], dtype=np.int32) - start[:, None]
     second = first - daughter[:, None] // 2
     inside, in_first = (first >= 0) & (first < size[:, None] // 2), second < 0

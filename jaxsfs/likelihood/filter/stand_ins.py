@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxsfs.likelihood.classes import Classes, expected_mutations, sharing_steps, tree_mode
 from jaxsfs.likelihood.epochs import Mode
 from jaxsfs.likelihood.filter.placement import log_laplace
-from jaxsfs.likelihood.sums import pick, running_total, total
+from jaxsfs.likelihood.sums import pick_rows, running_total, total
 from jaxsfs.likelihood.timing.ladder import Ladder
 from jaxsfs.likelihood.timing.outlook import epoch_means
 
@@ -107,7 +107,7 @@ class Mixture(NamedTuple):
 
     def log_share(self, edges: Array, n: Array, chosen: Array, mutations: Array) -> Array | float:
         log_fits = self.log_priors - total((1 + mutations[:, None]) * jnp.log(self._own_rates(edges, n)))
-        return jax.vmap(pick)(jax.nn.log_softmax(log_fits), chosen)
+        return pick_rows(jax.nn.log_softmax(log_fits), chosen)
 
     def _own_rates(self, edges: Array, n: Array) -> Array:
         """[tree, copy, epoch]. Trees differ in their rate of mutation where classes are left out."""

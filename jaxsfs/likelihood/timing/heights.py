@@ -6,20 +6,18 @@ in for it, and one of several stratified tries is kept.
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.likelihood.sums import pick, running_total, total
+from jaxsfs.likelihood.sums import pick, pick_rows, running_total, total
 from jaxsfs.likelihood.timing.ladder import RUNGS, Ladder
 from jaxsfs.likelihood.timing.outlook import log_outlooks
 
 _TRIES = 6
 _FOREVER = 1e18
 _LEAST = 1e-18
-_pick_rows = jax.vmap(pick)
 
 
 class Timed(NamedTuple):
@@ -86,18 +84,18 @@ def _end_epoch(
 
     points = (np.arange(_TRIES, dtype=np.float32) + draws[0, :, None]) * (ends[:, -1:] * ((1 - 1e-6) / _TRIES))
     half = total((ends[:, None] < points[..., None]).astype(np.float32)).astype(np.int32)
-    mass, cell = _pick_rows(masses, half), half % RUNGS
-    share = jnp.clip((_pick_rows(ends, half) - points) / jnp.maximum(mass, 1e-35), 1e-7, 1 - 1e-7)
-    low, span, fall, peak, sharpness = (_pick_rows(field, cell) for field in cells)
-    depth = -jnp.log1p(-share * _pick_rows(filled, half))
+    mass, cell = pick_rows(masses, half), half % RUNGS
+    share = jnp.clip((pick_rows(ends, half) - points) / jnp.maximum(mass, 1e-35), 1e-7, 1 - 1e-7)
+    low, span, fall, peak, sharpness = (pick_rows(field, cell) for field in cells)
+    depth = -jnp.log1p(-share * pick_rows(filled, half))
     offset = jnp.clip(peak + jnp.where(half < RUNGS, -depth, depth) / sharpness, _LEAST, span)
     log_ratios = m * jnp.log((low + offset) / jnp.maximum(low + peak, _LEAST)) - fall * (offset - peak) + depth
     # Rounding can offer a half that has no mass, such as one in the past.
     sums = jnp.cumsum(jnp.where(mass > 0, jnp.exp(log_ratios), 0), axis=1)
 
     kept = (sums < draws[1, :, None] * sums[:, -1:]).sum(axis=1)
-    cell, offset = _pick_rows(cell, kept), _pick_rows(offset, kept)
-    log_outlook = _pick_rows(outlook, cell) + _pick_rows(slope, cell) * offset
+    cell, offset = pick_rows(cell, kept), pick_rows(offset, kept)
+    log_outlook = pick_rows(outlook, cell) + pick_rows(slope, cell) * offset
     log_weights = top[:, 0].astype(float) + jnp.log(ends[:, -1] * sums[:, -1] / _TRIES) - log_outlook
     intensity = jnp.maximum(pick(ladder.clocks, cell), intensity) + pick(ladder.rates, cell) * offset
     return jnp.maximum(pick(ladder.times, cell), time) + offset, intensity, log_weights

@@ -15,6 +15,7 @@ from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.devices import on_cpu, widening
 from jaxsfs._runtime.draws import subkey, threefry
 from jaxsfs._runtime.seeds import key_of
+from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs.data.snps import LINKED_KINDS, Design, copies_per_individual
 from jaxsfs.models.scenarios.steps import Capacity, Steps
 from jaxsfs.simulation.snps.candidates import FromCounts, FromTrees
@@ -64,14 +65,14 @@ class SnpSimulator:
     def __init__(self, design: Design, room: Capacity, *, classic: bool, side_by_side: bool | None = None) -> None:
         side_by_side = not on_cpu() if side_by_side is None else side_by_side
         cells = _CELLS_IN_A_BATCH * widening()
-        self.batch = 2 ** int(np.clip(np.log2(cells / design.copies.sum()), 0, 8))
+        self.batch = power_of_two(cells / design.copies.sum(), 256)
         self.sources, self._room, self._unlinked = _linked_sources(design, room), room, list[Kernel]()
         self._linked = [source.simulate for source in self.sources[:1]]
         if len(loci := np.flatnonzero(~np.isin(design.kinds, list(LINKED_KINDS)))):
             if design.depths is not None:  # lanes wait for the deepest pool among them
                 loci = loci[np.argsort(design.depths[:, loci].max(0), kind="stable")]
             widths, lanes = tuple(design.copies[:, loci].max(1).tolist()), _lanes(len(loci))
-            fewer = min(lanes, 2 ** int(max(np.log2(_TIPS_IN_A_ROUND / sum(widths)), 4)))
+            fewer = power_of_two(max(_TIPS_IN_A_ROUND / sum(widths), 16), lanes)
             kernel = partial(_unlinked, templates=_templates(design, loci), loci=len(loci), side_by_side=side_by_side)
             self._unlinked = [
                 partial(kernel, lanes=lanes, draw=FromCounts(room.slots, not classic)),
