@@ -9,6 +9,7 @@ import jax
 
 from benchmarks import (
     accuracy,
+    awkward,
     forests,
     genomes,
     markers,
@@ -23,14 +24,30 @@ from benchmarks import (
 )
 from jaxsfs._runtime.workers import core_count
 
-PARTS = {
-    part.__name__: part
-    for part in (
+SUITES = {
+    "speed": (
+        workflows.first_steps,
+        snps.diyabc,
+        markers.marker_speed,
+        migration.migration_speed,
+        forests.abcranger,
         peers.efficiency,
         peers.phasegen,
         workflows.surfaces,
         workflows.scaling,
+        snps.snp_scaling,
+        scaling_out.cluster_scaling,
+        scaling_out.browser_interface,
+        scale.bottleneck_cost,
+        scale.vcf_speed,
         workflows.commands,
+        awkward.awkward_loci,
+        awkward.awkward_projects,
+        scale.large_inputs,
+        markers.marker_runs,
+        migration.costly_corners,
+    ),
+    "accuracy": (
         accuracy.calibration,
         accuracy.spot_checks,
         accuracy.coverage,
@@ -40,27 +57,16 @@ PARTS = {
         methods.stepping_stone,
         genomes.recombination,
         genomes.sweeps,
-        scale.bottleneck_cost,
-        scale.large_inputs,
-        scale.vcf_speed,
-        snps.diyabc,
-        snps.snp_scaling,
-        markers.marker_speed,
         markers.marker_agreement,
-        markers.marker_runs,
-        migration.migration_speed,
-        migration.costly_corners,
         migration.isolation_or_migration,
-        scaling_out.cluster_scaling,
-        scaling_out.browser_interface,
         forests.paper_choice,
         forests.paper_estimates,
         forests.human,
         forests.misfits,
-        forests.abcranger,
         forests.large_table,
-    )
+    ),
 }
+PARTS = {part.__name__: part for suite in SUITES.values() for part in suite}
 PEER_OPTIONS = {
     "efficiency": "baseline",
     "phasegen": "phasegen_python",
@@ -95,17 +101,17 @@ def main():
     parser.add_argument("--trees", type=int, default=500, help="in classic forests and abcranger's")
     parser.add_argument("--peer-loci", type=int, default=100, help="how many loci of n15-theta20 PhaseGen gets")
     parser.add_argument("--peer-cap", type=float, default=60, help="its CPU seconds for each")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=[*SUITES, *PARTS], default=SUITES, help="suites or parts")
     args = parser.parse_args()
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, {core_count()} cores")
     with tempfile.TemporaryDirectory() as work:
         args.work = Path(work)
         args.tables = args.tables or args.work
-        for name in args.only:
-            if name in PEER_OPTIONS and getattr(args, PEER_OPTIONS[name]) is None:
-                print(f"\nSkipped {name}: its peer's path was not given.")
+        for part in (part for name in args.only for part in SUITES.get(name) or [PARTS[name]]):
+            if part.__name__ in PEER_OPTIONS and getattr(args, PEER_OPTIONS[part.__name__]) is None:
+                print(f"\nSkipped {part.__name__}: its peer's path was not given.")
             else:
-                PARTS[name](args)
+                part(args)
 
 
 if __name__ == "__main__":

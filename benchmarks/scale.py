@@ -21,7 +21,7 @@ def bottleneck_cost(args):
         cold, again = (
             command("fit", tables[name], "--beta", 0, *options, cache=args.work / f"cache-{name}") for _ in range(2)
         )
-        job = calls("fit", tables[name], 4, beta=0, **({"history": "Bottleneck"} if options else {}))
+        job = calls("fit", tables[name], 2, beta=0, **({"history": "Bottleneck"} if options else {}))
         rows.append([name, cold.output["sites"], cold.wall, again.wall, warm(job, "wall"), cold.megabytes])
     rows.append(["ratio", "", *(b / a for a, b in zip(rows[0][2:], rows[1][2:], strict=True))])
     header = ["Fit", "Sites", "First command, s", "Next command, s", "Warm in Python, s", "MB"]

@@ -9,7 +9,7 @@ from benchmarks.measure import command, run, show
 PROJECTS = {
     "paper-indseq-choice": (50, 1536),
     "paper-indseq-estimate": (20, 768),
-    "paper-poolseq-choice": (5, 256),
+    "paper-poolseq-choice": (3, 256),
     "paper-poolseq-estimate": (2, 128),
     "pparva-easteurope": (30, 2048),
     "pparva-global": (6, 384),

@@ -1,9 +1,11 @@
 """What scans, fits and whole commands cost, and how the cost grows."""
 
+import sys
+
 import numpy as np
 
 import jaxsfs
-from benchmarks.measure import calls, command, show, warm
+from benchmarks.measure import calls, command, run, show, warm
 
 GRID = {"theta": np.linspace(5, 80, 25), "growth": np.linspace(0, 5, 20), "beta": np.linspace(-1.5, 10, 20)}
 REAL = {
@@ -12,6 +14,23 @@ REAL = {
     "dadi-1kg": "dadi-1kg/1KG.YRI.CEU.biallelic.synonymous.snps.withanc.strict.subset.vcf.gz",
     "Ward mtDNA": "ward-mtdna/infinitesites-default.dat",
 }
+
+
+def first_steps(args):
+    """The README's commands. A warm time is the median of three."""
+    helps = [run(sys.executable, "-m", "jaxsfs", "--help", parse=False).wall for _ in range(7)]
+    rows, out = [["`jaxsfs --help`", helps[0], np.median(helps[1:])]], args.work / "first"
+    jobs = {
+        "`jaxsfs fit examples/growing.csv`": ("fit", "examples/growing.csv"),
+        "The same with `--report`": ("fit", "examples/growing.csv", "--force", "--report", f"{out}.html"),
+    }
+    for index, (name, words) in enumerate(jobs.items()):
+        cold, *again = (command(*words, cache=args.work / f"first{index}").wall for _ in range(4))
+        rows.append([name, cold, np.median(again)])
+    runs = [command("abc", "run", "examples/admixture", "--out", f"{out}-{i}", cache=out).wall for i in range(2)]
+    show(
+        "From start to exit", ["Command", "Cold, s", "Warm, s"], [*rows, ["`jaxsfs abc run examples/admixture`", *runs]]
+    )
 
 
 def surfaces(args):
@@ -36,7 +55,7 @@ def scaling(args):
     for loci, table in tables.items():
         jaxsfs.write_spectra(jaxsfs.simulate(n=15, loci=loci, theta=20, seed=1), table)
     for function, keywords in (("loglik", {"theta": 20, "sampler": "filter"}), ("fit", {})):
-        one, two = (calls(function, tables[200], 4, cores=cores, **keywords) for cores in (1, 2))
+        one, two = (calls(function, tables[200], 3, cores=cores, **keywords) for cores in (1, 2))
         large = calls(function, tables[2_000], 2, cores=2, **keywords)
         seconds = [warm(job, "wall") for job in (one, two, large)]
         rows.append([f"`{function}`", *seconds, seconds[0] / seconds[1], seconds[2] / seconds[1], large.megabytes])
@@ -45,8 +64,7 @@ def scaling(args):
 
 
 def commands(args):
-    inputs = {"`examples/growing.csv`": "examples/growing.csv"}
-    inputs |= {name: args.data / "sfs" / path for name, path in REAL.items()}
+    inputs = {name: args.data / "sfs" / path for name, path in REAL.items()}
     rows = []
     for index, (name, path) in enumerate(inputs.items()):
         cold, again = (command("fit", path, cache=args.work / f"cache{index}") for _ in range(2))
