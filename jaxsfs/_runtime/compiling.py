@@ -54,7 +54,7 @@ def _plain_options() -> Options:
 @cache
 def _wide_options() -> Options:
     passes: Options = {"xla_cpu_enable_fast_min_max": True, "xla_disable_hlo_passes": ",".join(_UNWANTED_PASSES)}
-    try:  # XLA does not promise these names, and without them the same results only come more slowly
+    try:  # XLA does not promise these names, and without them the same results come far more slowly
         jax.jit(lambda n: lax.fori_loop(0, n, lambda i, x: stored(x + i) * i, n)).lower(1).compile(passes)
     except jax.errors.JaxRuntimeError:
         return _CPU_OPTIONS

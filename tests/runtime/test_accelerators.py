@@ -16,11 +16,12 @@ SCRIPT = """
 import json, sys
 import jax
 import jaxsfs
-from jaxsfs._runtime import devices
+from jaxsfs._runtime import compiling, devices
 from jaxsfs.likelihood import kernels
 
 if sys.argv[1] == "gpu":
     jax.default_backend = lambda: "gpu"
+    compiling.on_cpu = lambda: True  # the compiler is still a CPU's
     devices.device_bytes = kernels.device_bytes = lambda: 1 << 30
 spectra = jaxsfs.read_spectra("examples/growing.csv")[:3]
 fits = [jaxsfs.loglik(spectra, theta=20, sampler="filter", **model)
