@@ -46,9 +46,12 @@ DEFAULTS = {"sampler": None, "particles": None, "error": None, "seed": 0, "progr
         ),
         (
             "scan t.csv --theta 1:3:3 --growth 2,0.5 --beta -1.5:10:2 --error 0.1",
-            {"theta": [1, 2, 3], "growth": [2, 0.5], "beta": [-1.5, 10], "error": 0.1},
+            {"theta": [1, 2, 3], "growth": [2, 0.5], "beta": [-1.5, 10], "error": 0.1, "shards": []},
         ),
-        ("scan t.csv --theta 4:4:1 --beta -1e-1,-.5", {"theta": [4], "growth": [0], "beta": [-0.1, -0.5]}),
+        (
+            "scan t.csv --theta 4:4:1 --beta -1e-1,-.5",
+            {"theta": [4], "growth": [0], "beta": [-0.1, -0.5], "shards": []},
+        ),
         ("fit t.csv", {"free": None, "bounds": None, "method": "gradient", "likelihood": "auto"}),
         (
             "fit t.csv --free theta,beta --beta=-1 --bounds beta=-1.5:3 --bounds theta=1:9 --method de",

@@ -108,9 +108,9 @@ def test_a_locus_depends_only_on_the_seed_and_its_index(monkeypatch):
 
 def test_sizes_and_parameters_share_a_compilation():
     simulate(n=9, loci=1, theta=1.0, seed=0)
-    compiled = _draw_chunk._cache_size()
+    compiled = _draw_chunk.kernel()._cache_size()
     simulate(n=np.int32(13), loci=700, theta=3, growth=2, beta=np.float32(1), seed=1)
-    assert _draw_chunk._cache_size() == compiled
+    assert _draw_chunk.kernel()._cache_size() == compiled
 
 
 @pytest.mark.parametrize(
