@@ -1,9 +1,9 @@
 """From the samples back to their ancestor: lineage counts, branch lengths and the mutation's place, but no tree.
 
-For length-weighted SNPs only the expectation of each piece of branch matters. So three changes leave their law
+For length-weighted SNPs only the expectation of each piece of branch matters. So four changes leave their law
 alone, while they keep the total length even and rejection cheap: the root population's length is integrated out,
-the last two lineages lose weight at the rate at which they would merge, and rare admixture is tried more often at
-less weight.
+the last two lineages lose weight at the rate at which they would merge, rare admixture is tried more often at
+less weight, and a branch just above a sample counts by its chance of having enough heirs for the filter.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from jax import Array, lax
 from jaxsfs._runtime.compiling import stored
 from jaxsfs.models.scenarios.steps import PlainSteps
 from jaxsfs.simulation.rows import added_to_rows, row, with_row
-from jaxsfs.simulation.snps.branches import LAST_LEVEL, Branches, coalesce
+from jaxsfs.simulation.snps.branches import LAST_LEVEL, MOST_EXTRA, Branches, coalesce
 from jaxsfs.simulation.snps.generations import thin
 from jaxsfs.simulation.snps.streams import Stream, Use
 from jaxsfs.simulation.snps.urns import binomial
@@ -46,6 +46,7 @@ class Ancestry(NamedTuple):
     step: Array
     piece: Array
     level: Array
+    extra: Array  # heirs that it is known to gain in its own step
 
 
 def empty_trails(steps: PlainSteps, lanes: int) -> Trail:
@@ -53,13 +54,14 @@ def empty_trails(steps: PlainSteps, lanes: int) -> Trail:
 
 
 def trace_back(
-    key: Array, steps: PlainSteps, lineages: Array, per_individual: Array, trails: Trail, weighted: bool
+    key: Array, steps: PlainSteps, lineages: Array, per_individual: Array, least: Array, trails: Trail, weighted: bool
 ) -> Ancestry:
     """Follow ``lineages`` of shape (slots, lanes) through one record's steps, writing over ``trails``.
 
-    ``per_individual`` is each lane's G/N.
+    ``per_individual`` is each lane's G/N, and a mutation with fewer than ``least`` heirs will be filtered out.
     """
     zero = jnp.zeros_like(per_individual)
+    extra = jnp.where(_is_first(steps, lineages) & weighted, jnp.clip(least.min() - 1, 0, MOST_EXTRA), 0)
 
     def take_step(step: Array, state: tuple) -> tuple:
         lineages, total, weight, branches, trails = state
@@ -89,7 +91,7 @@ def trace_back(
             discrete.any(), in_generations, lambda: (entering, zero, branches, copies)
         )
         time = (generations - spent) / unit
-        leaving, time, branches = coalesce(key, step, thinned, floor, time, weight * unit, branches)
+        leaving, time, branches = coalesce(key, step, thinned, floor, row(extra, step), time, weight * unit, branches)
 
         def at_floor() -> tuple[Branches, Array]:
             lasting, kept = jnp.where(alone, 0, jnp.minimum(leaving, 1) * time * unit), weight
@@ -119,8 +121,16 @@ def trace_back(
         trails = _record(trails, root, Trail(total, total, zero + 1, zero, zero, zero))
     step, piece = branches.chosen()
     lanes = jnp.arange(len(zero))
-    level = branches.level(key, trails.thinned[step, lanes], trails.floor[step, lanes])
-    return Ancestry(trails, branches.length, step, piece, level)
+    level = branches.level(key, trails.thinned[step, lanes], trails.floor[step, lanes], extra[step])
+    return Ancestry(trails, branches.length, step, piece, level, jnp.where(piece > LAST_LEVEL, extra[step], 0))
+
+
+def _is_first(steps: PlainSteps, lineages: Array) -> Array:
+    """For each step, whether it is a coalescent of a sample's own gene copies."""
+    slots = steps.slot[:, None]
+    used = (steps.slot == slots) | ((steps.target == slots) & (steps.rate > 0))
+    discrete = is_discrete(lineages.astype(np.int32).max(1)[steps.slot], steps.generations, steps.size)
+    return ~(used & np.tri(len(slots), k=-1, dtype=bool)).any(1) & ~discrete
 
 
 def _record(trails: Trail, step: Array, trail: Trail) -> Trail:

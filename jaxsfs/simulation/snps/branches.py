@@ -1,5 +1,6 @@
 """Branch lengths summed in pieces, of which a reservoir keeps one, in proportion to its length, for the mutation."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -17,6 +18,7 @@ from jaxsfs.simulation.wright_fisher import MOST_GENERATIONS
 LAST_LEVEL = MOST_GENERATIONS
 _FIRST_BLOCK = LAST_LEVEL + 1
 _PIECES = 1 << 14
+MOST_EXTRA = 4  # the largest sample, to this power and times a length, is still a float32
 
 
 class Branches(NamedTuple):
@@ -40,24 +42,27 @@ class Branches(NamedTuple):
         """The mutation's step and piece."""
         return jnp.divmod(self.place.real.astype(np.int32), _PIECES)
 
-    def level(self, key: Array, entering: Array, floor: Array) -> Array:
+    def level(self, key: Array, entering: Array, floor: Array, extra: Array) -> Array:
         """The lineages at the mutation's time, given what ``coalesce`` was passed in that step."""
         step, piece = self.chosen()
         start = (piece - _FIRST_BLOCK) * BLOCK
-        lengths, _, _ = _pass_block(Stream.of(key, Use.WAIT, step.shape, step), start, entering, floor, self.place.imag)
+        stream = Stream.of(key, Use.WAIT, step.shape, step)
+        lengths, _, _ = _pass_block(stream, start, entering, floor, extra, self.place.imag)
         point = Stream.of(key, Use.LEVEL, step.shape).pair(0)[0] * lengths[-1]
         passed = sum((length < point).astype(np.int32) for length in lengths)
         return jnp.where(piece == LAST_LEVEL, self.place.imag, entering - (start + passed))
 
 
 def coalesce(
-    key: Array, step: Array, entering: Array, floor: Array, time: Array, scale: Array, branches: Branches
+    key: Array, step: Array, entering: Array, floor: Array, extra: Array, time: Array, scale: Array, branches: Branches
 ) -> tuple[Array, Array, Branches]:
     """Kingman's chain for ``time`` coalescent units, or until ``floor`` lineages are left.
 
-    Returns the lineages and the time left, and the branches, to which a unit of length adds ``scale``.
+    Returns the lineages and the time left, and the branches, to which a unit of length adds ``scale`` times the
+    chance that ``extra`` or more of the mergers so far were into a given lineage.
     """
     stream = Stream.of(key, Use.WAIT, entering.shape, step)
+    scale /= jnp.maximum(_falling(entering - 1, extra), 1)
 
     # A pair of the time left or, once that is spent, minus the lineages left; and the length.
     def goes_on(state: tuple[Array, Array, Array]) -> Array:
@@ -66,7 +71,7 @@ def coalesce(
     def add_block(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         start, pair, place = state
         time, before = pair.real, pair.imag
-        lengths, mergers, left = _pass_block(stream, start, entering, floor, jnp.maximum(time, 0))
+        lengths, mergers, left = _pass_block(stream, start, entering, floor, extra, jnp.maximum(time, 0))
         stopped = jnp.where(time > 0, start + mergers - entering, time)
         pair = lax.complex(jnp.where(left > 0, left, stopped), before + scale * lengths[-1])
         pair = stored(pair)  # keeps the block in one kernel, apart from the reservoir's
@@ -84,7 +89,7 @@ def coalesce(
 
 
 def _pass_block(
-    stream: Stream, start: Array, entering: Array, floor: Array, time: Array
+    stream: Stream, start: Array, entering: Array, floor: Array, extra: Array, time: Array
 ) -> tuple[list[Array], Array, Array]:
     """Pass through a block of levels, ``start`` below ``entering``, for at most ``time``.
 
@@ -96,7 +101,13 @@ def _pass_block(
     for passed, share in enumerate(stream.block(start), 1):
         wait = jnp.where(level > floor, to_exponential(share) / (level * (0.5 * level - 0.5)), 0)
         spent = lax.min(time, wait)
-        length, time, level = length + level * spent, time - spent, level - 1
+        length += level * spent * _falling(jnp.float32(start + passed - 1), extra)
+        time, level = time - spent, level - 1
         mergers = jnp.where(time > 0, passed, mergers)
         lengths.append(length)
     return lengths, mergers, time
+
+
+def _falling(top: Array, factors: Array) -> Array:
+    """top × (top - 1) × ..., to so many ``factors``."""
+    return reduce(lax.mul, (jnp.where(factors > i, top - i, 1) for i in range(MOST_EXTRA)))

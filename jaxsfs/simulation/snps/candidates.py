@@ -37,9 +37,11 @@ class FromCounts:
     def scratch(self, steps: Steps, lanes: int) -> Any:
         return empty_trails(steps.plain(), lanes)
 
-    def __call__(self, key: Array, steps: Steps, copies: Array, per_individual: Array, scratch: Any) -> Candidates:
+    def __call__(
+        self, key: Array, steps: Steps, copies: Array, per_individual: Array, least: Array, scratch: Any
+    ) -> Candidates:
         lineages, plain = jnp.pad(copies, ((0, self.slots - len(copies)), (0, 0))), steps.plain()
-        ancestry = trace_back(key, plain, lineages, per_individual, scratch, self.weighted)
+        ancestry = trace_back(key, plain, lineages, per_individual, least, scratch, self.weighted)
         counts = hand_down(key, plain, ancestry, per_individual, self.slots)[: len(copies)]
         return Candidates(counts, ancestry.length, jnp.bool(True), ancestry.trails)
 
@@ -55,7 +57,9 @@ class FromTrees:
     def scratch(self, steps: Steps, lanes: int) -> Any:
         return None
 
-    def __call__(self, key: Array, steps: Steps, copies: Array, per_individual: Array, scratch: Any) -> Candidates:
+    def __call__(
+        self, key: Array, steps: Steps, copies: Array, per_individual: Array, least: Array, scratch: Any
+    ) -> Candidates:
         own, record = (
             stored(threefry(key, Stream.of(key, Use.WAIT, per_individual.shape).address, 0)),
             jax.tree.map(lambda column: column[None], steps),

@@ -32,7 +32,8 @@ def hand_down(key: Array, steps: PlainSteps, ancestry: Ancestry, per_individual:
         inherited = stored(row(derived, slot) + jnp.where(slot == target, 0, returned))
         arises = (ancestry.step == step) & (ancestry.piece >= LAST_LEVEL)
         marked, total = jnp.where(arises, 1, inherited), jnp.where(arises, ancestry.level, trail.leaving)
-        marked += polya(Stream.of(key, Use.BRANCH, shape, step), trail.thinned - total, marked, total)
+        extra = jnp.where(arises, ancestry.extra, 0)  # given these, the rest follow the urn of a smaller sample
+        marked += extra + polya(Stream.of(key, Use.BRANCH, shape, step), trail.thinned - total - extra, marked, total)
         discrete = is_discrete(trail.entering, generations, size)
 
         def in_generations(marked: Array) -> Array:

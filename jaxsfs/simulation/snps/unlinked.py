@@ -81,7 +81,8 @@ def simulate_unlinked(
 def _try(
     key: Array, steps: Steps, chosen: Templates, queue: _Queue, draw: FromCounts | FromTrees
 ) -> tuple[Array, Array, Array, Candidates]:
-    candidates = draw(key, steps, chosen.copies, chosen.per_individual, queue.scratch)
+    least = chosen.least_minor * (chosen.depths is None)  # in a pool, one copy can give any number of reads
+    candidates = draw(key, steps, chosen.copies, chosen.per_individual, least, queue.scratch)
     counts, length, observations = candidates.counts, candidates.length, chosen.copies
     if chosen.depths is not None:
         share = jnp.where(counts < chosen.copies, counts / chosen.copies, 1)
