@@ -69,7 +69,8 @@ def _check(
     by_scenario = {scenario: tails(statistics[scenarios == scenario]) for scenario in present}
     axes = {"PCA": principal_axes(statistics, 2)}
     if len(present) > 1:
-        axes["LDA"] = discriminant_axes(statistics, scenarios.astype(np.intp))
+        # On the leading axes, since with about as many statistics as records LDA would part any labels.
+        axes["LDA"] = overall.axes.then(discriminant_axes(overall.axes(statistics), scenarios.astype(np.intp)))
     projections = {
         name: Projection(project(statistics[:_DRAWN])[:, :2], scenarios[:_DRAWN], project(point)[:2])
         for name, project in axes.items()

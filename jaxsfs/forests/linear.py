@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _MOST_ROWS = 30_000  # enough for a covariance
+_WIDE = 1_000
 _PLS_SHARE = 0.9
 _MOST_PLS_AXES = 100
 
@@ -22,12 +23,16 @@ class Axes:
     def __call__(self, statistics: NDArray[np.floating]) -> NDArray[np.float32]:
         return self.standardise(statistics) @ self.matrix.astype(np.float32)
 
+    def then(self, other: "Axes") -> "Axes":
+        """The axes of ``other``, which was fitted to these, up to a shift."""
+        return Axes(self.centre, self.scale, self.matrix / other.scale @ other.matrix)
+
 
 def _standardised(
-    statistics: NDArray[np.floating],
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float64]]:
-    rows = statistics[:_MOST_ROWS].astype(np.float64)
-    centre, scale = rows.mean(0).astype(np.float32), rows.std(0).astype(np.float32)
+    statistics: NDArray[np.floating], dtype: type = np.float64
+) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.floating]]:
+    rows: NDArray = statistics[:_MOST_ROWS].astype(dtype)
+    centre, scale = rows.mean(0, np.float64).astype(np.float32), rows.std(0, np.float64).astype(np.float32)
     scale = np.where(scale > 0, scale, np.float32(1))
     return centre, scale, (rows - centre) / scale
 
@@ -36,8 +41,9 @@ def principal_axes(statistics: NDArray[np.floating], count: int, floor: float | 
     """With a ``floor``, axes are whitened as if each statistic had that much noise, in standard deviations."""
     from sklearn.decomposition import PCA
 
-    centre, scale, rows = _standardised(statistics)
-    pca = PCA(min(count, *rows.shape), random_state=0).fit(rows)
+    # Wide tables get a randomised solver, and only the leading axes, for which float32 is enough.
+    centre, scale, rows = _standardised(statistics, np.float32 if statistics.shape[1] > _WIDE else np.float64)
+    pca = PCA(min(count, *rows.shape), copy=False, iterated_power=3, random_state=0).fit(rows)
     spread = 1 if floor is None else np.sqrt(pca.explained_variance_ + floor**2)
     return Axes(centre, scale, (pca.components_.T / spread).astype(np.float32))
 

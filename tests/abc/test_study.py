@@ -214,3 +214,13 @@ def test_methods_stored_in_format_1_give_what_they_gave(name):
     for kind, expected in json.loads((folder / "results.json").read_text())[name].items():
         result = abc.load_trained(folder / f"{name}-{kind}.npz")(gaussian.statistics([4.5], [4])[0])
         assert (result.probabilities if kind == "choice" else result["m"].mean) == pytest.approx(expected, rel=0.01)
+
+
+def test_the_check_s_plot_does_not_part_scenarios_by_noise_alone():
+    """With more statistics than records, plain LDA parts any labels."""
+    chunk = gaussian.records(600, seed=0, gap=0)[0]
+    noise = np.random.default_rng(0).normal(size=(600, 1100)).astype(np.float32)
+    plot = gaussian.study(chunk._replace(statistics=noise), noise[0]).check().projections["LDA"]
+    points, labels = plot.records[:, 0], plot.scenarios
+    within = np.mean([points[labels == scenario].var() for scenario in (1, 2, 3)])
+    assert within > 0.7 * points.var()
