@@ -11,7 +11,7 @@ from jaxsfs.inference.space import Space
 from jaxsfs.inference.terrain import Terrain
 from jaxsfs.likelihood.pool import Pool, Reading
 
-_NOISE_AT_ENDS = 0.2  # the variance of the drop to an interval's end; it moves the estimate by a quarter of its SD
+NOISE_AT_ENDS = 0.2  # the variance of the drop to an interval's end; it moves the estimate by a quarter of its SD
 _OUT_OF_REACH = 0.8  # a variance past this cannot itself be trusted
 _FAR_CLIMB = 15.0
 _LEAST_ANCHORS, _MOST_ANCHORS, _SPARE_SECONDS = 5, 60, 15.0
@@ -42,13 +42,16 @@ class PoolTerrain(Terrain):
         """The Monte Carlo variance of the drop from ``origin``, by default the peak."""
         return self._reading(point).variance_from(self._reading(self.peak if origin is None else origin))
 
+    def worst_noise(self, ends: Ends) -> float:
+        return max(self.noise(end.point) for end in ends.values())
+
     def anchor(self, point: NDArray) -> None:
         self.pool.add(self.space.model(point))
         self.forget()
 
     def settle(self, *, ends_too: bool = True, strictness: float = 1) -> tuple[Ends, bool]:
         """Climb, and find the intervals' ends. Also say whether all lie within the particles' reach."""
-        pool, ends, target = self.pool, Ends(), _NOISE_AT_ENDS / strictness
+        pool, ends, target = self.pool, Ends(), NOISE_AT_ENDS / strictness
         affordable = int(np.clip(_SPARE_SECONDS / pool.seconds, _LEAST_ANCHORS, _MOST_ANCHORS) * strictness)
         self.anchor(origin := self.peak)
         for _ in range(_MOST_ROUNDS):
@@ -64,18 +67,23 @@ class PoolTerrain(Terrain):
             ends, origin = find_ends(self, ends), self.peak
             if self.highest_seen > self.height(self.peak) + 0.1:
                 continue  # the way to an end led higher
-            noises = sorted(((self.noise(end.point), key) for key, end in ends.items()), reverse=True)
-            worst, room = noises[0][0], affordable - len(pool.anchors)
+            worst, room = self.worst_noise(ends), affordable - len(pool.anchors)
             if worst > _OUT_OF_REACH:
                 room += affordable
             if worst <= target or room <= 0 or pool.is_full:
                 return ends, worst <= _OUT_OF_REACH
-            # With many loci the ends are close together, and an anchor at one serves all.
-            wanted = min(room, max(2, affordable // 4))
-            for _, key in [pair for pair in noises if pair[0] > target][:wanted]:
-                if not pool.is_full:
-                    self.anchor(ends[key].point)
+            self._cover([end.point for end in ends.values()], target, min(room, len(ends)))
         return (find_ends(self, ends) if ends_too else ends), False
+
+    def _cover(self, points: list[NDArray], target: float, most: int) -> None:
+        """Anchor the noisiest point, again and again. One anchor often serves several, and searches cost far more."""
+        for _ in range(most):
+            # Noise only falls, so a point that has been served is not read again.
+            noises = np.array([self.noise(point) for point in points])
+            if self.pool.is_full or noises.max() <= target:
+                return
+            self.anchor(points[noises.argmax()])
+            points = [point for point, noise in zip(points, noises, strict=True) if noise > target]
 
     def error_of(self, name: str, ends: Ends) -> float:
         """An estimate's Monte Carlo error. On a parabola it follows from the noise in the drops to the ends."""

@@ -18,6 +18,7 @@ from jaxsfs.likelihood.effort import ERROR_PER_LOCUS
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import GeneralEstimator, estimator_for, is_plain
+from jaxsfs.likelihood.grid import Estimate
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import PATH_SITES
 
@@ -46,6 +47,7 @@ class ExactTerrain(Terrain):
 def search_full(origin: Origin, intervals: bool) -> Findings:
     spectra, space = rows_of(origin.data), origin.space
     estimator: Estimator
+    final = None
     if not space.axes:
         estimator = estimator_for(spectra, space.model(space.limits[:, 0]), origin.precision, 0)
         findings = Findings(Terrain(space, space.limits[:, 0]), {}, {}, True)
@@ -59,9 +61,8 @@ def search_full(origin: Origin, intervals: bool) -> Findings:
         estimator = estimator_for(spectra, space.model(start), origin.precision, 0)
         findings = _search_smooth(ExactTerrain(space, start, estimator), [start], intervals)
     else:
-        findings, estimator = _search_pool(origin, intervals)
-    # Fresh particles, as the search favours a point where its own happen to run high.
-    final = estimator.at(space.model(findings.terrain.peak))
+        findings, estimator, final = _search_pool(origin, intervals)
+    final = final or estimator.at(space.model(findings.terrain.peak))
     se = final.variance.item() ** 0.5
     return findings._replace(
         loglik=final.loglik.item(), se=se, doubts=error_doubts(estimator, se, final.locus_variance)
@@ -115,12 +116,17 @@ def _first_guess(origin: Origin) -> NDArray:
     return search_widely(rough_likelihood(spectra, space), space, spectra, method, precision.generator())[0]
 
 
-def _search_pool(origin: Origin, intervals: bool) -> tuple[Findings, Estimator]:
+def _search_pool(origin: Origin, intervals: bool) -> tuple[Findings, Estimator, Estimate | None]:
+    """The last result is the likelihood at the peak, if the search's own particles give it well enough."""
+    from jaxsfs.inference.pooled import NOISE_AT_ENDS
+
     spectra, space, precision = rows_of(origin.data), origin.space, origin.precision
     terrain = pool_terrain(spectra, space, _first_guess(origin), precision)
     strictness = np.clip(ERROR_PER_LOCUS**2 * len(spectra) / (precision.error or np.inf) ** 2, 1, _MOST_STRICTNESS)
     ends, settled = terrain.settle(ends_too=intervals, strictness=strictness)
-    final = terrain.pool.estimator
-    final.error, final.passes = precision.error or _GENERAL_ERROR_PER_LOCUS * len(spectra) ** 0.5, 0
+    estimator, final = terrain.pool.estimator, terrain.pool.estimate(space.model(terrain.peak))
+    estimator.error, estimator.passes = precision.error or _GENERAL_ERROR_PER_LOCUS * len(spectra) ** 0.5, 0
+    # A search favours points where its particles run high, but by under 0.03 a parameter once the ends are quiet.
+    trusted = bool(ends) and terrain.worst_noise(ends) <= NOISE_AT_ENDS and final.variance.item() <= estimator.error**2
     errors = {name: terrain.error_of(name, ends) for name in space.axes if ends}
-    return Findings(terrain, intervals_of(space, ends), errors, settled), final
+    return Findings(terrain, intervals_of(space, ends), errors, settled), estimator, final if trusted else None

@@ -100,7 +100,7 @@ def _mixture_banks(
     together: int,
 ) -> Bank:
     def lane(words: Array, classes: Classes, mu: Array) -> Bank:
-        mixture = Mixture.matching(ladder, classes, n, mu)
+        mixture = Mixture.rough(ladder, classes, n, mu)
         return sample_filter(subkey(key_of(words), DRAW), classes, mixture, n, log_laws, flip, particles, together)
 
     return over_lanes(lane, words, classes, mu)

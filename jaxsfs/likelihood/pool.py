@@ -23,7 +23,7 @@ from jaxsfs._runtime.workers import core_count, run_jobs
 from jaxsfs.likelihood.density import Row, log_density
 from jaxsfs.likelihood.genealogies import as_anchor, draw_genealogies
 from jaxsfs.likelihood.general import GeneralEstimator
-from jaxsfs.likelihood.grid import RUNS
+from jaxsfs.likelihood.grid import RUNS, Estimate
 from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.likelihood.shapes import split_particles
 from jaxsfs.likelihood.variability import Variability
@@ -33,6 +33,7 @@ from jaxsfs.models.parameters import Form, Model
 MAX_BYTES = 2.5e9
 _BYTES_PER_ENTRY = 12
 _BLOCK_ENTRIES = 2**15  # particles × width in one call on a CPU
+_SITES_AS_GOOD_AS_NONE = 3
 _LEAST_SECONDS = 0.1  # of sampling at an anchor, where banks are cheap
 
 
@@ -89,8 +90,9 @@ class Pool:
         self.anchors: list[tuple[Model, NDArray]] = []  # each with log(banks / likelihood) by locus
         self.blocks: list[Block] = []
         self.variability: Variability | None = None
-        # A locus's error counts as often as it occurs.
-        banks, seconds = np.ceil(self.weights / self.weights.mean()), 2 * estimator.layout.seconds
+        # A locus's error grows about as its sites do, and counts as often as it occurs.
+        need = self.weights * (estimator.spectra.counts.sum(axis=1) + _SITES_AS_GOOD_AS_NONE)
+        banks, seconds = np.maximum(np.round(need / need.mean()), 1), 2 * estimator.layout.seconds
         particles = estimator.precision.particles
         copies = split_particles(particles)[0] if particles else np.clip(_LEAST_SECONDS // (banks @ seconds), 1, 16)
         self.banks = (banks * copies).astype(int)
@@ -157,6 +159,17 @@ class Pool:
             total, shared, slopes = total - sums[0], sums[1:], {k: v - own_slopes[k] for k, v in slopes.items()}
         spread = self.weights**2 * np.bincount(loci, shares**2 * squares, len(logliks))
         return Reading(float(total), slopes, self.weights * (RUNS * runs - 1), shared, spread)
+
+    def estimate(self, model: Model) -> Estimate:
+        """As ``Estimator.at``, from the particles at hand."""
+        reading, estimate = self.read(model.form, model.values), Estimate.zero((1, 1, 1), len(self.weights))
+        relative = np.var(reading.deviations / self.weights, axis=0, ddof=1) / RUNS
+        locus_variance = relative * (RUNS - 1) / (RUNS - 3)
+        return estimate._replace(
+            loglik=estimate.loglik + reading.loglik + self.weights @ relative / 2,
+            variance=estimate.variance + self.weights**2 @ locus_variance + np.var(reading.shared, ddof=1) / RUNS,
+            locus_variance=locus_variance,
+        )
 
     def _draw(self, model: Model) -> list[Block]:
         estimator, label = self.estimator, self.estimator.precision.label("sampling")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxsfs import Spectra, loglik, sample_particles
+from jaxsfs import Bottleneck, Spectra, loglik, sample_particles, simulate
 
 LOCUS = [5, 2, 0, 0, 1, 0, 2]
 POINT = {"theta": 4, "growth": 2, "beta": -0.5}
@@ -36,3 +36,10 @@ def test_the_posterior_length_matches_the_likelihood_s_slope(drawn):
     slope = (exact(theta=4 * np.exp(1e-4)) - exact(theta=4 * np.exp(-1e-4))) / 2e-4
     lengths = [particles.weights @ particles.times @ np.arange(2, 9) for particles in drawn]
     assert abs(np.mean(lengths) - (sum(LOCUS) - slope) / 2) < 4 * np.std(lengths, ddof=1) / COPIES**0.5 < 0.1
+
+
+@pytest.mark.parametrize(("history", "theta"), [(Bottleneck(10, 0.1, 5), 4), (Bottleneck(0.05, 0.1, 0.2), 30)])
+def test_weights_stay_even_after_a_decline_and_a_bottleneck(history, theta):
+    spectra = simulate(n=15, loci=40, theta=theta, history=history, seed=3)
+    drawn = sample_particles(spectra, theta=theta, history=history)
+    assert np.mean([len(trees.weights) * trees.weights @ trees.weights for trees in drawn]) < 3.5

@@ -42,11 +42,22 @@ def sample_filter(
     guide = build_guide(n, member, sites, exposure, jnp.exp(log_laws[-1]), stand_in.typical(classes, n))
     shortlist, placed = _stage_sizes(width, particles)
 
-    def run(index: Array) -> Bank:
+    def edges_of(parents: Array, daughters: Array) -> Array:
+        return misoriented(partial(edge_counts, parents, daughters, columns=columns), of_size, n, flip)
+
+    def draw_shapes(index: Array) -> tuple[tuple[Array, Array, Array], Array]:
+        shapes = filter_splits(subkey(key, index), n, sites, log_laws, guide, particles, shortlist)
+        return shapes, jnp.tensordot(jnp.isfinite(shapes[2]).astype(np.float32), edges_of(*shapes[:2]), 1)
+
+    indices = jnp.arange(RUNS, dtype=np.uint32)
+    each_run = partial(lax.map, batch_size=together if together > 1 else None)
+    shapes, edge_sums = each_run(draw_shapes, indices)
+    stand_in = stand_in.refined(classes, edge_sums.sum(axis=0), n)
+
+    def place(run: tuple) -> Bank:
+        index, parents, daughters, log_weights = run
         run_key, own = subkey(key, index), stand_in.for_run(index)
-        draws = uniform(run_key, (2,), np.float32, 1)
-        parents, daughters, log_weights = filter_splits(run_key, n, sites, log_laws, guide, particles, shortlist)
-        edges = misoriented(partial(edge_counts, parents, daughters, columns=columns), of_size, n, flip)
+        draws, edges = uniform(run_key, (2,), np.float32, 1), edges_of(parents, daughters)
         modes, log_fits = own.offers(edges, sites, n)
         kept, log_factor = resample(masses(jnp.repeat(log_weights, own.copies) + log_fits), placed, draws[0])
         rates, spans = pick(modes.rates, kept), pick(modes.durations, kept)
@@ -64,7 +75,7 @@ def sample_filter(
         )
         return Bank(parents, daughters, mutations, jnp.where(live, log_weights, -np.inf))
 
-    return lax.map(run, jnp.arange(RUNS, dtype=np.uint32), batch_size=together if together > 1 else None)
+    return each_run(place, (indices, *shapes))
 
 
 def _stage_sizes(width: int, particles: int) -> tuple[int, int]:

@@ -13,15 +13,15 @@ from jax import Array, lax
 from jaxsfs.likelihood.classes import Classes, expected_mutations, sharing_steps, tree_mode
 from jaxsfs.likelihood.epochs import Mode
 from jaxsfs.likelihood.filter.placement import log_laplace
-from jaxsfs.likelihood.sums import pick_rows, running_total, total
+from jaxsfs.likelihood.sums import pick, pick_rows, running_total, total
 from jaxsfs.likelihood.timing.ladder import Ladder
 from jaxsfs.likelihood.timing.outlook import epoch_means
 
-_POWERS = np.array([1, 0.7, 0.4, 0, 1.5], np.float32)[:, None]
+_PACES = np.array([0.35, 0.6, 1, 1.6, 2.6])[:, None]  # on the coalescent's clock, relative to its mean
 _SURVIVORS = np.array([2, 3, 5])[:, None]
-_PASSES = 4
+_PASSES = 3
 # The other starts stay put, since copies that all settle on one way would miss the rest.
-_SETTLING = np.isin(np.arange(len(_POWERS) + len(_SURVIVORS)), [0, 1, 2, 3])[:, None]
+_SETTLING = np.isin(np.arange(len(_PACES) + len(_SURVIVORS)), [0, 2])[:, None]
 
 
 class Tangent(NamedTuple):
@@ -35,6 +35,9 @@ class Tangent(NamedTuple):
         return 1
 
     def for_run(self, index: Array) -> "Tangent":
+        return self
+
+    def refined(self, classes: Classes, edges: Array, n: Array) -> "Tangent":
         return self
 
     def typical(self, classes: Classes, n: Array) -> Mode:
@@ -61,25 +64,30 @@ class Mixture(NamedTuple):
     log_priors: Array
     mutating: Array
     mu: Array
+    ladder: Ladder
 
     @classmethod
-    def matching(cls, ladder: Ladder, classes: Classes, n: Array, mu: Array) -> "Mixture":
-        epochs = jnp.arange(len(classes.of_size), dtype=np.float32)
-        present, mutating = (epochs >= 2) & (epochs <= n), jnp.exp(jnp.log(mu).mean()) * classes.exposure
-        steady = jnp.where(present, 1 / jnp.maximum(epochs * (epochs - 1), 1), 0)
+    def rough(cls, ladder: Ladder, classes: Classes, n: Array, mu: Array) -> "Mixture":
+        """From the prior alone, which is enough to steer the shapes."""
+        mutating, starts = jnp.exp(jnp.log(mu).mean()) * classes.exposure, _starts(ladder, classes.exposure, n)
+        merging = 1 / jnp.where(starts > 0, starts, 1)
+        rates = jnp.where(starts > 0, mutating + merging, 1).astype(np.float32)
+        return cls(rates, total(jnp.log(merging)), mutating, mu, ladder)
 
-        def settle(step: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            means, mutations, _ = state
-            starts = _starts(means[0], steady, classes.exposure)
-            shares = jax.vmap(expected_mutations, (None, None, 0))(
-                classes.timing, classes.sites, jnp.where((step > 1) & _SETTLING, means, starts)
-            )
-            mutations = jnp.diff(jnp.round(running_total(shares * (step > 0))), prepend=0)
-            means, log_chances = epoch_means(ladder, n, mutating, mutations)
+    def refined(self, classes: Classes, edges: Array, n: Array) -> "Mixture":
+        """Matched at placements on the mean ``edges`` of the shapes drawn, [class, epoch]."""
+        epochs, ladder = np.arange(len(classes.of_size)), self.ladder
+        present, starts = (epochs >= 2) & (epochs <= n), _starts(ladder, classes.exposure, n)
+        timing = edges / jnp.maximum(edges.max(axis=1, keepdims=True), 1e-30) + 1e-3 * classes.timing
+
+        def settle(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            durations = jnp.where(_SETTLING, state[0], starts)
+            shares = jax.vmap(expected_mutations, (None, None, 0))(timing, classes.sites, durations)
+            mutations = jnp.diff(jnp.round(running_total(shares)), prepend=0)
+            means, log_chances = epoch_means(ladder, n, self.mutating, mutations)
             return jnp.where(present, jnp.clip(means, 1e-15, 1e15), 0).astype(np.float32), mutations, log_chances
 
-        blank = jnp.tile(steady, (len(_POWERS) + len(_SURVIVORS), 1))
-        means, mutations, log_chances = lax.fori_loop(0, _PASSES, settle, (blank, blank, jnp.zeros(len(blank))))
+        means, mutations, log_chances = lax.fori_loop(0, _PASSES, settle, (starts, starts, jnp.zeros(len(starts))))
         rates = jnp.where(present, (1 + mutations) / means, 1)
         log_fits = -(1 + mutations) @ jnp.log(rates).T  # [placement, rates]
         log_chances = (log_chances - log_chances.max()).astype(np.float32)
@@ -87,7 +95,8 @@ class Mixture(NamedTuple):
         def share_out(_: Array, log_priors: Array) -> Array:
             return log_priors + log_chances - jax.nn.logsumexp(log_priors + log_fits, axis=1)
 
-        return cls(rates, lax.fori_loop(0, 3, share_out, log_chances - jnp.diagonal(log_fits)), mutating, mu)
+        log_priors = lax.fori_loop(0, 3, share_out, log_chances - jnp.diagonal(log_fits))
+        return self._replace(rates=rates, log_priors=log_priors)
 
     @property
     def copies(self) -> int:
@@ -129,11 +138,14 @@ class Mixture(NamedTuple):
         return modes, jax.vmap(log_laplace, (None, None, 0))(edges, sites, modes)
 
 
-def _starts(quiet: Array, steady: Array, exposure: Array) -> Array:
-    """Durations that feel the history more or less than a ``quiet`` tree's do, and some with long deep epochs."""
-
-    def scaled(durations: Array) -> Array:
-        return durations / jnp.maximum(durations @ exposure, 1e-30)[..., None]
-
-    felt = steady * (scaled(quiet) / jnp.maximum(steady, 1e-30)) ** _POWERS
-    return jnp.concatenate([felt, scaled(quiet) + 2 * scaled(steady * (np.arange(len(steady)) <= _SURVIVORS))])
+def _starts(ladder: Ladder, exposure: Array, n: Array) -> Array:
+    """[copy, epoch]: durations of trees that meet a change in size with more or fewer lineages, then of deep ones."""
+    epochs = np.arange(len(exposure))
+    present = (epochs >= 2) & (epochs <= n)
+    steady = jnp.where(present, 1 / ladder.pairs, 0)
+    clocks = _PACES * running_total(steady, np.float64, reverse=True)
+    cells = (ladder.clocks[1:] <= clocks[..., None]).sum(axis=-1)
+    heights = pick(ladder.times, cells) + (clocks - pick(ladder.clocks, cells)) / pick(ladder.rates, cells)
+    paced, deep = -jnp.diff(heights, append=0.0), steady * (epochs <= _SURVIVORS)
+    starts = jnp.concatenate([paced, paced[0] + deep * (2 * (paced[0] @ exposure) / (deep @ exposure))[:, None]])
+    return jnp.where(present, jnp.clip(starts, 1e-15, 1e15), 0).astype(np.float32)
