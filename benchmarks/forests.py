@@ -182,6 +182,7 @@ def abcranger(args):
     rows = [
         ["Choice, classic", choosing, choice.wall],
         ["Eight parameters, classic", estimating, estimates.wall],
+        ["Both, classic", choosing + estimating, choice.wall + estimates.wall],
         ["Both, default, from Python", choosing + estimating, learned.wall],
         ["The same by `abc run`, with its checks and report", choosing + estimating, default.wall],
         ["With simulation (diyabc's extrapolated from 40 records)", choosing + estimating + simulating, whole.wall],
