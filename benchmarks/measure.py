@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,22 +24,23 @@ class Finished(NamedTuple):
 def run(*command, cores=None, cache=None, parse=True):
     """Run a command that prints JSON, if ``parse``. It compiles from nothing unless it is given a ``cache`` folder."""
     allowed = sorted(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as output:
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        tempfile.TemporaryFile() as output,
+        tempfile.NamedTemporaryFile() as usage,
+    ):
         os.sched_setaffinity(0, allowed[:cores])  # which the child inherits
-        start = time.perf_counter()
         process = subprocess.Popen(
-            list(map(str, command)),
+            list(map(str, [sys.executable, "-I", HERE / "clock.py", usage.name, *command])),
             stdout=output,
             cwd=HERE.parent,
             env={**os.environ, "JAX_COMPILATION_CACHE_DIR": str(cache or empty)},
         )
         os.sched_setaffinity(0, allowed)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall, process.returncode = time.perf_counter() - start, status
-        if status:
+        if process.wait():
             raise SystemExit(f"failed: {' '.join(map(str, command))}")
         output.seek(0)
-        return Finished(parse and json.load(output), wall, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+        return Finished(parse and json.load(output), *json.load(usage))
 
 
 def command(*arguments, **options):
