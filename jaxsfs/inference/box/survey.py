@@ -10,7 +10,7 @@ from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.effort import MANY_LOCI
 from jaxsfs.likelihood.estimator import Estimator
-from jaxsfs.likelihood.grid import RUNS, Estimate
+from jaxsfs.likelihood.grid import RUNS, Estimate, highest
 
 _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves the end by about 8%
 # Where that is dear, cut the variance only this many times, or what these CPU seconds buy. The intervals then
@@ -18,6 +18,7 @@ _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves
 _LEAST_GAIN, _SPARE_SECONDS = 5, 30.0
 # One tile's total cancels in every comparison, so where a bank of each locus takes long it may have a larger error.
 _LONG_SECONDS, _LOOSER = 1.0, 3
+_LEAST_SHARE = 0.25
 
 
 def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
@@ -53,13 +54,14 @@ def survey(estimator: Estimator, space: Space, box: NDArray) -> Patch:
     target = estimator.error * (_LOOSER if relaxed else 1)
     gain = min((_error_at_ends(rough) / _ERROR_AT_ENDS) ** 2, affordable)
 
-    def refine(job: tuple[Tile, Estimate], rng: Generator, label: str | None) -> Estimate:
-        tile, pilot = job
+    def refine(job: tuple[Tile, NDArray, Estimate], rng: Generator, label: str | None) -> Estimate:
+        tile, share, pilot = job
         gap = rough.values.max() - rough.values[tile].max()
         error, own_gain = target * (1 + gap), gain / max(gap / DROP, 1) ** 2
+        error /= max(share[highest(pilot.loglik)], _LEAST_SHARE) ** 0.5  # blending averages the tiles' errors
         return estimator.refine(grid.take(*tile), rng, pilot, error, label, own_gain)
 
-    return patch_of(list(each_tile(estimator, refine, list(zip(tiles, pilots, strict=True)), "refining")))
+    return patch_of(list(each_tile(estimator, refine, list(zip(tiles, shares, pilots, strict=True)), "refining")))
 
 
 def _overlapping(tiles: list[Tile], shape: tuple[int, ...]) -> tuple[list[Tile], list[NDArray]]:
