@@ -9,9 +9,9 @@ from scipy.special import gammaln, logsumexp, xlogy
 from scipy.stats import qmc
 
 from jaxsfs.data.spectra import Spectra
+from jaxsfs.inference.rules_of_thumb import fullest_groups, site_worth, watterson
 from jaxsfs.inference.space import Space
 from jaxsfs.likelihood.expected import Field
-from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.models.standard import typical_clocks
 
 _KINDS, _LOCI = 3, 64  # the fullest kinds of loci, and evenly spaced totals, stand for all
@@ -26,7 +26,7 @@ def search_widely(
     """Local maxima, the highest first. Parameters with a starting value start there."""
     free, limits = space.free, space.limits
     usual = np.array([parameter.kind.forward(parameter.kind.usual) for parameter in space.parameters])
-    usual[0] = np.log(spectra.counts.sum() / np.sum(np.log(spectra.n - 0.5) + np.euler_gamma))
+    usual[0] = np.log(watterson(spectra))
     usual[0] += [-0.2, 0.2] if space.ridge_n else [-1, 2]
     usual = np.clip(usual, limits[:, :1], limits[:, 1:])
     usual = np.where(np.ptp(usual, axis=1, keepdims=True) > 0.1, usual, limits)
@@ -63,14 +63,13 @@ def search_widely(
 
 def rough_likelihood(spectra: Spectra, space: Space) -> Callable[[NDArray], float]:
     """The pooled spectrum's shape, and how the number of sites varies between loci, which says much of a bottleneck."""
-    groups = sorted(groups_of(2 * spectra.n + spectra.folded), key=lambda loci: -spectra.counts[loci].sum())[:_KINDS]
-    chosen = np.concatenate(groups)
+    chosen = np.concatenate(fullest_groups(spectra, _KINDS))
     field, scales, sites = Field(spectra[chosen]), spectra.theta_scales[chosen], spectra.counts[chosen].sum(axis=1)
     pooled, order = field.pooled(), np.argsort(sites / scales)
     loci = order[((np.arange(_LOCI) + 0.5) * len(order) / _LOCI).astype(int)]
     main = int(pooled.sum(axis=1).argmax())
     n, sites = int(field.kinds.n[main]), sites[loci]
-    worth = len(spectra) / len(chosen) / (1 + sites.mean() / 4)  # sites on one tree say less than independent ones
+    worth = len(spectra) / len(chosen) * site_worth(sites.mean())
 
     def height(point: NDArray) -> float:
         values = space.values(point)

@@ -12,7 +12,7 @@ from jaxsfs.inference.results import DROP
 from jaxsfs.inference.units import Units
 from jaxsfs.models.standard import typical_clocks
 from jaxsfs.report.plot import draw_contours
-from jaxsfs.report.style import ACCENT, INK, MAIN, MUTED, literal, panels
+from jaxsfs.report.style import ACCENT, INK, MAIN, MUTED, literal, panels, scale_for
 
 if TYPE_CHECKING:
     from jaxsfs.inference.outliers import Outliers
@@ -30,7 +30,7 @@ def plot_profiles(fit: Fit) -> Figure:
         values, heights = fit.profile(name)
         panel.plot(values, heights, ".-", color=MAIN)
         panel.axhline(-DROP, color=ACCENT, linestyle="--", linewidth=1)
-        panel.set(xlabel=literal(name), xscale=_scale(values), ylim=(-1.7 * DROP, 0.2))
+        panel.set(xlabel=literal(name), xscale=scale_for(values), ylim=(-1.7 * DROP, 0.2))
     axes[0].set_ylabel("profile log-likelihood − maximum")
     return figure
 
@@ -52,7 +52,9 @@ def plot_surface(fit: Fit, x: str | None = None, y: str | None = None) -> Figure
     figure, (panel,) = panels(1, 6, 4)
     shading = draw_contours(panel, grids[0], grids[1], np.ma.masked_where(~np.array(known), heights))
     panel.plot(*(fit.estimates[name] for name in names), "+", color=ACCENT, markersize=10, clip_on=False)
-    panel.set(xlabel=literal(names[0]), ylabel=literal(names[1]), xscale=_scale(grids[0]), yscale=_scale(grids[1]))
+    panel.set(
+        xlabel=literal(names[0]), ylabel=literal(names[1]), xscale=scale_for(grids[0]), yscale=scale_for(grids[1])
+    )
     figure.colorbar(shading, label="log-likelihood − maximum")
     return figure
 
@@ -112,7 +114,3 @@ def plot_outliers(scan: "Outliers", fdr: float = 0.05) -> Figure:
     against.plot(chance, heights[order[ranks]], ".", color=MAIN, markersize=3)
     against.set(xlabel="−log₁₀ p by chance", ylabel="−log₁₀ p observed")
     return figure
-
-
-def _scale(values: np.ndarray) -> str:
-    return "log" if values[0] > 0 and values[-1] > 20 * values[0] else "linear"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsfs.inference.results import DROP, Scan
 from jaxsfs.models import PARAMETERS
-from jaxsfs.report.style import ACCENT, MAIN
+from jaxsfs.report.style import ACCENT, MAIN, scale_for
 
 _LABELS = ("θ", "growth g", "tree balance β")
 _REGION_DROP = 2.995732  # as DROP, with two degrees of freedom
@@ -54,7 +54,7 @@ def plot_scan(scan: Scan) -> Figure:
     for panel, (x, y) in zip(axes[len(varying) :], pairs, strict=True):
         shading = draw_contours(panel, grids[x], grids[y], heights.max(axis=3 - x - y).T)
         panel.plot(best[x], best[y], "+", color=ACCENT, markersize=10, markeredgewidth=2, clip_on=False)
-        panel.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xscale=_scale(grids[x]), yscale=_scale(grids[y]))
+        panel.set(xlabel=_LABELS[x], ylabel=_LABELS[y], xscale=scale_for(grids[x]), yscale=scale_for(grids[y]))
     if pairs:
         figure.colorbar(shading, ax=axes[-1], label="log-likelihood − maximum")
 
@@ -79,7 +79,7 @@ def _draw_profile(panel: Axes, grid: NDArray, heights: NDArray, errors: NDArray)
     panel.plot(grid, profile, ".-", color=MAIN)
     panel.fill_between(grid, profile - margin, profile + margin, color=MAIN, alpha=0.25, linewidth=0)
     panel.axhline(-DROP, color=ACCENT, linestyle="--", linewidth=1)
-    panel.set(xscale=_scale(grid), ylim=(-1.05 * depth, 0.1 * depth))
+    panel.set(xscale=scale_for(grid), ylim=(-1.05 * depth, 0.1 * depth))
 
 
 def draw_contours(panel: Axes, x: NDArray, y: NDArray, heights: NDArray) -> QuadContourSet:
@@ -89,11 +89,6 @@ def draw_contours(panel: Axes, x: NDArray, y: NDArray, heights: NDArray) -> Quad
     if heights.min() < -_REGION_DROP:
         panel.contour(x, y, heights, levels=[-_REGION_DROP], colors=ACCENT, linestyles="--", linewidths=1.2)
     return shading
-
-
-def _scale(grid: NDArray) -> str:
-    """A log scale suits a positive grid that crowds its low end."""
-    return "log" if grid[0] > 0 and np.median(grid) < (grid[0] + grid[-1]) / 4 else "linear"
 
 
 def _add_legend(figure: Figure, *, sampled: bool) -> None:

@@ -1,7 +1,9 @@
 """What the figures share."""
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 MAIN, ACCENT, INK, MUTED = "#1f5f99", "#d1451b", "#222222", "#b8bec6"
 
@@ -17,6 +19,11 @@ def panels(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
     return figure, axes
+
+
+def scale_for(grid: NDArray) -> str:
+    """A log scale suits a positive grid that crowds its low end."""
+    return "log" if grid[0] > 0 and np.median(grid) < (grid[0] + grid[-1]) / 4 else "linear"
 
 
 def literal(text: str) -> str:

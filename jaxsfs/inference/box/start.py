@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.box.patch import Patch, box_nodes, enclose
+from jaxsfs.inference.rules_of_thumb import fullest_groups, harmonic, site_worth, watterson
 from jaxsfs.inference.space import Space
 from jaxsfs.likelihood.edges import lifted_edges
 from jaxsfs.likelihood.grid import Grid
-from jaxsfs.likelihood.groups import groups_of
 from jaxsfs.models.shortening import typical_durations
 
 _GROUPS = 6  # of loci with one n and folding; the fullest stand for all
@@ -18,9 +18,7 @@ _MOST_HALF_WIDTH = 2.0
 
 def first_box(spectra: Spectra, space: Space) -> NDArray:
     """A box of coordinates that probably holds the full likelihood's intervals."""
-    groups = groups_of(2 * spectra.n + spectra.folded)
-    groups = sorted(groups, key=lambda loci: -spectra.counts[loci].sum())[:_GROUPS]
-    worth = 1 / (1 + spectra.sites / len(spectra) / 4)  # sites on one tree say less than independent ones
+    groups, worth = fullest_groups(spectra, _GROUPS), site_worth(spectra.sites / len(spectra))
     stand_in = spectra.sites / sum(spectra.counts[loci].sum() for loci in groups)
 
     def evaluate(box: NDArray) -> Patch:
@@ -29,7 +27,7 @@ def first_box(spectra: Spectra, space: Space) -> NDArray:
         return Patch(box, worth * (_log_sites(spectra, grid)[..., None] + stand_in * shares))
 
     limits = space.limits
-    guess = np.array([np.log(spectra.sites / _harmonic(spectra.n).sum()), 0.7, -0.7])
+    guess = np.array([np.log(watterson(spectra)), 0.7, -0.7])
     patch = enclose(evaluate, _within(guess[:, None] + [-0.5, 0.5], limits), limits)
     region = np.clip(patch.region(_DROP) - patch.peak[:, None], -_MOST_HALF_WIDTH, _MOST_HALF_WIDTH)
     start = space.point(space.starts, patch.peak)
@@ -46,7 +44,7 @@ def _within(box: NDArray, limits: NDArray) -> NDArray:
 def _log_sites(spectra: Spectra, grid: Grid) -> NDArray:
     """[θ, growth]: the log-likelihood of the number of sites, if every locus were average and Poisson."""
     n = int(np.median(spectra.n))
-    relative = np.mean(spectra.theta_scales * _harmonic(spectra.n)) / _harmonic(n)
+    relative = np.mean(spectra.theta_scales * harmonic(spectra.n)) / harmonic(n)
     sites = grid.theta / 2 * relative * (typical_durations(n, grid.growth) @ np.arange(2, n + 1))
     log_variable = 0 if spectra.invariant_kept else np.log(-np.expm1(-sites))
     return spectra.sites * np.log(sites) - len(spectra) * (sites + log_variable)
@@ -60,8 +58,3 @@ def _log_shares(spectra: Spectra, loci: NDArray, grid: Grid) -> NDArray:
     lengths = np.stack([durations @ lifted_edges(n, folded, beta)[:, 1 : classes + 1] for beta in grid.beta], axis=1)
     shares = lengths / lengths.sum(axis=2, keepdims=True)
     return np.log(shares + 1e-100) @ spectra.counts[loci, :classes].sum(axis=0)
-
-
-def _harmonic(n: NDArray | int) -> NDArray:
-    """About Σ 1/j for j below n."""
-    return np.log(n - 0.5) + np.euler_gamma
