@@ -7,9 +7,10 @@ import json
 import os
 import sys
 import time
+from pathlib import Path
 
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-with open(sys.argv[1], "w") as file:
-    json.dump([time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime], file)
+spent = [time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime]
+Path(sys.argv[1]).write_text(json.dumps(spent))
 sys.exit(bool(status))
