@@ -69,9 +69,10 @@ class Mixture(NamedTuple):
     @classmethod
     def rough(cls, ladder: Ladder, classes: Classes, n: Array, mu: Array) -> "Mixture":
         """From the prior alone, which is enough to steer the shapes."""
-        mutating, starts = jnp.exp(jnp.log(mu).mean()) * classes.exposure, _starts(ladder, classes.exposure, n)
-        merging = 1 / jnp.where(starts > 0, starts, 1)
-        rates = jnp.where(starts > 0, mutating + merging, 1).astype(np.float32)
+        mutating = jnp.exp(jnp.log(mu).mean()) * classes.exposure
+        paced = _starts(ladder, classes.exposure, n)[: len(_PACES)]
+        merging = jnp.where(paced > 0, _PACES.astype(np.float32) / paced, 1)  # each epoch's mean hazard
+        rates = jnp.where(paced > 0, mutating + merging, 1).astype(np.float32)
         return cls(rates, total(jnp.log(merging)), mutating, mu, ladder)
 
     def refined(self, classes: Classes, edges: Array, n: Array) -> "Mixture":
