@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 from jax import lax
 
 from jaxsfs._runtime.devices import on_cpu
 
-Arrays = TypeVar("Arrays")
 Options = dict[str, Any]
 
 _CPU_OPTIONS: Options = {
@@ -34,7 +33,7 @@ def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
     return _jit(function, _wide_options, options)
 
 
-def stored(arrays: Arrays) -> Arrays:
+def stored[Arrays](arrays: Arrays) -> Arrays:
     """Compute these once. A CPU kernel has one output, so XLA would repeat the work in each that uses them."""
     return jax.tree.map(lax.optimization_barrier, arrays)
 

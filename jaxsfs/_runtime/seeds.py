@@ -1,7 +1,7 @@
 """Seeds to JAX keys, without importing JAX until a key is wanted."""
 
 from numbers import Number
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from jaxsfs._runtime.errors import require_count
 if TYPE_CHECKING:
     import jax
 
-Seed: TypeAlias = "int | jax.Array"
+type Seed = int | jax.Array
 
 
 def seed_words(seed: Any) -> NDArray[np.uint32]:

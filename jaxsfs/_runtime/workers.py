@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 allotted_cores: ContextVar[int | None] = ContextVar("allotted_cores", default=None)  # set within a cluster's task
 
@@ -41,7 +38,7 @@ def one_blas_thread() -> AbstractContextManager:
     return threadpool_limits(1)
 
 
-def with_progress(items: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
+def with_progress[Result](items: Iterable[Result], total: int, label: str | None) -> Iterator[Result]:
     """Advance a ``progress_bar`` with each item."""
     with progress_bar(total, label) as bar:
         for item in items:
@@ -54,7 +51,7 @@ def progress_bar(total: int, label: str | None, unit: str = "it") -> tqdm:
     return tqdm(desc=label, total=total, unit=unit, disable=label is None, leave=False, delay=0.5, smoothing=0.05)
 
 
-def in_order(submit: Callable[[Job], Any], jobs: Iterable[Job], ahead: Callable[[], int]) -> Iterator[Any]:
+def in_order[Job](submit: Callable[[Job], Any], jobs: Iterable[Job], ahead: Callable[[], int]) -> Iterator[Any]:
     """The results of the futures that ``submit`` gives, with no more than so many ``ahead`` at once."""
     running = deque[Future]()
     for job in jobs:
@@ -65,7 +62,9 @@ def in_order(submit: Callable[[Job], Any], jobs: Iterable[Job], ahead: Callable[
         yield running.popleft().result()
 
 
-def stream_jobs(work: Callable[[Job], Result], jobs: Iterable[Job], *, threads: int | None = None) -> Iterator[Result]:
+def stream_jobs[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], *, threads: int | None = None
+) -> Iterator[Result]:
     """Map ``work`` over ``jobs``, by default on all cores, and yield the results in order. Jobs are taken as needed.
 
     Compiled code releases the interpreter lock. JAX's float mode is per thread, so ``work`` sets its own.
@@ -77,6 +76,8 @@ def stream_jobs(work: Callable[[Job], Result], jobs: Iterable[Job], *, threads: 
         pool.shutdown(cancel_futures=True)
 
 
-def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, label: str | None = None) -> list[Result]:
+def run_jobs[Job, Result](
+    work: Callable[[Job], Result], jobs: Sequence[Job], *, label: str | None = None
+) -> list[Result]:
     """All the results of ``stream_jobs``."""
     return list(with_progress(stream_jobs(work, jobs), len(jobs), label))

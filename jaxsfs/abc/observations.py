@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from jaxsfs.data.snps import Snps
 from jaxsfs.io.diyabc.results import read_observed_rows
 from jaxsfs.io.text import some
 
-Observation: TypeAlias = Snps | Markers | Project | Mapping[str, float] | Sequence[float] | NDArray[np.floating]
+type Observation = Snps | Markers | Project | Mapping[str, float] | Sequence[float] | NDArray[np.floating]
 
 _DESIGN_SLACK = 0.03
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import TypeAlias
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
@@ -97,7 +96,7 @@ class Project:
         return self.sources.markers
 
 
-ProjectLike: TypeAlias = Project | PathLike
+type ProjectLike = Project | PathLike
 
 
 def load_project(source: ProjectLike) -> Project:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs.models.scenarios.expressions import Expression
 from jaxsfs.models.scenarios.model import ScenarioModel
 
-Groups: TypeAlias = str | Sequence[Sequence[int]]
+type Groups = str | Sequence[Sequence[int]]
 
 CHOICE_METHODS = ("learned", "classic", "rejection", "logistic")
 ESTIMATE_METHODS = ("learned", "classic", "rejection", "ridge")

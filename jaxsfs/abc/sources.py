@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from jaxsfs.stats.summaries import Summary
 if TYPE_CHECKING:
     from jaxsfs.stats.extras import Extras
 
-Data: TypeAlias = Snps | Design | Markers | Sequence[Snps | Design | Markers]
+type Data = Snps | Design | Markers | Sequence[Snps | Design | Markers]
 
 
 class Sources:

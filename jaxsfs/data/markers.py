@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,7 +88,7 @@ class Alignment(_Locus):
         return counts / counts.sum() if counts.any() else np.full(UNKNOWN, 1 / UNKNOWN)
 
 
-Locus: TypeAlias = Microsatellite | Alignment
+type Locus = Microsatellite | Alignment
 
 
 @dataclass(frozen=True)

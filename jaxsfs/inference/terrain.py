@@ -1,7 +1,7 @@
 """A smooth log-likelihood over a space of any dimension: its peak, and how far anything ranges near that."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from jaxsfs.inference.space import Space
 from jaxsfs.models.families import Values
 
 Quantity = Callable[[Values], float]
-Like = TypeVar("Like", bound="Terrain")
 
 _LEAST_CURVATURE = 1.0  # so that no first step goes more than about two units of a coordinate
 _ITERATIONS = 40
@@ -122,7 +121,7 @@ class Terrain:
             self._frame = self._frame_at(self.peak)
         return self._frame
 
-    def _lend_frame(self, other: Like) -> Like:
+    def _lend_frame[Like: Terrain](self, other: Like) -> Like:
         other._frame = self._frame
         return other
 

@@ -1,7 +1,7 @@
 """A grid cut into tiles, each small enough to be served by the particles drawn at its middle."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -14,8 +14,6 @@ from jaxsfs.likelihood.grid import Grid
 from jaxsfs.models import PARAMETERS
 from jaxsfs.models.parameters import Form
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 _MOST_POINTS = 2**15
 _MOST_THREADS = 256
 # A pilot cannot show the trees that it never drew, so reach is limited even where its weights look even.
@@ -52,7 +50,7 @@ def cut(estimator: Estimator, grid: Grid, wanted: NDArray | None = None, loss: f
     return tiles
 
 
-def each_tile(
+def each_tile[Job, Result](
     estimator: Estimator,
     work: Callable[[Job, Generator, str | None], Result],
     jobs: Sequence[Job],

@@ -6,7 +6,7 @@ A coordinate is one integer: the contig's number above ``CONTIG_SHIFT`` bits of 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ MAX_CALLS_PER_LOCUS = 250_000_000
 _FEW_SITES = 100
 
 Missing = Literal["auto", "sites", "samples"]
-Result = TypeVar("Result")
 
 
 class Loci(NamedTuple):
@@ -88,7 +87,7 @@ def windows(
     return Loci(first, last, names)
 
 
-def with_missing_rule(
+def with_missing_rule[Result](
     options: Options, read: Callable[[bool], Result], tallies: Callable[[Result], list[Tally]]
 ) -> Result:
     """Call ``read(drop_samples)``. By default drop sites, unless that loses most of them."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import TextIO
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from jaxsfs._runtime.workers import stream_jobs
 from jaxsfs.io import bcf
 from jaxsfs.io.text import LONGEST_LINE, fault, is_filler, line_blocks, open_text, opening_lines, starts_with
 from jaxsfs.io.vcf_fields import Fields, MalformedError
-
-Result = TypeVar("Result")
 
 _BYTES_AT_ONCE = 1 << 20
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -51,7 +49,7 @@ class Vcf:
         self._header_lines, self.samples = self._read_header()
         _require_whole(path, self._is_binary)
 
-    def parsed(self, parse: Callable[[Fields], Result]) -> Generator[Result, None, None]:
+    def parsed[Result](self, parse: Callable[[Fields], Result]) -> Generator[Result, None, None]:
         """The result for each block of records, in order. ``parse`` runs on several threads."""
 
         def work(job: tuple[int, bytes]) -> list[Result]:

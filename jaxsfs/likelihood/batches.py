@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -22,7 +22,6 @@ from jaxsfs.likelihood.timing.ladder import Ladder
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
 
-Result = TypeVar("Result")
 _BATCHES_IN_A_TASK = 64  # about a second
 
 
@@ -46,7 +45,7 @@ class Sampling(NamedTuple):
     sampler: str
     only: NDArray | None = None
 
-    def draw(
+    def draw[Result](
         self,
         banks: NDArray,
         anchor: Model,
@@ -62,7 +61,7 @@ class Sampling(NamedTuple):
 
         return self.each_batch(banks, rng, work, label)
 
-    def each_batch(
+    def each_batch[Result](
         self, banks: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
     ) -> Iterator[tuple[Batch, Result]]:
         """A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching."""
@@ -111,6 +110,6 @@ class Sampling(NamedTuple):
         return batches
 
 
-def _precisely(work: Callable[[Batch], Result], batch: Batch) -> Result:
+def _precisely[Result](work: Callable[[Batch], Result], batch: Batch) -> Result:
     with full_precision():
         return jax.device_get(work(batch))

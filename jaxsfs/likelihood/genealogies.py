@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,7 +28,6 @@ from jaxsfs.likelihood.timing.ladder import Ladder, ladder_of
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
 
-Result = TypeVar("Result")
 _LEAST_FLIP = 0.005  # so that the particles also serve models with more misorientation
 
 
@@ -47,7 +46,7 @@ def as_anchor(model: Model) -> Model:
     return model.replace(misorientation=max(model.misorientation, _LEAST_FLIP))
 
 
-def draw_genealogies(
+def draw_genealogies[Result](
     sampling: Sampling,
     banks: NDArray,
     model: Model,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +53,7 @@ class Quantity:
         return np.where(means[:, None] > 0, np.clip(values, self.low, self.high), 0)
 
 
-Given: TypeAlias = Quantity | Prior | str | float
+type Given = Quantity | Prior | str | float
 
 
 class Mutation:

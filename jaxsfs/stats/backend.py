@@ -1,13 +1,11 @@
 """What differs between NumPy, for observed data in double precision, and JAX, for batches of simulated ones."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from jaxsfs.models.arrays import Array
-
-State = TypeVar("State")
 
 
 class Backend:
@@ -16,7 +14,7 @@ class Backend:
     xp: Any = np
     real: Any = np.float64
 
-    def repeat(self, count: Array, body: Callable[[Array, State], State], state: State) -> State:
+    def repeat[State](self, count: Array, body: Callable[[Array, State], State], state: State) -> State:
         for index in range(count):
             state = body(index, state)
         return state
@@ -25,7 +23,7 @@ class Backend:
         """How often each cell below ``size`` is named. The cell ``size`` is for what does not count."""
         return np.bincount(cells.ravel(), minlength=size + 1)[:size].astype(self.real)
 
-    def stored(self, arrays: State) -> State:
+    def stored[State](self, arrays: State) -> State:
         return arrays
 
     def ratio(self, top: Array, bottom: Array) -> Array:
@@ -41,12 +39,12 @@ class JaxBackend(Backend):
 
         self.xp, self.real, self._loop, self._stored = jax.numpy, np.float32, jax.lax.fori_loop, stored
 
-    def repeat(self, count: Array, body: Callable[[Array, State], State], state: State) -> State:
+    def repeat[State](self, count: Array, body: Callable[[Array, State], State], state: State) -> State:
         return self._loop(0, count, body, state)
 
     def histogram(self, cells: Array, size: int) -> Array:
         counts = self.xp.zeros(size, self.real)
         return counts.at[self.stored(cells.ravel())].add(1, mode="drop", wrap_negative_indices=False)
 
-    def stored(self, arrays: State) -> State:
+    def stored[State](self, arrays: State) -> State:
         return self._stored(arrays)

@@ -1,7 +1,6 @@
 """Draws of one scenario's parameters that meet its conditions."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.models.scenarios.expressions import Condition
 from jaxsfs.models.scenarios.priors import Prior
 
-Values: TypeAlias = dict[str, NDArray[np.float64]]
+type Values = dict[str, NDArray[np.float64]]
 
 LEAST_ACCEPTANCE = 1e-6
 _PILOT_TRIES = 10_000_000

@@ -5,13 +5,13 @@ A time, size or rate is a number or an expression. A population is its name, or 
 
 import re
 from dataclasses import dataclass, fields
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.models.scenarios.expressions import Expression
 
-Term: TypeAlias = str | float | Expression
-Population: TypeAlias = str | int
+type Term = str | float | Expression
+type Population = str | int
 
 
 @dataclass(frozen=True)
