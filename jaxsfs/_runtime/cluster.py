@@ -13,7 +13,7 @@ from itertools import chain, islice
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.workers import Job, Result, allotted_cores, in_order
+from jaxsfs._runtime.workers import allotted_cores, in_order
 
 _TASKS_AHEAD = 4  # for each thread of the workers
 _SENT_WITH_EACH_TASK = 1 << 16  # bytes; more than that goes to each worker once
@@ -51,7 +51,9 @@ class Cluster:
             self._threads, self._counted = sum(self.client.nthreads().values()), time.monotonic()
         return max(self._threads, 1)
 
-    def stream(self, work: Callable[[Job], Result], jobs: Iterable[Job], together: int = 1) -> Iterator[Result]:
+    def stream[Job, Result](
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], together: int = 1
+    ) -> Iterator[Result]:
         """As ``stream_jobs``, with so many jobs ``together`` in a task."""
         import cloudpickle
         from distributed import KilledWorker

@@ -13,7 +13,7 @@ import jax
 import psutil
 
 from jaxsfs._runtime.sizes import power_of_two
-from jaxsfs._runtime.workers import Job, Result, core_count, stream_jobs
+from jaxsfs._runtime.workers import core_count, stream_jobs
 
 _BYTES_FOR_A_CPU_BATCH = 1 << 29  # leaves room for those of several threads, and for the results
 
@@ -35,13 +35,15 @@ def widening() -> int:
     return 1 if on_cpu() else power_of_two(device_bytes() // _BYTES_FOR_A_CPU_BATCH, 64)
 
 
-def stream_on_devices(work: Callable[[Job], Result], jobs: Iterable[Job], *, job_bytes: int = 1) -> Iterator[Result]:
+def stream_on_devices[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], *, job_bytes: int = 1
+) -> Iterator[Result]:
     """As ``stream_jobs``, on each device in turn, and with no more at once than fill a quarter of its memory."""
     devices = jax.local_devices()
     fitting = len(devices) * max(device_bytes() // (4 * job_bytes), 1)
     wanted = core_count() if on_cpu() else 2 * len(devices)  # one job is prepared while another runs
 
-    def place(numbered: tuple[int, Job]) -> Result:
+    def place[Job, Result](numbered: tuple[int, Job]) -> Result:
         with jax.default_device(devices[numbered[0] % len(devices)] if len(devices) > 1 else None):
             return work(numbered[1])
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -60,6 +60,12 @@ class Spectra:
         What the reader decided or left out, for the user.
     omitted
         The classes that are left out, and hold 0; see ``omit``.
+    ploidy
+        Copies of a locus in an individual, if the data show it.
+    thinned
+        Whether the number of sites at a locus was chosen, as in one SNP a locus, so that it says nothing of θ.
+    length_source
+        Whether the ``lengths`` were "stated" by the input or the user, or "inferred" from where the sites lie.
     """
 
     counts: NDArray[np.int32]
@@ -72,6 +78,9 @@ class Spectra:
     four_gamete_failures: Sequence[str] = ()
     notes: Sequence[str] = ()
     omitted: tuple[int, ...] = ()
+    ploidy: int | None = None
+    thinned: bool = False
+    length_source: Literal["stated", "inferred"] = "stated"
 
     @classmethod
     def from_counts(
@@ -170,6 +179,9 @@ class Spectra:
         ends = np.cumsum([len(part) for part in parts])
         if sum(map(len, lengths)) not in (0, ends[-1]):
             raise InputError("either all loci have a length, or none")
+        if len(ploidies := {part.ploidy for part in parts if part.ploidy and len(part)}) > 1:
+            found = " and ".join(map(str, sorted(ploidies)))
+            raise InputError(f"loci of ploidy {found} have different population sizes; analyse them apart")
         counts = np.zeros((ends[-1], max(part.counts.shape[1] for part in parts)), np.int32)
         dropped: Counter[str] = Counter()
         for part, end in zip(parts, ends, strict=True):
@@ -186,6 +198,9 @@ class Spectra:
             tuple(name for part in parts for name in part.four_gamete_failures),
             tuple(note for part in parts for note in part.notes),
             parts[0].omitted,
+            ploidies.pop() if ploidies else None,
+            any(part.thinned for part in parts),
+            "inferred" if any(part.length_source == "inferred" for part in parts) else "stated",
         )
 
     def fold(self) -> "Spectra":
