@@ -50,7 +50,7 @@ def add_input_options(parser: ArgumentParser) -> None:
 
 def read_input(args: Namespace) -> "jaxsfs.Spectra | jaxsfs.Unlinked":
     """Read the data that the arguments name."""
-    from jaxsfs.io.read import holds_unlinked_sites
+    from jaxsfs.io.readers import holds_unlinked_sites
 
     if args.unlinked or (not args.linked and holds_unlinked_sites(args.inputs[0])):
         return jaxsfs.read_unlinked(args.inputs, **_keywords(args))

@@ -18,7 +18,7 @@ class Format(Enum):
 
     TABLE = "a spectra table"
     MS = "ms output"
-    FASTA = "a FASTA alignment"
+    ALIGNMENT = "an alignment"
     VCF = "a VCF"
     TREES = "a tree sequence"
     HAPLOTYPES = "a table of haplotypes"
@@ -39,7 +39,7 @@ def detect_format(path: Path) -> Format:
         if opens_vcf(line := line.strip()):
             return Format.VCF
         if line.startswith(">"):
-            return Format.FASTA
+            return Format.ALIGNMENT
         if line.lower().startswith("segsites") or re.fullmatch(r"//[\s\d.e+-]*", line):
             return Format.MS
         if header_separator(line):

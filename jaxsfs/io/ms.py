@@ -27,7 +27,7 @@ class _Replicate(NamedTuple):
     row_lines: list[int]
 
 
-def read_ms(path: Path, *, progress: bool) -> Spectra:
+def read_ms(path: Path, *, pop: str | None, progress: bool) -> Spectra:
     """Read every replicate, with 1 as the derived allele."""
     command = _command(path)
     n, promised = (int(command[1]), int(command[2])) if command else (0, 0)

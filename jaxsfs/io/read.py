@@ -1,36 +1,30 @@
 """Any supported input to spectra."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from jaxsfs._runtime.errors import InputError, located, require_count
+from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.data.sites import Fate
-from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
+from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Unlinked
+from jaxsfs.io.alignments import read_alignments
 from jaxsfs.io.bed import read_bed
 from jaxsfs.io.combine import combine, common_format
-from jaxsfs.io.fasta import read_alignments
-from jaxsfs.io.formats import Format, detect_format
-from jaxsfs.io.haplotypes import read_haplotypes
+from jaxsfs.io.formats import Format
 from jaxsfs.io.loci import MAX_POSITION, Missing, Options
-from jaxsfs.io.ms import read_ms
+from jaxsfs.io.readers import SEQUENCES, SINGLE, check_n_and_pop, read_loci, read_single, refuse_options
 from jaxsfs.io.samples import Selection
-from jaxsfs.io.single import read_dadi, read_plain
-from jaxsfs.io.table import read_table
-from jaxsfs.io.text import some, stem
+from jaxsfs.io.text import some
 from jaxsfs.io.trees import TreeFile
 from jaxsfs.io.vcf import read_vcfs
 from jaxsfs.io.vcf_records import VcfFile
 
-_SEQUENCES = (Format.FASTA, Format.VCF, Format.TREES)
-_SINGLE = (Format.DADI, Format.PLAIN)
 FOUR_GAMETE = ("keep", "drop")
 
 
@@ -96,28 +90,22 @@ def read_spectra(
     kind, notes = common_format(paths), list[str]()
     if four_gamete not in FOUR_GAMETE:
         raise InputError(f"--four-gamete must be {' or '.join(FOUR_GAMETE)}, not {four_gamete!r}")
-    if kind is not Format.PLAIN:
-        _refuse_options({"n": n}, "a spectrum in plain text", paths[0], kind)
-    if kind in _SEQUENCES:
+    check_n_and_pop(paths[0], kind, n, pop)
+    if kind in SEQUENCES:
         options = _options(kind, folded, Selection(outgroup, popmap and Path(popmap), pop), window, spacing, bed)  # type: ignore[arg-type]
         if missing not in get_args(Missing):
             raise InputError(f"--missing must be auto, sites or samples, not {missing!r}")
         options = replace(options, missing=missing, progress=progress, notes=notes)
         notes += options.bed.notes if options.bed else []
-        if kind is Format.FASTA:
+        if kind is Format.ALIGNMENT:
             parts = read_alignments(paths, options)
         else:
             parts = read_vcfs(paths, options, TreeFile if kind is Format.TREES else VcfFile)
     else:
         given = {"outgroup": outgroup, "popmap": popmap, "window": window, "spacing": spacing, "bed": bed}
-        given |= {"missing": None if missing == "auto" else missing, "pop": None if kind is Format.DADI else pop}
-        _refuse_options(given, "alignments and VCFs", paths[0], kind)
-        readers: dict[Format, Callable[[Path], Spectra]] = {
-            Format.TABLE: partial(read_table, folded=folded),
-            Format.MS: partial(read_ms, progress=progress),
-            Format.HAPLOTYPES: read_haplotypes,
-        }
-        parts = list(map(readers.get(kind, lambda path: _one_locus(path, kind, linked, n, pop, folded)), paths))
+        given |= {"missing": None if missing == "auto" else missing}
+        refuse_options(given, "alignments and VCFs", paths[0], kind)
+        parts = [read_loci(path, kind, n=n, pop=pop, folded=folded, linked=linked, progress=progress) for path in paths]
 
     spectra = combine(parts, paths, notes)
     if spacing and (between := spectra.dropped.get(Fate.OUTSIDE.reason)):
@@ -153,7 +141,7 @@ def read_unlinked(
     spectrum, by name or by number from 1. Other ``options`` are those of ``read_spectra``.
     """
     paths = _paths(inputs)
-    if (kind := common_format(paths)) not in _SINGLE:
+    if (kind := common_format(paths)) not in SINGLE:
         return Unlinked.pooling(read_spectra(paths, n=n, pop=pop, folded=folded, omit=omit, **options))
     if len(paths) > 1:
         raise InputError("give one genome-wide spectrum at a time")
@@ -162,15 +150,11 @@ def read_unlinked(
         for name, value in options.items()
         if value is not False and value not in ("auto", "keep") and name != "progress"
     }
-    _refuse_options({**given, **({"n": n} if kind is Format.DADI else {"pop": pop})}, "other inputs", paths[0], kind)
-    spectrum = _single(paths[0], kind, n, pop, folded).omit(omit)
+    refuse_options(given, "other inputs", paths[0], kind)
+    check_n_and_pop(paths[0], kind, n, pop)
+    spectrum = read_single(paths[0], kind, n=n, pop=pop, folded=folded).omit(omit)
     note = "The sites count as unlinked, so the likelihood is the Poisson random field's, and θ is that of all of them."
     return replace(spectrum, notes=(*spectrum.notes, note))
-
-
-def holds_unlinked_sites(path: PathLike) -> bool:
-    """Whether the file's format says so by itself."""
-    return detect_format(Path(path)) is Format.DADI
 
 
 def _paths(inputs: PathLike | Sequence[PathLike]) -> list[Path]:
@@ -193,31 +177,6 @@ def _options(
         require_count("spacing", spacing or 0, 0, MAX_POSITION),
         None if bed is None else read_bed(Path(bed)),
     )
-
-
-def _refuse_options(given: Mapping[str, object], suited: str, path: Path, kind: Format) -> None:
-    for name, value in given.items():
-        if value is not None:
-            raise InputError(f"--{name.replace('_', '-')} applies to {suited}, but {path} is {kind.value}")
-
-
-def _single(path: Path, kind: Format, n: int | None, pop: str | None, folded: bool) -> Unlinked:
-    n = None if n is None else require_count("n", n, 2, MAX_SAMPLE_SIZE)
-    spectrum = read_dadi(path, pop) if kind is Format.DADI else read_plain(path, n, folded)
-    return spectrum.fold() if folded else spectrum
-
-
-def _one_locus(path: Path, kind: Format, linked: bool, n: int | None, pop: str | None, folded: bool) -> Spectra:
-    if not linked:
-        raise InputError(
-            f"{path} is {kind.value}, and a genome-wide spectrum is not the spectrum of one locus. If its sites are"
-            " unlinked, fit it with --unlinked (read_unlinked in Python). If they share one genealogy, as in"
-            " mitochondria or a clonal species, pass --linked"
-        )
-    spectrum = _single(path, kind, n, pop, folded)
-    with located(str(path)):
-        locus = Spectra.from_counts(spectrum.counts, n=spectrum.n, folded=spectrum.folded, names=[stem(path)])
-    return replace(locus, notes=spectrum.notes).omit(spectrum.omitted)
 
 
 def _passing(spectra: Spectra) -> Spectra:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io import fasta
+from jaxsfs.io import alignments
 from jaxsfs.io.read import read_spectra
 
 # Columns: singleton, tripleton, gap, three alleles, outgroup unknown, third allele in the outgroup,
@@ -114,7 +114,7 @@ def test_bad_alignments(content, options, cause, write):
 
 
 def test_random_alignments_match_a_count_by_column(write, monkeypatch):
-    monkeypatch.setattr(fasta, "_CELLS_AT_ONCE", 200)
+    monkeypatch.setattr(alignments, "_CELLS_AT_ONCE", 200)
     letters = np.random.default_rng(5).choice(list("ACGN"), (7, 900), p=[0.8, 0.15, 0.03, 0.02])
     path = write("g.fa", "".join(f">s{i}\n{''.join(row)}\n" for i, row in enumerate(letters)))
     counts, lengths = np.zeros((18, 5), int), np.zeros(18, int)
