@@ -66,6 +66,7 @@ def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None
         raise InputError(f"name the {results.TABLE} to import")
     if Store.open(out) is not None:
         raise InputError(f"{out} holds a table already; import into another folder")
+    Store.require_writable(out)
     folder = place if place.is_dir() else place.parent
     file = (find_file(folder, results.TABLE) or folder / results.TABLE) if place.is_dir() else place
     binary = results.BinaryTable(file, project.model)

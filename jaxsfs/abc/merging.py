@@ -29,6 +29,8 @@ def merge_tables(project: ProjectLike, shards: Sequence[PathLike], out: PathLike
         elif run is not out or not stores:
             raise InputError(f"{run} holds no reference table")
     first, own = next(iter(stores.values())), stores.get(Path(out).resolve())
+    if any(store is not own for store in stores.values()):
+        Store.require_writable(out)
     for store in stores.values():
         _require_alike(first, store)
     holders = dict(_sound_copies(list(stores.values())))

@@ -15,7 +15,7 @@ from jaxsfs._runtime.shards import Shard
 from jaxsfs._runtime.workers import progress_bar
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
-from jaxsfs.abc.store import MAX_RECORDS, Chunk, Store
+from jaxsfs.abc.store import MAX_RECORDS, WHOLE, Chunk, Store
 from jaxsfs.abc.table import Table
 from jaxsfs.models.scenarios.model import Draws
 from jaxsfs.models.scenarios.steps import Steps
@@ -52,11 +52,13 @@ def simulate(
     shard
         Such as ``"3/10"``: simulate only that share of the table's chunks, for ``merge_tables``.
     """
-    own = Shard(1, 1) if shard is None else Shard.parse(shard)
+    own = WHOLE if shard is None else Shard.parse(shard)
     if shard is not None and out is None:
         raise InputError("a shard needs a run's folder to write in")
     project, records = load_project(project), require_count("records", records, 1, MAX_RECORDS)
     seed = None if seed is None else require_count("seed", seed, 0, 2**32 - 1)
+    if out is not None and ((found := Store.open(out)) is None or found.records() < records):
+        Store.require_writable(out)
     classic = classic if project.sources.design else True  # other markers have DIYABC's model alone
     manifest = new_manifest(project, CLASSIC if classic else WEIGHTED, seed or 0)
     if out is None:
@@ -65,14 +67,16 @@ def simulate(
     store = _claim(out, project, manifest, classic, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
     begun: dict[int, Chunk] = {}  # short chunks by their end, kept as they are whichever version made them
-    records = max(records, store.planned())
-    if shard is not None:
+    records = max(records, store.least_records())
+    if own != WHOLE or store.records() < records:
         store.plan(own, records)
+    store.drop_plans(records)  # asking for fewer records is the way out of a run that was too large
     for start in range((own.number - 1) * size, records, own.total * size):
         wanted, have = min(start + size, records), extents.get(start, start)
         stored = store.read(start, have) if have > start else None
         if have > start and stored is None:
             notes.append(f"Records {start + 1:,} to {have:,} were damaged, and were simulated again.")
+            store.plan(own, records)  # or discarding the last chunk would lose the table's size
             store.discard(start, have)
         have = start + (0 if stored is None else len(stored.scenarios))
         if have < wanted:

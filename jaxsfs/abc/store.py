@@ -5,6 +5,7 @@ appears by one rename too, and its name fixes its contents, so whoever else writ
 """
 
 import json
+import os
 import re
 import secrets
 import shutil
@@ -19,11 +20,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import PathLike, atomic_path, write_text
+from jaxsfs._runtime.files import PathLike, atomic_path, require_writable_folder, write_text, writing
 from jaxsfs._runtime.shards import Shard
 
 FORMAT = 1
 MAX_RECORDS = 100_000_000
+WHOLE = Shard(1, 1)  # a run that is not one of several
 
 _FOLDER, _MANIFEST = "table", "table.json"
 _CHUNK_NAME = re.compile(r"(\d{9})-(\d{9})\.npz")
@@ -41,6 +43,12 @@ class Chunk(NamedTuple):
     @classmethod
     def joined(cls, chunks: Sequence["Chunk"]) -> "Chunk":
         return cls(*map(np.concatenate, zip(*chunks, strict=True)))
+
+
+class _Plan(NamedTuple):
+    path: Path
+    shard: Shard
+    records: int
 
 
 class Store:
@@ -61,6 +69,12 @@ class Store:
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT or not set(manifest) >= _KEYS:
             raise InputError(f"{path} is damaged, or is not in table format {FORMAT}; a later jaxsfs may read it")
         return cls(path.parent, manifest)
+
+    @staticmethod
+    def require_writable(run: PathLike) -> None:
+        """Refuse a run's folder that cannot take records."""
+        folder = Path(run) / _FOLDER
+        require_writable_folder(folder if os.path.lexists(folder) else run)
 
     @classmethod
     @contextmanager
@@ -100,21 +114,32 @@ class Store:
         return count
 
     def plan(self, shard: Shard, records: int) -> None:
-        """Leave an empty file that says what a shard sets out to do, so that its lack can be seen."""
+        """Leave an empty file that says what a run sets out to do, so that it can be finished if it is killed."""
         write_text(self.folder / f"shard-{shard.number}-of-{shard.total}-to-{records}", "", overwrite=True)
+
+    def drop_plans(self, records: int) -> None:
+        """Forget the whole runs that set out for more than so many records."""
+        for plan in self._plans():
+            if plan.shard == WHOLE and plan.records > records:
+                self._remove(plan.path)
 
     def planned(self) -> int:
         """The records that the table will have, once every run and shard that has begun is done."""
-        return max([0, *self.extents().values(), *(int(plan[3]) for plan in self._plans())])
+        return max([self.least_records(), *(plan.records for plan in self._plans())])
+
+    def least_records(self) -> int:
+        """The size that no later request can lower: that of the stored chunks, and of the shards' plans."""
+        return max([0, *self.extents().values(), *(plan.records for plan in self._plans() if plan.shard != WHOLE)])
 
     def shard_totals(self) -> set[int]:
         """Into how many shards the table has been divided."""
-        return {int(plan[2]) for plan in self._plans()}
+        return {plan.shard.total for plan in self._plans() if plan.shard != WHOLE}
 
     def gap_notes(self) -> list[str]:
         whole, planned = self.records(), self.planned()
         text = f"Only the first {whole:,} of {planned:,} records are there without a gap."
-        return [f"{text} 'abc merge' names the missing shards, and 'abc simulate' fills any gap."] * (whole < planned)
+        shards = "'abc merge' names the missing shards, and " * bool(self.shard_totals())
+        return [f"{text} {shards}'abc simulate --records {planned}' makes the rest."] * (whole < planned)
 
     def chunks(self, records: int) -> Iterator[Chunk]:
         size, extents = self.manifest["chunk"], self.extents()
@@ -146,21 +171,31 @@ class Store:
             np.savez(temporary, **chunk._asdict())
 
     def discard(self, start: int, stop: int) -> None:
-        self._path(start, stop).unlink(missing_ok=True)
+        self._remove(self._path(start, stop))
 
     def tidy(self) -> None:
-        """Delete the chunks that longer ones have replaced, and what killed runs left half written."""
-        extents = self.extents()
+        """Delete the chunks that longer ones have replaced, fulfilled plans, and what killed runs left half written."""
+        extents, records = self.extents(), self.records()
+        for plan in self._plans():
+            if plan.shard == WHOLE and plan.records <= records:
+                with suppress(OSError):
+                    plan.path.unlink()
         for path in self.folder.iterdir():
             if (name := _CHUNK_NAME.fullmatch(path.name)) and int(name[2]) < extents.get(int(name[1]), 0):
-                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.unlink()
             elif _TEMPORARY_NAME.fullmatch(path.name):
                 with suppress(OSError):
                     if time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                         path.unlink()
 
-    def _plans(self) -> list[re.Match[str]]:
-        return [name for path in self.folder.iterdir() if (name := _PLAN_NAME.fullmatch(path.name))]
+    def _plans(self) -> list[_Plan]:
+        names = ((path, _PLAN_NAME.fullmatch(path.name)) for path in self.folder.iterdir())
+        return [_Plan(path, Shard(int(name[1]), int(name[2])), int(name[3])) for path, name in names if name]
+
+    def _remove(self, path: Path) -> None:
+        with writing(self.folder):
+            path.unlink(missing_ok=True)
 
     def _path(self, start: int, stop: int) -> Path:
         return self.folder / f"{start:09}-{stop:09}.npz"

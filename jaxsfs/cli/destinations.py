@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import require_writable
@@ -16,16 +15,4 @@ def require_destinations(paths: Sequence[str], *, force: bool, inputs: Sequence[
         if place in taken:
             raise InputError(f"cannot write {path}: it is also {taken[place]}")
         taken[place] = "another output"
-        try:
-            _require_file_place(Path(path), force)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from error
-
-
-def _require_file_place(path: Path, force: bool) -> None:
-    # Files are written by renaming, which would replace a device or a pipe instead of writing to it.
-    if path.exists() and not (path.is_file() or path.is_dir()):
-        raise InputError(f"cannot write {path}: it is not a regular file")
-    require_writable(path, overwrite=force)
-    if not os.access(path.parent, os.W_OK | os.X_OK):
-        raise InputError(f"cannot write {path}: no permission to write in the folder {path.parent}")
+        require_writable(path, overwrite=force)

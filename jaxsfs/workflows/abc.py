@@ -42,7 +42,8 @@ def run_abc(
     Parameters
     ----------
     records
-        The table's size. By default a stored table is used as it is, and a new one has 5,000 for each scenario.
+        The table's size. By default a stored table gets the size that was planned for it, and a new one 5,000 for
+        each scenario.
     classic
         DIYABC-RF's SNP model and forests.
     scenario
@@ -114,8 +115,8 @@ def _table(
         table = table_for(project, out)
         short = [f"The table has {len(table):,} records and cannot grow without genotypes, or once imported."]
         return replace(table, notes=[*table.notes, *short * (len(table) < (records or 0))])
-    stored = 0 if store is None else store.records()
-    wanted = records or stored or usual_records(project.model)
+    stored, planned = (0, 0) if store is None else (store.records(), store.planned())
+    wanted = records or planned or usual_records(project.model)
     # A stored table keeps its seed and its SNP model, and the report says which they are.
     asked = (classic and stored < wanted) or None
     return simulate(project, wanted, out, classic=asked, seed=None if stored else seed, progress=progress)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs._runtime.files import PathLike, write_text
+from jaxsfs._runtime.files import PathLike, require_writable_folder, write_text
 from jaxsfs._runtime.strict import strict
 from jaxsfs.abc.results import plain
 from jaxsfs.io.demes_export import MARK
@@ -16,12 +16,13 @@ _MARKS = (b'{\n "generator": "jaxsfs"', b'<meta name="generator" content="jaxsfs
 
 
 def claim(run: PathLike, name: str) -> Path:
-    """The path of a result, if it is free or ours."""
+    """The path of a result, if it can be written, and is free or ours."""
+    require_writable_folder(run)
     path = Path(run) / name
     try:
         with path.open("rb") as file:
             opening = file.read(200)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError:
         return path
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -62,7 +62,8 @@ def apply_trained(
 
     abc = jaxsfs.abc
     require_destinations([args.save] if args.save else [], force=args.force)
-    claim(args.out, name)
+    if not args.load:
+        claim(args.out, name)
     others = [(path, data) for path in args.data for data in abc.read_observations(path)]
     if args.load:
         trained, own = abc.load_trained(args.load), project.statistics or project
