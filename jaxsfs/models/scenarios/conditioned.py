@@ -52,7 +52,8 @@ class ConditionedPrior:
 
     def pilot(self, random: np.random.Generator, count: int) -> tuple[Values, float]:
         """``count`` draws, some repeated if the conditions rarely hold, and the chance that they do."""
-        values, chance = Values(), 1.0
+        values: Values = {}
+        chance = 1.0
         for names in self._groups:
             part, found, tried = self._draw_group(random, names, count, pilot=True)
             if found < LEAST_ACCEPTANCE * tried:
