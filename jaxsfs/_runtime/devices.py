@@ -43,7 +43,7 @@ def stream_on_devices[Job, Result](
     fitting = len(devices) * max(device_bytes() // (4 * job_bytes), 1)
     wanted = core_count() if on_cpu() else 2 * len(devices)  # one job is prepared while another runs
 
-    def place[Job, Result](numbered: tuple[int, Job]) -> Result:
+    def place(numbered: tuple[int, Job]) -> Result:
         with jax.default_device(devices[numbered[0] % len(devices)] if len(devices) > 1 else None):
             return work(numbered[1])
 

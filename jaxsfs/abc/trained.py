@@ -15,7 +15,7 @@ from jaxsfs.forests.learned import LearnedEstimator
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.forests.network import Opinions
 
-Seen = NDArray[np.float64] | Opinions  # what the methods of an estimator take of a data set
+type Seen = NDArray[np.float64] | Opinions  # what the methods of an estimator take of a data set
 
 
 @dataclass(frozen=True)
