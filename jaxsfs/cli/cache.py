@@ -6,6 +6,8 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
+from jaxsfs.cli.cache_repair import repair_entries_in
+
 MAX_BYTES = 256 * 2**20
 
 
@@ -16,6 +18,7 @@ def enable_compile_cache() -> None:
     """
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        repair_entries_in(Path(os.environ["JAX_COMPILATION_CACHE_DIR"]))
         return
     # The cache only saves time, so no trouble with it is worth a message.
     with suppress(OSError, RuntimeError):  # the second: no home folder
@@ -24,6 +27,7 @@ def enable_compile_cache() -> None:
         if _is_private(folder):
             os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
             warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+            repair_entries_in(folder)
             _trim(folder)
 
 

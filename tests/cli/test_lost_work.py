@@ -9,6 +9,7 @@ import pytest
 
 import jaxsfs
 from jaxsfs import InputError, abc
+from jaxsfs._runtime.files import write_text
 from jaxsfs.abc import manifest, simulation
 from jaxsfs.abc.store import Chunk
 from jaxsfs.workflows import abc as workflow
@@ -137,4 +138,4 @@ def test_a_folder_that_cannot_be_made_is_refused_before_any_work(locked):
 def test_python_does_not_replace_a_pipe():
     os.mkfifo("pipe")
     with pytest.raises(InputError, match="not a regular file"):
-        jaxsfs.write_spectra(jaxsfs.read_spectra("t.csv"), "pipe", overwrite=True)
+        write_text("pipe", "", overwrite=True)
