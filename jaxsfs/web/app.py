@@ -26,6 +26,7 @@ def create_app(root: Path, guard: Guard, upload_bytes: int) -> Flask:
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = upload_bytes
     app.jinja_env.filters["command"] = shown
+    app.wsgi_app = guard.mounted(app.wsgi_app)  # type: ignore[method-assign, assignment]
     app.before_request(guard.check)
     app.after_request(add_headers)
 

@@ -16,20 +16,30 @@ _TYPES = {"M": "Mitochondrial or chloroplast", "A": "Autosomal", "X": "X-linked"
 SECTIONS = {
     "SNPs": (
         Field("data.file", "SNP file", "A VCF, or DIYABC's IndSeq or PoolSeq file.", kind="file"),
-        Field("data.maf", "Least minor-allele frequency", "Such as 0.05. Empty for the file's own."),
-        Field("data.loci", "SNPs to use", "Empty for all. A few thousand are usually enough."),
+        Field("data.maf", "Least minor-allele frequency", "Such as 0.05. Empty for the file's own.", kind="real"),
+        Field("data.loci", "SNPs to use", "Empty for all. A few thousand are usually enough.", kind="whole"),
     ),
     "Microsatellites": (
         Field("microsatellites.file", "Microsatellite file", "Genepop, or DIYABC's .mss.", kind="file"),
-        Field("microsatellites.motif", "Bases in a repeat", default="2"),
+        Field("microsatellites.motif", "Bases in a repeat", default="2", kind="whole"),
         Field(
-            "microsatellites.rate", "Prior of the mutation rate", "Per locus and generation.", "loguniform(1e-4, 1e-3)"
+            "microsatellites.rate",
+            "Prior of the microsatellites' mutation rate",
+            "Per locus and generation.",
+            "loguniform(1e-4, 1e-3)",
+            kind="prior",
         ),
     ),
     "Sequences": (
         Field("sequences.file", "Sequence file", "A FASTA alignment, or DIYABC's .mss.", kind="file"),
         Field("sequences.type", "Inheritance", default="M", kind="choice", choices=_TYPES),
-        Field("sequences.rate", "Prior of the mutation rate", "Per site and generation.", "loguniform(1e-8, 1e-6)"),
+        Field(
+            "sequences.rate",
+            "Prior of the sequences' mutation rate",
+            "Per site and generation.",
+            "loguniform(1e-8, 1e-6)",
+            kind="prior",
+        ),
     ),
     "Samples": (
         Field(
@@ -38,9 +48,12 @@ SECTIONS = {
             "For VCF and FASTA: lines of an individual and its population.",
             kind="file",
         ),
-        Field("data.males_per_female", "Males per female", "Empty for the file's own, or 1."),
+        Field("data.males_per_female", "Males per female", "Empty for the file's own, or 1.", kind="real"),
         Field(
-            "data.individuals", "With no data yet: individuals", "In each sample, such as 20, 20. Give SNPs to use too."
+            "data.individuals",
+            "With no data yet: individuals",
+            "In each sample, such as 20, 20. Give SNPs to use too.",
+            kind="wholes",
         ),
     ),
 }
@@ -102,16 +115,13 @@ def edited_text(project: ProjectPlace, form: Mapping[str, str]) -> str:
         elif field.kind == "file":
             table[key] = Path(os.path.relpath(project.folder.path(value), project.path)).as_posix()
         else:
-            table[key] = _typed(field, key, value)
+            table[key] = _typed(field, value)
     return tomlkit.dumps(document)
 
 
-def _typed(field: Field, key: str, text: str) -> Any:
-    try:
-        if key == "individuals":
-            return list(map(int, text.replace(",", " ").split()))
-        if key in ("maf", "males_per_female"):
-            return float(text.replace(",", "."))
-        return int(text) if key in ("loci", "motif") else text
-    except ValueError:
-        raise InputError(f"{field.label}: {text[:40]!r} is not a plain number") from None
+def _typed(field: Field, text: str) -> Any:
+    if field.kind == "wholes":
+        return [int(float(part)) for part in text.split(",")]
+    if field.kind == "whole":
+        return int(float(text))
+    return float(text) if field.kind == "real" else text

@@ -1,16 +1,26 @@
 """A form's fields, and the steps that turn them into commands."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.web.folder import Folder
+from jaxsfs.web.numbers import COUNT, REAL, WHOLE, plain_axis, plain_number, plain_numbers, plain_prior
+
+_NUMERIC: dict[str, Callable[[str], str]] = {
+    **{sort: partial(plain_number, sort=sort) for sort in (REAL, COUNT, WHOLE)},
+    "wholes": lambda typed: ",".join(plain_numbers(typed, WHOLE)),
+    "axis": plain_axis,
+    "prior": plain_prior,
+}
 
 
 @dataclass(frozen=True)
 class Field:
-    """``kind`` is text, words (a repeated option), file, files (one on a line), check or choice.
+    """``kind`` is text, words (a repeated option), file, files (one on a line), check or choice; or one of the
+    kinds that hold numbers: real, count, whole, wholes (a list), axis or prior.
 
     A value becomes the option ``--name``. ``choices`` are labels by value. A field that is ``rare`` is folded away.
     """
@@ -30,6 +40,9 @@ class Field:
             raise InputError(f"{self.label}: that is not one of the choices")
         if self.required and not value:
             raise InputError(f"{self.label}: this is needed")
+        if value and self.kind in _NUMERIC:
+            with located(self.label):
+                return _NUMERIC[self.kind](value)
         is_path = self.kind in ("file", "files")
         return "\n".join(folder.name(folder.path(line)) for line in value.splitlines()) if is_path else value
 

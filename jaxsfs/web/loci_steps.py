@@ -13,7 +13,7 @@ _READING = (
         kind="files",
         required=True,
     ),
-    Field("window", "Bases in a locus", "To cut a genome or a long alignment into loci."),
+    Field("window", "Bases in a locus", "To cut a genome or a long alignment into loci.", kind="whole"),
     Field("outgroup", "Outgroup", "The sequence or sample that shows the ancestral alleles."),
     Field("folded", "Count minor alleles, as the ancestral ones are unknown", kind="check", rare=True),
     Field("popmap", "Population map", "Lines of a sample and its population.", kind="file", rare=True),
@@ -28,13 +28,15 @@ _HISTORIES = {
 }
 _MODEL = (
     Field("history", "History", kind="choice", choices=_HISTORIES),
-    Field("beta", "Tree balance β", "0 is the standard coalescent. Empty to estimate it."),
+    Field("beta", "Tree balance β", "0 is the standard coalescent. Empty to estimate it.", kind="real"),
 )
-_SEED = Field("seed", "Random seed", rare=True)
+_SEED = Field("seed", "Random seed", kind="whole", rare=True)
 _UNITS = (
-    Field("mutation-rate", "Mutation rate", "Per base and generation, for sizes in individuals.", rare=True),
-    Field("length", "Bases in a locus", "If the data do not say.", rare=True),
-    Field("generation-time", "Years in a generation", rare=True),
+    Field(
+        "mutation-rate", "Mutation rate", "Per base and generation, for sizes in individuals.", kind="real", rare=True
+    ),
+    Field("length", "Bases in a locus", "If the data do not say.", kind="count", rare=True),
+    Field("generation-time", "Years in a generation", kind="real", rare=True),
 )
 
 
@@ -50,11 +52,11 @@ def loci_steps(folder: Folder) -> list[Step]:
     report, each = folder.free_name("fit", ".html"), folder.free_name("loci", ".csv")
     plot, grid = (folder.free_name("surface", suffix) for suffix in (".png", ".csv"))
     axes = (
-        Field("theta", "θ", "From:to:points.", "2:60:20", required=True),
-        Field("growth", "Growth g", "From:to:points, or one value.", "0:10:11"),
-        Field("beta", "β", "From:to:points, or one value.", "0"),
+        Field("theta", "θ", "From:to:points.", "2:60:20", kind="axis", required=True),
+        Field("growth", "Growth g", "From:to:points, or one value.", "0:10:11", kind="axis"),
+        Field("beta", "β", "From:to:points, or one value.", "0", kind="axis"),
     )
-    rate = Field("fdr", "False discovery rate", default="0.05")
+    rate = Field("fdr", "False discovery rate", default="0.05", kind="real")
     return [
         *steps,
         Step(

@@ -169,4 +169,5 @@ def _start(name: str, step: Step, values: dict[str, str]) -> None:
     if any(path.startswith(f"{RESULTS}/") for path in step.files):
         g.folder.path(RESULTS).mkdir(exist_ok=True)
     address = url_for(".page", name=name, project=request.args.get("project"), _anchor=step.name)
+    address = address.removeprefix(request.script_root)  # the token is neither for the disk nor for the next launch
     job_of(step).start(words, {"title": step.title, "page": address, "values": values, "files": list(step.files)})

@@ -9,6 +9,8 @@ from jaxsfs.web.editor import model_of
 from jaxsfs.web.fields import Field, Step, as_argument
 from jaxsfs.web.folder import ProjectPlace
 from jaxsfs.web.jobs import Job
+from jaxsfs.web.numbers import COUNT, REAL, typable
+from jaxsfs.web.scenario_form import counted_parameters
 from jaxsfs.workflows.abc import FITTED, REPORT, RESULTS, usual_records
 
 PAGES = {
@@ -19,7 +21,7 @@ PAGES = {
     "pseudo": "Pseudo-observed data",
 }
 
-_SEED = Field("seed", "Random seed", "The same seed gives the same result.", rare=True)
+_SEED = Field("seed", "Random seed", "The same seed gives the same result.", kind="whole", rare=True)
 _FORESTS = Field("classic", "Use DIYABC-RF's own forests", kind="check", rare=True)
 _SNP_MODEL = replace(_FORESTS, label="DIYABC's SNP model: one mutation on each genealogy")
 _GROUPS = Field("groups", "Groups of scenarios", "Such as 1,2;3 to weigh the first two against the third.", rare=True)
@@ -49,7 +51,12 @@ def steps_of(project: ProjectPlace, page: str) -> list[Step]:
     if page == "simulate":
         about = "Each record is one simulated data set. You can close this page, or cancel and resume later."
         records = Field(
-            "records", "Records", "Ask for more later to grow the table.", str(usual_records(model)), required=True
+            "records",
+            "Records",
+            "Ask for more later to grow the table.",
+            str(usual_records(model)),
+            kind="whole",
+            required=True,
         )
         simulation = step("simulate", "Simulate a reference table", about, "Simulate", records, _SNP_MODEL, _SEED)
         return [replace(simulation, resumes=True)]
@@ -107,11 +114,18 @@ def _scenario(model: ScenarioModel) -> Field:
 
 
 def _pseudo_step(project: ProjectPlace, model: ScenarioModel) -> Step:
-    values = []
+    values, counts = [], counted_parameters(model.scenarios)
     for number, row in enumerate(model.typical, 1):
         names = [(name, value) for name, value in zip(model.parameters, row, strict=True) if np.isfinite(value)]
         values += [
-            Field(f"set:{number}:{name}", name, model.priors[name].in_words(), f"{value:.4g}", required=True)
+            Field(
+                f"set:{number}:{name}",
+                name,
+                model.priors[name].in_words(),
+                typable(value, 4),
+                kind=COUNT if name in counts else REAL,
+                required=True,
+            )
             for name, value in names
         ]
     tables = project.tables or {}

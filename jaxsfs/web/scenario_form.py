@@ -1,7 +1,8 @@
 """Scenarios, priors and conditions as a form. Its state is turned into the project file's text, and read as that."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import tomlkit
@@ -11,12 +12,15 @@ from jaxsfs.models.scenarios.events import Migrate, words_of
 from jaxsfs.models.scenarios.priors import LAWS, Prior
 from jaxsfs.models.scenarios.scenario import Scenario
 from jaxsfs.web.folder import ProjectPlace
+from jaxsfs.web.numbers import COUNT, REAL, plain_number, typable
 
 State = dict[str, Any]  # scenarios (name, sizes, events), priors by name (law, then four numbers), and conditions
 
 _FIXED = "fixed"
 _SHAPED = ("normal", "lognormal", "gamma")  # laws with two numbers after their bounds
 _OPENING = re.compile(r"(events|conditions|sizes) =|\[")
+_NUMERAL = re.compile(r"\d[\d.,'’_\s]*")
+_TERM = re.compile(r"(?<![\w.*/])\d+\.\d+(?![\w.*/])")  # a decimal number that is no factor, nor part of a name
 _FIRST_PRIORS = {
     "size": ["loguniform", "100", "100000"],
     "time": ["uniform", "10", "10000"],
@@ -44,34 +48,37 @@ def form_state(project: ProjectPlace, labels: tuple[str, ...]) -> State | None:
 def used_priors(state: State) -> dict[str, list[str]]:
     """The parameters of the scenarios that can be read, each with its prior or one to start from."""
     priors: dict[str, list[str]] = {}
-    for own in state["scenarios"]:
-        with suppress(InputError):
-            scenario = Scenario(_sizes(own["sizes"]), own["events"])
-            flows = {
-                name for event in scenario.events if isinstance(event, Migrate) for name in event.terms["rate"].names
-            }
-            for role, term, _ in scenario.terms:
-                for name in term.names:
-                    sort = role if term.is_sum else _role_by_name(name, role)
-                    first = _FIRST_PRIORS["migration" if name in flows else sort]
-                    priors.setdefault(name, state["priors"].get(name) or [*first, "", ""])
+    for scenario in _readable_scenarios(state):
+        flows = {name for event in scenario.events if isinstance(event, Migrate) for name in event.terms["rate"].names}
+        for role, term, _ in scenario.terms:
+            for name in term.names:
+                sort = role if term.is_sum else _role_by_name(name, role)
+                first = _FIRST_PRIORS["migration" if name in flows else sort]
+                priors.setdefault(name, state["priors"].get(name) or [*first, "", ""])
     return priors
+
+
+def counted_parameters(scenarios: Iterable[Scenario]) -> set[str]:
+    """Those that are surely in individuals or generations."""
+    return {name for own in scenarios for name, role in own.parameters.items() if role in ("size", "time")}
 
 
 def edited_text(project: ProjectPlace, state: State) -> str:
     """Priors that the file has are kept even if no scenario uses them now."""
     document: Any = tomlkit.parse(project.text)
-    kept = {name: state["priors"][name] for name in document.get("priors", ()) if name in state["priors"]}
     priors, scenarios = tomlkit.table(), tomlkit.aot()
-    for name, (law, *numbers) in (kept | used_priors(state)).items():
-        numbers = [number.strip().replace(" ", "") for number in numbers[: 4 if law in _SHAPED else 2]]
-        priors[name] = numbers[0] if law == _FIXED else f"{law}({', '.join(numbers)})"
+    priors.update(document.unwrap().get("priors", {}))
+    counts = counted_parameters(_readable_scenarios(state))
+    for name, (law, *numbers) in used_priors(state).items():
+        with _in_field(f"The prior of {name}", f"prior-{name}"):
+            priors[name] = _prior_text(law, numbers, COUNT if name in counts else REAL)
+    _require_clear_numbers(state["conditions"], "Conditions", "conditions")
     for number, own in enumerate(state["scenarios"], 1):
         table, sizes = tomlkit.table(), tomlkit.inline_table()
-        try:
+        with _in_field(f"Scenario {number}, populations", f"sizes-{number}"):
             sizes.update(_sizes(own["sizes"]))
-        except InputError as error:
-            raise FormError(f"Scenario {number}, populations: {error}", f"sizes-{number}") from error
+        for key in ("sizes", "events"):
+            _require_clear_numbers(own[key], f"Scenario {number}", f"{key}-{number}")
         table.update({"name": own["name"]} if own["name"] else {})
         table.update({"sizes": sizes, "events": _block(own["events"])})
         scenarios.append(table)
@@ -103,6 +110,35 @@ def locate(text: str, line: int) -> tuple[str, str, int | None]:
     return (f"The prior of {name}", f"prior-{name}", None) if name else (f"The project file, line {line}", "", None)
 
 
+@contextmanager
+def _in_field(words: str, field: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise FormError(f"{words}: {error}", field) from error
+
+
+def _readable_scenarios(state: State) -> Iterator[Scenario]:
+    for own in state["scenarios"]:
+        with suppress(InputError):
+            yield Scenario(_sizes(own["sizes"]), own["events"])
+
+
+def _prior_text(law: str, typed: list[str], sort: str) -> str:
+    if law == _FIXED:
+        return plain_number(typed[0], sort)
+    sorts = [sort, sort, *([sort, sort if law == "normal" else REAL] if law in _SHAPED else [])]
+    return f"{law}({', '.join(map(plain_number, typed, sorts))})"
+
+
+def _require_clear_numbers(text: str, words: str, field: str) -> None:
+    """An expression refuses 20,000 by itself, but would take 20.000 for 20."""
+    for number, line in enumerate(text.splitlines(), 1):
+        with _in_field(f"{words}, line {number}", field):
+            for term in _TERM.findall(" ".join(words_of(line.partition("#")[0]))):
+                plain_number(term, COUNT)
+
+
 def _block(text: str) -> Any:
     """Its lines follow the key's one for one. The library's own multi-line strings can add another."""
     lines = (tomlkit.string(line).as_string()[1:-1] for line in text.rstrip().splitlines())
@@ -119,7 +155,7 @@ def _sizes(text: str) -> dict[str, str]:
         name, equals, size = (part.strip() for part in line.partition("="))
         if not (equals and name and size) or len(name.split()) > 1 or name in sizes:
             raise InputError(f"{line.strip()[:40]!r} should be a new name without blanks, then = and a size")
-        sizes[name] = size
+        sizes[name] = plain_number(size, COUNT) if _NUMERAL.fullmatch(size) else size
     return sizes
 
 
@@ -135,7 +171,7 @@ def _scenario_state(sizes: Any, events: Any, name: str = "") -> dict[str, str]:
 
 
 def _prior_state(prior: Prior) -> list[str]:
-    numbers = [f"{x:.12g}" for x in (prior.low, prior.high, prior.a, prior.b)]
+    numbers = [typable(x, 12) for x in (prior.low, prior.high, prior.a, prior.b)]
     law = LAWS[prior.law]
     return [_FIXED if prior.constant else law, *numbers[:2], *(numbers[2:] if law in _SHAPED else ["", ""])]
 

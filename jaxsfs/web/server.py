@@ -9,7 +9,7 @@ from pathlib import Path
 import waitress
 
 from jaxsfs._runtime.errors import InputError, require_count
-from jaxsfs._runtime.files import PathLike
+from jaxsfs._runtime.files import PathLike, require_writable_folder
 from jaxsfs.web.app import create_app
 from jaxsfs.web.editor import warm_up
 from jaxsfs.web.guard import Guard
@@ -22,6 +22,7 @@ class Server:
         self.folder = Path(folder).resolve()
         if not self.folder.is_dir():
             raise InputError(f"{folder} is not a folder")
+        require_writable_folder(self.folder)
         most = require_count("--max-upload", upload_megabytes, 1, 10**6) * 10**6
         try:
             listener = socket.create_server(("127.0.0.1", require_count("the port", port, 0, 65535)))

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def served(tmp_path_factory):
     """The real command's address and working folder."""
     folder = tmp_path_factory.mktemp("working")

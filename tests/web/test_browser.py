@@ -3,7 +3,10 @@
 import os
 import re
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -15,18 +18,46 @@ SLOW = 120_000  # milliseconds
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
 
 
-@pytest.fixture
-def page(served):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
-        page, trouble = browser.new_context(viewport={"width": 1366, "height": 768}).new_page(), []
-        page.context.on("weberror", lambda error: trouble.append(error.error))
-        page.context.on("dialog", lambda dialog: trouble.append(dialog.message))
+@pytest.fixture(scope="module")
+def browser():
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"]) as own,
+    ):
         expect.set_options(timeout=15_000)
+        yield own
+
+
+@pytest.fixture
+def page(browser, served):
+    with browser.new_context(viewport={"width": 1366, "height": 768}) as context:
+        page, trouble = context.new_page(), []
+        context.on("weberror", lambda error: trouble.append(error.error))
+        context.on("dialog", lambda dialog: trouble.append(dialog.message))
         page.goto(served[0])
         yield page
-        browser.close()
     assert not trouble
+
+
+@pytest.fixture
+def other_port():
+    """The address of another server on the host, and all that it has been sent."""
+    heard = []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(f"{self.requestline}\n{self.headers}")
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"another server")
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/", heard
+        server.shutdown()
 
 
 def picture(page, name):
@@ -57,6 +88,32 @@ def downloaded(page, name):
     return Path(download.value.path()).read_text()
 
 
+def test_another_port_is_sent_nothing_that_opens_the_server(page, served, other_port):
+    (other, heard), (address, folder) = other_port, served
+    # A report from someone else, which asks the browser to pass its address on.
+    report = f'<meta name="referrer" content="unsafe-url"><img src="{other}picture"><a href="{other}link">away</a>'
+    (folder / "shared.html").write_text(report)
+    page.get_by_role("link", name="Load loci").click()
+    page.reload()
+    with page.expect_download() as download:
+        page.evaluate("address => { location.href = address }", f"{address}file?path=shared.html")
+    assert Path(download.value.path()).read_text() == report
+    second = page.context.new_page()
+    second.goto(page.url)
+    expect(second.locator("main:not(.loading) #spectra")).to_be_visible()  # so its scripts have run too
+    second.goto(f"{address}file?path=shared.html&view=1")
+    second.get_by_text("away").click()
+    page.evaluate("address => { location.href = address }", f"{other}page")
+    for tab in (page, second):
+        expect(tab.get_by_text("another server")).to_be_visible()
+    sent = "\n".join(heard)
+    assert "GET /link" in sent and "GET /page" in sent and "GET /picture" not in sent
+    assert not page.context.cookies() and "cookie:" not in sent.lower()
+    assert urlsplit(address).path.strip("/") not in sent
+    assert page.goto(f"http://{urlsplit(address).netloc}/file?path=shared.html").status == 403
+
+
+@pytest.mark.thorough
 def test_from_snps_to_a_report_through_a_bad_file_a_bad_scenario_and_a_cancelled_run(page, served):
     genotypes = (EXAMPLES / "admixture" / "genotypes.snp").read_bytes().replace(b" south ", b" <script> ")
     picture(page, "home")
@@ -85,10 +142,13 @@ def test_from_snps_to_a_report_through_a_bad_file_a_bad_scenario_and_a_cancelled
     page.locator('[data-id="conditions"]').fill("t2 < t1")
     page.locator('tr[data-name="t2"] input').nth(1).fill("1")
     expect(page.locator("#fault")).to_contain_text("The prior of t2: the prior UN[10,1,0,0] has its lower bound above")
-    page.locator('tr[data-name="t2"] input').nth(1).fill("1000")
+    page.locator('tr[data-name="t2"] input').nth(1).fill("1.000")
+    expect(page.locator("#fault")).to_contain_text("The prior of t2: '1.000' could be 1000 or 1")
+    expect(page.locator('tr[data-name="t2"]')).to_have_class("faulty")
+    page.locator('tr[data-name="t2"] input').nth(1).fill("1,000")
     expect(page.locator("#fault")).to_be_hidden()
     page.reload()  # which keeps the unsaved edits
-    expect(page.locator('tr[data-name="t2"] input').nth(1)).to_have_value("1000")
+    expect(page.locator('tr[data-name="t2"] input').nth(1)).to_have_value("1,000")
     expect(page.locator("#drawing")).to_be_visible()
     picture(page, "scenarios")
     page.get_by_role("button", name="Save and go on").click()
@@ -137,6 +197,7 @@ def test_from_snps_to_a_report_through_a_bad_file_a_bad_scenario_and_a_cancelled
     picture(page, "pseudo")
 
 
+@pytest.mark.thorough
 def test_from_loci_to_a_report_a_surface_and_outliers(page):
     from tests.reference.peers import msprime_counts
 

@@ -1,15 +1,21 @@
 """What the real server refuses."""
 
+import errno
 import http.client
 import json
+import tempfile
 import time
+from unittest.mock import Mock
 from urllib.parse import quote, urlsplit
 
 import psutil
 import pytest
 
+from jaxsfs import InputError
 from jaxsfs.web.app import create_app
 from jaxsfs.web.guard import Guard
+from jaxsfs.web.jobs import Job
+from jaxsfs.web.server import Server
 
 SECRET = "what lies outside"
 
@@ -18,21 +24,17 @@ SECRET = "what lies outside"
 def ask(served):
     address = urlsplit(served[0])
 
-    def send(path, body=None, **changes):
-        headers = {"Host": address.netloc, "Origin": f"http://{address.netloc}", "Cookie": cookie, **changes}
+    def send(path, body=None, prefix=address.path[:-1], **changes):
+        headers = {"Host": address.netloc, "Origin": f"http://{address.netloc}", **changes}
         connection = http.client.HTTPConnection(address.netloc, timeout=30)
         headers = {name.replace("_", "-"): value for name, value in headers.items() if value is not None}
-        connection.request("GET" if body is None else "POST", path, body, headers)
+        connection.request("GET" if body is None else "POST", prefix + path, body, headers)
         response = connection.getresponse()
         response.text = response.read().decode()
         connection.close()
+        assert "Set-Cookie" not in response.headers and response.headers.get("Referrer-Policy") in ("same-origin", None)
         return response
 
-    cookie = None
-    first = send(f"/?{address.query}")
-    assert first.status == 302 and "token" not in first.headers["Location"]
-    assert "HttpOnly" in first.headers["Set-Cookie"] and "SameSite=Strict" in first.headers["Set-Cookie"]
-    cookie = first.headers["Set-Cookie"].partition(";")[0]
     return send
 
 
@@ -53,10 +55,15 @@ def test_it_listens_on_loopback_alone(served):
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/static/style.css", "/page/loci", "/file?path=a", "/?token=wrong", "/?token=%C3%A9"]
+    ("path", "body"),
+    [("/", None), ("/static/style.css", None), ("/page/loci", None), ("/file?path=a", None), ("/upload?name=a", b"x")],
 )
-def test_a_request_with_no_token_is_refused(ask, path):
-    assert ask(path, Cookie=None).status == ask(path, Cookie="jaxsfs-1=wrong").status == 403
+def test_a_request_with_no_token_in_its_path_is_refused_and_learns_none(ask, served, path, body):
+    address = urlsplit(served[0])
+    token = address.path.strip("/")
+    for prefix in ("", "/wrong", "/%C3%A9", f"/{token[:-1]}", f"/{token}x"):
+        response = ask(path, body, prefix, Cookie=f"jaxsfs-{address.port}={token}", Referer=served[0])
+        assert response.status == 403 and token not in response.text + str(response.headers)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +86,30 @@ def test_a_foreign_host_or_origin_is_refused(ask, served, headers):
 def test_the_browsers_token_works_once(tmp_path):
     app = create_app(tmp_path, guard := Guard(8000), 100)
     url = guard.url(guard.single_use())
-    assert [app.test_client().get(url).status_code for _ in range(2)] == [302, 403]
+    first, second = (app.test_client().get(url) for _ in range(2))
+    assert (first.status_code, first.location, second.status_code) == (302, f"/{guard.token}/", 403)
+
+
+def test_a_folder_that_cannot_be_written_is_refused_at_launch(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", Mock(side_effect=OSError(errno.EROFS, "Read-only file system")))
+    with pytest.raises(InputError, match="Read-only"):
+        Server(tmp_path)
+
+
+def test_a_job_recorded_under_another_launch_is_linked_under_this_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "Popen", Mock(return_value=Mock(pid=0)))
+    monkeypatch.setattr(Job, "_find", lambda _: True)
+    (tmp_path / "t.csv").touch()
+    first, second = Guard(8000), Guard(8000)
+    create_app(tmp_path, first, 100).test_client().post(
+        f"{first.url(first.token)}page/loci/spectra/start",
+        data={"input": "t.csv"},
+        headers={"Origin": "http://127.0.0.1:8000"},
+    )
+    (record,) = tmp_path.glob(".jaxsfs/jobs/*/request.json")
+    assert json.loads(record.read_text())["page"] == "/page/loci#spectra"  # as format 1 has always had it
+    home = create_app(tmp_path, second, 100).test_client().get(second.url(second.token))
+    assert f'href="/{second.token}/page/loci#spectra"' in home.text
 
 
 def test_paths_outside_the_folder_are_refused(ask, outside):

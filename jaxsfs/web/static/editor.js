@@ -13,8 +13,8 @@ const LABELS = {
   fixed: ["at"],
 };
 
-// Unsaved edits are kept in the browser, for as long as the file stays as it was.
-const draftKey = `${location.pathname}${location.search}`;
+// Unsaved edits are kept in the browser, for as long as the file stays as it was. The key leaves out the token.
+const draftKey = `${location.pathname.replace(/^\/[^/]*/, "")}${location.search}`;
 const stored = JSON.parse(localStorage.getItem(draftKey) ?? "{}");
 const draft = stored.version === editor.dataset.version ? stored : {};
 const state = editor.dataset.state && (draft.state ?? JSON.parse(editor.dataset.state));
