@@ -1,16 +1,20 @@
-"""Alignments of DNA: one locus a file, unless cut."""
+"""Alignments of DNA to spectra: one locus a file, unless cut."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.sites import MISSING, Fate, Sites, Tally, consensus, tally
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
+from jaxsfs.io.bases import FIRST_HETEROZYGOTE, single_bases
 from jaxsfs.io.bed import require_within
-from jaxsfs.io.fasta import read_sequences
+from jaxsfs.io.heterozygotes import Copies, Evidence
 from jaxsfs.io.loci import (
     CONTIG_SHIFT,
     MAX_CALLS_PER_LOCUS,
@@ -20,14 +24,40 @@ from jaxsfs.io.loci import (
     windows,
     with_missing_rule,
 )
+from jaxsfs.io.sequences import read_genotypes
 from jaxsfs.io.text import some, stem
 
 _CELLS_AT_ONCE = 1 << 22
+_BASES_KEPT_IN_MEMORY = 1 << 28
+# An alignment of SNPs: of so many columns or more, at least this share vary.
+_MANY_COLUMNS, _SNP_SHARE = 100, 0.9
+
+
+class _Alignment(NamedTuple):
+    """A file's chosen sequences.
+
+    ``ancestral`` is None for folded spectra. The ``notable`` columns vary or lack a base; the rest only add to the
+    length. ``variable`` counts the columns that vary among all the file's sequences.
+    """
+
+    path: Path
+    names: list[str]
+    rows: list[NDArray[np.int8]]
+    ancestral: NDArray[np.int8] | None
+    notable: NDArray[np.intp]
+    variable: int
+
+    @property
+    def length(self) -> int:
+        return len(self.rows[0])
 
 
 class _Counted(NamedTuple):
+    """``shortest`` names the sequence with the fewest bases, if short ones had to be left out."""
+
     spectra: Spectra
     tally: Tally
+    shortest: str | None
 
 
 def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
@@ -40,63 +70,115 @@ def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
             raise InputError(f"{bed.path} names {some(unknown)}, but the alignments are {some(contigs)}")
     if options.selection.outgroup is None and not options.folded:
         options.notes.append("No outgroup gives the ancestral state, so the spectra are folded.")
+    kept: dict[Path, _Alignment] = {}
+
+    def alignments() -> Iterator[_Alignment]:
+        for path in tqdm(paths, "alignments", leave=False, disable=not options.progress, delay=0.5):
+            yield kept.get(path) or _load(path, options)
+
+    # One locus may have no heterozygote, so the files decide together what a sequence stands for.
+    evidence, bases, variable = Evidence(), 0, 0
+    for alignment in alignments():
+        evidence.add(alignment.names, alignment.rows, alignment.notable)
+        variable += alignment.variable
+        if (bases := bases + len(alignment.rows) * alignment.length) <= _BASES_KEPT_IN_MEMORY:
+            kept[alignment.path] = alignment
+    copies = evidence.copies()
+    options.notes.extend(evidence.notes())
 
     def read(drop_samples: bool) -> list[_Counted]:
-        files = tqdm(paths, "alignments", leave=False, disable=not options.progress, delay=0.5)
-        return [_count(path, contig, options, drop_samples) for path, contig in zip(files, contigs, strict=True)]
+        return [_count(*file, copies, options, drop_samples) for file in zip(alignments(), contigs, strict=True)]
 
-    return [part.spectra for part in with_missing_rule(options, read, lambda parts: [p.tally for p in parts])]
-
-
-def _count(path: Path, contig: str, options: Options, drop_samples: bool) -> _Counted:
-    sequences = read_sequences(path)
-    chosen = options.selection.choose(list(sequences), path)
-    options.notes.extend(chosen.notes)
-    rows = list(sequences.values())
-    ingroup, length = [rows[i] for i in chosen.ingroup], len(rows[0])
-    if not 2 <= len(ingroup) <= MAX_SAMPLE_SIZE:
-        raise InputError(
-            f"{path}: n must be from 2 to {MAX_SAMPLE_SIZE:,} sequences, not {len(ingroup):,}"
-            + (f", in population {pop}" if (pop := options.selection.pop) else "")
-            + "; choose some with --popmap and --pop" * (len(ingroup) > 1)
+    parts = with_missing_rule(options, read, lambda parts: [part.tally for part in parts])
+    if short := [f"{part.shortest} in {path}" for part, path in zip(parts, paths, strict=True) if part.shortest]:
+        options.notes.append(
+            "Left out short sequences where they would have cost an alignment most of its columns; --missing sites"
+            f" keeps them. The shortest: {some(short)}."
         )
-    polarise = bool(chosen.outgroup) and not options.folded
-    ancestral = consensus(np.stack([rows[i] for i in chosen.outgroup])) if polarise else ingroup[0]
+    spectra = [replace(part.spectra, ploidy=None if copies is Copies.HAPLOID else 2) for part in parts]
+    if evidence.columns < _MANY_COLUMNS or variable < _SNP_SHARE * evidence.columns:
+        return spectra
+    options.notes.append(
+        f"{variable:,} of {evidence.columns:,} columns vary, so the alignment holds only SNPs, and does not show how"
+        " many bases were sequenced."
+    )
+    return [replace(part, lengths=None) for part in spectra]
 
-    # Most columns are the same in every sequence, and add only to the length.
-    notable = (ingroup[0] == MISSING) | (ancestral == MISSING)
+
+def _load(path: Path, options: Options) -> _Alignment:
+    sequences = read_genotypes(path)
+    names, rows = list(sequences), list(sequences.values())
+    chosen = options.selection.choose(names, path)
+    options.notes.extend(chosen.notes)
+    ingroup, ancestral = [rows[i] for i in chosen.ingroup], None
+    notable = (ingroup[0] == MISSING) | (ingroup[0] >= FIRST_HETEROZYGOTE)
     for row in ingroup[1:]:
         notable |= row != ingroup[0]
-    loci, origin = _cut(path, contig, length, options)
-    columns = np.flatnonzero(notable)
+    if chosen.outgroup and not options.folded:
+        ancestral = consensus(single_bases(np.stack([rows[i] for i in chosen.outgroup])))
+        notable |= ancestral == MISSING
+    # Read as unsigned, a missing base sorts last.
+    lowest, highest = rows[0].view(np.uint8).copy(), rows[0].copy()
+    for row in rows[1:]:
+        np.minimum(lowest, row.view(np.uint8), out=lowest)
+        np.maximum(highest, row, out=highest)
+    variable = np.count_nonzero((lowest.view(np.int8) < highest) | (highest >= FIRST_HETEROZYGOTE))
+    names = [names[i] for i in chosen.ingroup]
+    return _Alignment(path, names, ingroup, ancestral, np.flatnonzero(notable), int(variable))
+
+
+def _count(alignment: _Alignment, contig: str, copies: Copies, options: Options, drop_samples: bool) -> _Counted:
+    path, _, rows, ancestral, columns, _ = alignment
+    n, polarise = copies.counted * len(rows), ancestral is not None
+    if not 2 <= n <= MAX_SAMPLE_SIZE:
+        raise InputError(
+            f"{path}: n must be from 2 to {MAX_SAMPLE_SIZE:,} sequences, not {n:,}"
+            + " (two for each diploid)" * (n > len(rows))
+            + (f", in population {pop}" if (pop := options.selection.pop) else "")
+            + "; choose some with --popmap and --pop" * (n > 1)
+        )
+    shortest = _costly_sequence(alignment) if options.missing == "auto" and not drop_samples else None
+    drop_samples = drop_samples or shortest is not None
+    loci, origin = _cut(path, contig, alignment.length, options)
     locate = loci.locator()
     locus = locate(origin + columns)
     columns, keys = columns[locus >= 0], loci.starts[locus[locus >= 0]]
 
-    step, lengths = _CELLS_AT_ONCE // len(ingroup), loci.ends - loci.starts
+    step, lengths = _CELLS_AT_ONCE // n, loci.ends - loci.starts
     cuts = np.unique(np.searchsorted(keys, keys[step::step]))
     parts = []
     for run, run_keys in zip(np.split(columns, cuts), np.split(keys, cuts), strict=True):
-        if len(run) * len(ingroup) > MAX_CALLS_PER_LOCUS:
+        if len(run) * n > MAX_CALLS_PER_LOCUS:
             raise InputError(
                 f"{path}: a locus is past the limit of {MAX_CALLS_PER_LOCUS:,} bases in columns that vary"
                 " or have gaps; cut it smaller with --window or --bed"
             )
+        calls = copies.calls(np.stack([row[run] for row in rows]), run)
+        states = calls[0, 0] if ancestral is None else ancestral[run]
         # Invariant columns without an ancestral state must go too, or θ per base would be too low.
-        fate = np.where(polarise & (ancestral[run] == MISSING), Fate.UNPOLARISED, Fate.USED).astype(np.uint8)
-        calls = np.stack([row[run] for row in ingroup])[None]
-        sites = Sites(calls, run, ancestral[run], fate, np.zeros(len(run), bool))
+        fate = np.where(polarise & (states == MISSING), Fate.UNPOLARISED, Fate.USED).astype(np.uint8)
+        sites = Sites(calls, run, states, fate, (calls[0] != calls[-1]).any(0))
         parts.append(
             tally(sites, run_keys, polarise=polarise, drop_samples=drop_samples, bases=lengths[locate(run_keys)])
         )
     total = Tally.join(parts)
 
-    total.fates[Fate.OUTSIDE] = length - lengths.sum()
+    total.fates[Fate.OUTSIDE] = alignment.length - lengths.sum()
     total.fates[Fate.MONOMORPHIC] = 0
     lengths[locate(total.keys)] -= total.listed - total.callable
-    n = np.full(len(lengths), len(ingroup))
-    spectra = assemble(path, loci, total, n=n, lengths=lengths, folded=not polarise)
-    return _Counted(spectra, total)
+    spectra = assemble(path, loci, total, n=np.full(len(lengths), n), lengths=lengths, folded=not polarise)
+    return _Counted(spectra, total, shortest if (spectra.n < n).any() else None)
+
+
+def _costly_sequence(alignment: _Alignment) -> str | None:
+    """The shortest one, if a minority of sequences leaves most columns incomplete."""
+    gaps, sizes = np.zeros(len(alignment.notable), np.int16), []
+    for row in alignment.rows:
+        gaps += (lacks := row[alignment.notable] == MISSING)
+        sizes.append(-np.count_nonzero(lacks))
+    complete = alignment.length - np.count_nonzero(gaps)
+    covered = alignment.length - np.count_nonzero(2 * gaps > len(alignment.rows))
+    return alignment.names[np.argmin(sizes)] if 2 * complete < covered else None
 
 
 def _cut(path: Path, contig: str, length: int, options: Options) -> tuple[Loci, int]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.io import bcf, trees
+from jaxsfs.io.nexus import opens_nexus
 from jaxsfs.io.number_rows import find_rows, uncommented
+from jaxsfs.io.phylip import opens_phylip
 from jaxsfs.io.single import dadi_shape
 from jaxsfs.io.table import header_separator
 from jaxsfs.io.text import Line, fault, not_text, opening_lines, starts_with
@@ -38,12 +40,14 @@ def detect_format(path: Path) -> Format:
             raise not_text(path)
         if opens_vcf(line := line.strip()):
             return Format.VCF
-        if line.startswith(">"):
+        if line.startswith(">") or opens_nexus(line):
             return Format.ALIGNMENT
         if line.lower().startswith("segsites") or re.fullmatch(r"//[\s\d.e+-]*", line):
             return Format.MS
         if header_separator(line):
             return Format.TABLE
+    if opens_phylip(lines):
+        return Format.ALIGNMENT
     if not any(line.strip() for _, line in lines):
         raise InputError(f"{path} is empty")
     return _format_of_numbers(path, list(uncommented(lines)))
@@ -63,6 +67,6 @@ def _format_of_numbers(path: Path, lines: list[Line]) -> Format:
     raise fault(
         path,
         rows[0].line if rows else 1,
-        "not a spectra table (header locus,n,S1,...), ms output, a FASTA alignment, a VCF, a tree sequence,"
+        "not a spectra table (header locus,n,S1,...), ms output, an alignment, a VCF, a tree sequence,"
         " a table of haplotypes or a single spectrum",
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,9 +21,10 @@ from jaxsfs.data.markers import (
     require_sequence_size,
 )
 from jaxsfs.data.snps import require_kind
+from jaxsfs.io.bases import encode_bases
+from jaxsfs.io.allele_widths import AlleleWidths, is_unclear
 from jaxsfs.io.diyabc.snps import read_tags
-from jaxsfs.io.fasta import encode_bases
-from jaxsfs.io.text import Line, fault, filled_lines, place
+from jaxsfs.io.text import Line, fault, filled_lines, place, some
 
 _FIELD = re.compile(r'<[^<>]*>|[^\s,;|"]+')
 _GENOTYPE = re.compile(r"\d{1,6}|<\s*\[.*>", re.ASCII)
@@ -76,16 +77,20 @@ def read_genepop(path: Path) -> MarkerFile:
     title, loci = _locus_names(path, opening, count, blocks[0][0])
     tags = {name: value for number, line in title for name, (_, value) in read_tags(path, number, line).items()}
     numbers, names, table = zip(*rows, strict=True)
-    widths = {len(field) for field in set().union(*table) if field.isdecimal()}
-    digits = 2 if 4 in widths and max(widths) == 4 else 3 if max(widths, default=3) > 2 else 2
+    widths = AlleleWidths([set(fields) for fields in zip(*table, strict=True)])
     places = [place(path, number) for number in numbers]
-    columns, alignments = [], 0
+    columns, alignments, short = [], 0, []
     for (name, kind), *fields in zip(loci, *table, strict=True):
         is_sequence = "".join(fields).count("<") > len(fields) / 2
         alignments += is_sequence
-        parts = _sequences(name, fields, places, alignments) if is_sequence else _lengths(name, fields, places, digits)
-        columns.append(Column(name, kind, *parts))
-    notes = [f"{path} has two digits for an allele, which were taken as its length."] * (digits == 2)
+        if is_sequence:
+            columns.append(Column(name, kind, *_sequences(name, fields, places, alignments)))
+            continue
+        with located(f"{places[0]}: at {name}"):
+            digits = widths.digits(set(fields), kind)
+        columns.append(Column(name, kind, *_lengths(name, fields, places, digits)))
+        short += [name] * (digits == 2)
+    notes = [f"{path} has two digits for an allele at {some(short)}, which were taken as its length."] * bool(short)
     notes += [f"{path} seems to have no title: its first line was taken as a locus."] * (
         not title and opening[0][0] == 1
     )
@@ -99,7 +104,7 @@ _Block = tuple[int, str, list[Line]]  # a POP line's number and label, and the i
 
 def _sections(path: Path) -> tuple[list[Line], list[_Block]]:
     opening, blocks = list[Line](), list[_Block]()
-    for count, (number, line) in enumerate(filled_lines(path)):
+    for count, (number, line) in enumerate(_unwrapped(filled_lines(path))):
         if count - len(opening) > 2 * MAX_INDIVIDUALS:  # each may have a POP line of its own
             raise fault(path, number, f"the data are past the limit of {MAX_INDIVIDUALS:,} individuals")
         if blocks and (label := _pop_label(line)) is not None:
@@ -117,6 +122,23 @@ def _sections(path: Path) -> tuple[list[Line], list[_Block]]:
     if empty := [number for number, _, block in blocks if not block]:
         raise fault(path, empty[0], "no individuals follow this POP")
     return opening, blocks
+
+
+def _unwrapped(lines: Iterable[Line]) -> Iterator[Line]:
+    """Each individual on one line, where its genotypes go on over several."""
+    number, parts, begun = 0, list[str](), False
+    for own, line in lines:
+        if begun and "," not in line and all(map(_GENOTYPE.fullmatch, _FIELD.findall(line))):
+            # A comma that ends a line is stripped, which leaves a name alone on it.
+            if parts[1:] or (_pop_label(parts[0]) is None and ("," in parts[0] or not _is_individual(parts[0]))):
+                parts += [line] if parts[1:] or "," in parts[0] else [",", line]
+                continue
+        if parts:
+            yield number, " ".join(parts)
+        begun = begun or (bool(parts) and _pop_label(line) is not None)
+        number, parts = own, [line]
+    if parts:
+        yield number, " ".join(parts)
 
 
 def _pop_label(line: str) -> str | None:
@@ -170,8 +192,7 @@ def _labels(blocks: list[_Block], everyone: Iterator[str]) -> list[str]:
 def _lengths(name: str, fields: Sequence[str], places: list[str], digits: int) -> tuple[NDArray, NDArray, NDArray]:
     distinct = {field: i for i, field in enumerate(dict.fromkeys(fields))}
     for field in distinct:
-        # A spreadsheet drops leading zeros, which leaves no doubt unless two of a first allele's three are lost.
-        if not (field.isascii() and field.isdecimal()) or len(field) > 6 or (digits, len(field)) == (3, 4):
+        if not (field.isascii() and field.isdecimal()) or len(field) > 6 or is_unclear(field, digits):
             cause = f"the genotype at {name} is {field[:20]!r}, not {digits} digits an allele (0 if missing)"
             raise InputError(f"{places[fields.index(field)]}: {cause}")
     which = np.fromiter(map(distinct.__getitem__, fields), np.intp)

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +15,10 @@ from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs.data.markers import UNKNOWN, Alignment, Locus, Markers, Microsatellite, require_marker_size
 from jaxsfs.data.sites import MISSING
 from jaxsfs.data.snps import MAX_SAMPLES, require_kind
-from jaxsfs.io.fasta import read_sequences
 from jaxsfs.io.genepop import Column, MarkerFile, genepop_lines, read_genepop
 from jaxsfs.io.samples import label_key, read_popmap
-from jaxsfs.io.text import filled_lines, some, stem
+from jaxsfs.io.sequences import is_alignment, read_sequences
+from jaxsfs.io.text import opening_lines, some, stem
 
 _HAPLOID_KINDS = "HYM"
 _COPY_SUFFIX = re.compile(r"[_.\-/ ]?[ab]$|[_.\-/ ][012]$", re.IGNORECASE)
@@ -111,7 +110,7 @@ def write_markers(markers: Markers, path: PathLike, *, overwrite: bool = False) 
 
 
 def _read_file(path: Path, popmap: PathLike | None) -> MarkerFile:
-    is_fasta = any(line.startswith(">") for _, line in islice(filled_lines(path), 50))
+    is_fasta = is_alignment(opening_lines(path))
     if is_fasta and popmap is None:
         raise InputError(f"{path} needs a population map: lines of a sequence's name and its population")
     file = _read_fasta(path) if is_fasta else read_genepop(path)
