@@ -6,10 +6,13 @@ from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.io import bcf, trees
+from jaxsfs.io.angsd import is_realsfs
+from jaxsfs.io.dadi import dadi_shape
+from jaxsfs.io.fastsimcoal import opens_obs
 from jaxsfs.io.nexus import opens_nexus
 from jaxsfs.io.number_rows import find_rows, uncommented
 from jaxsfs.io.phylip import opens_phylip
-from jaxsfs.io.single import dadi_shape
+from jaxsfs.io.stairway import opens_blueprint
 from jaxsfs.io.table import header_separator
 from jaxsfs.io.text import Line, fault, not_text, opening_lines, starts_with
 from jaxsfs.io.vcf_source import opens_vcf
@@ -25,6 +28,9 @@ class Format(Enum):
     TREES = "a tree sequence"
     HAPLOTYPES = "a table of haplotypes"
     DADI = "a dadi spectrum"
+    OBS = "a fastsimcoal2 spectrum"
+    REALSFS = "a realSFS spectrum"
+    BLUEPRINT = "a Stairway Plot blueprint"
     PLAIN = "a single spectrum"
 
 
@@ -44,6 +50,10 @@ def detect_format(path: Path) -> Format:
             return Format.ALIGNMENT
         if line.lower().startswith("segsites") or re.fullmatch(r"//[\s\d.e+-]*", line):
             return Format.MS
+        if opens_obs(line):
+            return Format.OBS
+        if opens_blueprint(line):
+            return Format.BLUEPRINT
         if header_separator(line):
             return Format.TABLE
     if opens_phylip(lines):
@@ -57,6 +67,8 @@ def _format_of_numbers(path: Path, lines: list[Line]) -> Format:
     if dadi_shape([line for _, line in lines[:2]]):
         return Format.DADI
     _, rows = find_rows(lines)
+    if rows and path.suffix.lower() != ".fs" and is_realsfs(path, rows[0]):
+        return Format.REALSFS
     if len(rows) > 1 and len(rows[0].cells) > 2:
         # One sound row is enough, so that the reader can name the fault in another.
         sites = (set(row.cells[:-1]) for row in rows[:2])

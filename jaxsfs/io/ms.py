@@ -13,10 +13,10 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.gametes import failing_loci
 from jaxsfs.data.sites import Fate
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, MAX_SITES_PER_LOCUS, Spectra, require_size
+from jaxsfs.io.ms_command import Command, Sampling, parse_command
 from jaxsfs.io.text import fault, is_filler, numbered_lines
 
 _CELLS_AT_ONCE = 1 << 20
-_COMMAND = re.compile(r"(?:[^\s\d#]\S*\s+)+(\d{1,9})\s+(\d{1,9})(\s+-[A-Za-z].*|\s+\d+\s+-[A-Za-z].*)")
 _SEGSITES = re.compile(r"segsites\s*:\s*(\d{1,9})", re.IGNORECASE)
 
 
@@ -28,14 +28,16 @@ class _Replicate(NamedTuple):
 
 
 def read_ms(path: Path, *, pop: str | None, progress: bool) -> Spectra:
-    """Read every replicate, with 1 as the derived allele."""
+    """Read every replicate, with 1 as the derived allele. ``pop`` is the number of a population of ``-I``."""
     command = _command(path)
-    n, promised = (int(command[1]), int(command[2])) if command else (0, 0)
+    n, promised, sampling = command or Command(0, 0, Sampling())
+    rows = sampling.rows(pop, path)
     authority = "the command line asks for" if command else "the first variable replicate has"
     parts: list[tuple[NDArray, NDArray, NDArray]] = []
     batch: dict[int, NDArray[np.uint8]] = {}
     loci = cells = sites = 0
-    for replicate in tqdm(_replicates(path), path.name, promised or None, False, disable=not progress, delay=0.5):
+    replicates = _replicates(path, sampling)
+    for replicate in tqdm(replicates, path.name, promised or None, False, disable=not progress, delay=0.5):
         if replicate.sites or replicate.rows:
             n = n or len(replicate.rows)
             if len(replicate.rows) != n or not n:
@@ -43,7 +45,7 @@ def read_ms(path: Path, *, pop: str | None, progress: bool) -> Spectra:
                 raise fault(path, replicate.line, f"{cause}; is the file truncated?")
             if not 2 <= n <= MAX_SAMPLE_SIZE:
                 raise fault(path, replicate.line, f"n must be from 2 to {MAX_SAMPLE_SIZE:,}, not {n:,}")
-            batch[loci] = _haplotypes(replicate, path)
+            batch[loci] = _haplotypes(replicate, path)[rows]
             cells += n * replicate.sites
             sites += replicate.sites
         loci += 1
@@ -59,6 +61,7 @@ def read_ms(path: Path, *, pop: str | None, progress: bool) -> Spectra:
         )
     if not loci or not 2 <= n <= MAX_SAMPLE_SIZE:
         raise InputError(f"{path} has no usable site, and no command line with n from 2 to {MAX_SAMPLE_SIZE:,}")
+    n = len(range(n)[rows])
     require_size(loci, n - 1, str(path))
 
     counts = np.zeros((loci, n - 1), np.int32)
@@ -66,7 +69,6 @@ def read_ms(path: Path, *, pop: str | None, progress: bool) -> Spectra:
         counts[indices] = spectra
     names = [f"L{i}" for i in range(1, loci + 1)]
     monomorphic = sites - int(counts.sum(dtype=np.int64))
-    fixed = command and "-s" in command[3].split()
     return Spectra(
         counts,
         np.full(loci, n),
@@ -74,23 +76,22 @@ def read_ms(path: Path, *, pop: str | None, progress: bool) -> Spectra:
         names,
         dropped={Fate.MONOMORPHIC.reason: monomorphic} if monomorphic else {},
         four_gamete_failures=tuple(names[i] for _, _, failed in parts for i in failed),
-        notes=(f"{path} was simulated with -s, a fixed number of sites, which the model does not assume.",)
-        if fixed
-        else (),
-    )
+        notes=tuple(sampling.notes(pop, path)),
+        thinned=sampling.fixed_sites,
+    ).omit(sampling.omitted)
 
 
-def _command(path: Path) -> re.Match[str] | None:
-    """The command line above the first replicate, as (n, replicates, options)."""
-    for _, line in numbered_lines(path, errors="replace"):
+def _command(path: Path) -> Command | None:
+    """The command line above the first replicate."""
+    for number, line in numbered_lines(path, errors="replace"):
         if line.lstrip().lower().startswith(("//", "segsites")):
             break
-        if command := _COMMAND.fullmatch(line.strip()):
+        if command := parse_command(path, number, line.strip()):
             return command
     return None
 
 
-def _replicates(path: Path) -> Iterator[_Replicate]:
+def _replicates(path: Path, sampling: Sampling) -> Iterator[_Replicate]:
     """Skip what precedes each ``segsites`` line (trees, times, seeds), and gather the rows after it."""
     current = None
     unanswered = 0  # the line of a // that no segsites has followed yet
@@ -115,8 +116,10 @@ def _replicates(path: Path) -> Iterator[_Replicate]:
             if current.sites > MAX_SITES_PER_LOCUS:
                 cause = f"{current.sites:,} sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus"
                 raise fault(path, number, cause)
-        elif current and not line[:9].lower().startswith(("positions", "prob", "sfs", "#")):
-            if _COMMAND.fullmatch(line):  # another run's output follows
+        elif current and not line[:9].lower().startswith(("positions", "prob", "sfs", "allele", "#")):
+            if command := parse_command(path, number, line):  # another run's output follows
+                if command.sampling != sampling:
+                    raise fault(path, number, "this run differs from the first in -I, -F or -s; save it apart")
                 yield current
                 current = None
             elif not is_filler(line):

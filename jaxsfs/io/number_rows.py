@@ -33,6 +33,10 @@ def read_numbers(path: Path, most_rows: int, longest_line: int) -> Numbers:
         raise fault(path, 1, f"expected rows of numbers within {_MOST_TITLE_LINES:,} lines")
     if len(rows) > most_rows:
         raise fault(path, rows[most_rows].line, f"the rows are past the limit of {most_rows:,}")
+    return Numbers([row.line for row in rows], parse_rows(path, rows), skipped_note(path, titles))
+
+
+def parse_rows(path: Path, rows: list[Row]) -> list[list[float]]:
     # 1.900 has decimals if another number shows that points mark them, or if all have one.
     texts = {cell for row in rows for cell in row.cells}
     pointed = [text for text in texts if "." in text]
@@ -44,7 +48,7 @@ def read_numbers(path: Path, most_rows: int, longest_line: int) -> Numbers:
         except ValueError as error:
             raise fault(path, line, f"a value {error}") from error
         values.append(list(map(known.__getitem__, cells)))
-    return Numbers([row.line for row in rows], values, skipped_note(path, titles))
+    return values
 
 
 def skipped_note(path: Path, lines: list[int]) -> list[str]:
@@ -68,6 +72,11 @@ def find_rows(lines: Iterable[Line]) -> tuple[list[int], list[Row]]:
         words = [cell for cell in rows[first - 1].cells if not is_number_like(cell)]
         first -= len(words) == 1 and bool(re.search(r"\d", words[0]))
     return [row.line for row in rows[:first]], rows[first:]
+
+
+def spaced_row(number: int, line: str) -> Row:
+    """For formats that mix tabs with spaces, and say how many cells there are."""
+    return _row(number, line.replace("\t", " "))
 
 
 def _row(number: int, line: str) -> Row:

@@ -8,21 +8,33 @@ from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
+from jaxsfs.io.angsd import read_realsfs
+from jaxsfs.io.dadi import read_dadi
+from jaxsfs.io.fastsimcoal import read_obs
 from jaxsfs.io.formats import Format, detect_format
 from jaxsfs.io.haplotypes import read_haplotypes
+from jaxsfs.io.joint import Request
 from jaxsfs.io.ms import read_ms
-from jaxsfs.io.single import read_dadi, read_plain
+from jaxsfs.io.single import read_plain
+from jaxsfs.io.stairway import read_blueprint
 from jaxsfs.io.table import read_table
 from jaxsfs.io.text import stem
 
 SEQUENCES = (Format.ALIGNMENT, Format.VCF, Format.TREES)
-SINGLE = (Format.DADI, Format.PLAIN)
-_WITH_POPULATIONS = (*SEQUENCES, Format.MS, Format.DADI)
+SINGLE = {
+    Format.DADI: read_dadi,
+    Format.OBS: read_obs,
+    Format.REALSFS: read_realsfs,
+    Format.BLUEPRINT: read_blueprint,
+    Format.PLAIN: read_plain,
+}
+_WITH_N = (Format.PLAIN, Format.OBS, Format.REALSFS)
+_WITH_POPULATIONS = (*SEQUENCES, Format.MS, Format.DADI, Format.OBS)
 
 
 def holds_unlinked_sites(path: PathLike) -> bool:
     """Whether the file's format says so by itself."""
-    return detect_format(Path(path)) is Format.DADI
+    return detect_format(Path(path)) in SINGLE.keys() - {Format.PLAIN}
 
 
 def refuse_options(given: Mapping[str, object], suited: str, path: Path, kind: Format) -> None:
@@ -33,7 +45,7 @@ def refuse_options(given: Mapping[str, object], suited: str, path: Path, kind: F
 
 def check_n_and_pop(path: Path, kind: Format, n: int | None, pop: str | None) -> None:
     """Refuse either option where the format has no use for it."""
-    if kind is not Format.PLAIN:
+    if kind not in _WITH_N:
         refuse_options({"n": n}, "a spectrum in plain text", path, kind)
     if kind not in _WITH_POPULATIONS:
         refuse_options({"pop": pop}, "inputs that can hold several populations", path, kind)
@@ -55,14 +67,18 @@ def read_loci(
             " unlinked, fit it with --unlinked (read_unlinked in Python). If they share one genealogy, as in"
             " mitochondria or a clonal species, pass --linked"
         )
-    spectrum = read_single(path, kind, n=n, pop=pop, folded=folded)
+    spectrum = read_single(path, kind, n=n, pop=pop, folded=folded, linked=True)
     with located(str(path)):
-        locus = Spectra.from_counts(spectrum.counts, n=spectrum.n, folded=spectrum.folded, names=[stem(path)])
+        locus = Spectra.from_counts(
+            spectrum.counts, n=spectrum.n, folded=spectrum.folded, names=[stem(path)], lengths=spectrum.length
+        )
     return replace(locus, notes=spectrum.notes).omit(spectrum.omitted)
 
 
-def read_single(path: Path, kind: Format, *, n: int | None, pop: str | None, folded: bool) -> Unlinked:
+def read_single(
+    path: Path, kind: Format, *, n: int | None, pop: str | None, folded: bool, linked: bool = False
+) -> Unlinked:
     """Read a file of a format in ``SINGLE``."""
     n = None if n is None else require_count("n", n, 2, MAX_SAMPLE_SIZE)
-    spectrum = read_dadi(path, pop) if kind is Format.DADI else read_plain(path, n, folded)
+    spectrum = SINGLE[kind](path, Request(n, pop, folded, linked))
     return spectrum.fold() if folded else spectrum
