@@ -21,8 +21,8 @@ from jaxsfs.data.markers import (
     require_sequence_size,
 )
 from jaxsfs.data.snps import require_kind
-from jaxsfs.io.bases import encode_bases
 from jaxsfs.io.allele_widths import AlleleWidths, is_unclear
+from jaxsfs.io.bases import encode_bases
 from jaxsfs.io.diyabc.snps import read_tags
 from jaxsfs.io.text import Line, fault, filled_lines, place, some
 
@@ -128,17 +128,22 @@ def _unwrapped(lines: Iterable[Line]) -> Iterator[Line]:
     """Each individual on one line, where its genotypes go on over several."""
     number, parts, begun = 0, list[str](), False
     for own, line in lines:
-        if begun and "," not in line and all(map(_GENOTYPE.fullmatch, _FIELD.findall(line))):
-            # A comma that ends a line is stripped, which leaves a name alone on it.
-            if parts[1:] or (_pop_label(parts[0]) is None and ("," in parts[0] or not _is_individual(parts[0]))):
-                parts += [line] if parts[1:] or "," in parts[0] else [",", line]
-                continue
+        if begun and _goes_on(parts[0], line):
+            parts += [line] if parts[1:] or "," in parts[0] else [",", line]
+            continue
         if parts:
             yield number, " ".join(parts)
         begun = begun or (bool(parts) and _pop_label(line) is not None)
         number, parts = own, [line]
     if parts:
         yield number, " ".join(parts)
+
+
+def _goes_on(first: str, line: str) -> bool:
+    """Whether the line has only further genotypes of the individual who begins on the line ``first``."""
+    if "," in line or not all(map(_GENOTYPE.fullmatch, _FIELD.findall(line))) or _pop_label(first) is not None:
+        return False
+    return "," in first or not _is_individual(first)  # a comma that ends a line is stripped, which leaves a name
 
 
 def _pop_label(line: str) -> str | None:
