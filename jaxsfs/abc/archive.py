@@ -24,7 +24,7 @@ from jaxsfs.forests.nearest import Nearest
 from jaxsfs.forests.network import Committee, Inputs
 from jaxsfs.forests.scores import Scale
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks the last fields of Columns
 
 # These names and their fields are the format, and nothing else can be built from a file.
 _CLASSES = {
@@ -65,13 +65,13 @@ def load_trained(path: PathLike) -> Chooser | Estimator:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays = dict(archive)
         outline = json.loads(arrays["outline"].tobytes())
-        trained = _unpack(outline["trained"], arrays) if outline["format"] == FORMAT else None
+        trained = _unpack(outline["trained"], arrays) if outline["format"] in (1, FORMAT) else None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         trained = None
     if not isinstance(trained, Chooser | Estimator):
-        raise InputError(f"{path} is damaged, or is not a trained method in format {FORMAT}")
+        raise InputError(f"{path} is damaged, or is not a trained method in format 1 or {FORMAT}")
     return trained
 
 

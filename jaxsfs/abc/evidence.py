@@ -82,8 +82,9 @@ class Evidence:
             self.notes.append(f"Left out {np.count_nonzero(~whole):,} records with missing statistics.")
         self.statistics = values if kept.all() and whole.all() else values[np.ix_(whole, kept)]
         self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
-        design = project.sources.outline if project.has_design else None
-        self.columns = Columns(names, [names[i] for i in np.flatnonzero(kept)], design, project.model.describe())
+        used = [names[i] for i in np.flatnonzero(kept)]
+        outline, least = (project.sources.outline, project.sources.least_minor) if project.has_design else (None, None)
+        self.columns = Columns(names, used, outline, project.model.describe(), project.sample_names, least)
         self._present, self._misfits = frozenset(np.unique(self.scenarios).tolist()), dict[frozenset[int], Misfit]()
 
     def misfit(self, scenarios: Iterable[int] | None = None) -> Misfit:

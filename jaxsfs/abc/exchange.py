@@ -10,12 +10,15 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path, require_writable, write_text
 from jaxsfs.abc.manifest import IMPORTED, new_manifest
 from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project
+from jaxsfs.abc.staleness import prior_mismatch
 from jaxsfs.abc.store import Chunk, Store
 from jaxsfs.abc.table import Table, matching_table, open_table
 from jaxsfs.io.diyabc import header, results
 from jaxsfs.io.text import some
 from jaxsfs.models.scenarios.expressions import NAME
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
+
+_REMEDY = "Undo the change, or make a new table with 'abc simulate' or 'abc run'"
 
 
 def export_table(project: ProjectLike, table: Table | PathLike, to: PathLike, *, overwrite: bool = False) -> Table:
@@ -77,16 +80,19 @@ def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None
             f"{binary.path} has {binary.statistics:,} statistics, but {observed_file} has {len(observed):,}"
         )
     _require_same_model(project, folder)
+    _require_known_filter(project, binary.path)
     if project.has_genotypes:
         _require_same_data(project, observed, observed_file)
-    manifest, count = new_manifest(project, IMPORTED, None, observed), 0
+    manifest, count, drawn = new_manifest(project, IMPORTED, None, observed), 0, list[Draws]()
     with Store.staged(out, manifest) as store:
         for draws, statistics in binary.chunks(manifest["chunk"]):
-            _require_within_priors(project.model, draws, binary.path)
+            drawn.append(draws)
             store.write(count, Chunk(*draws, statistics))
             count += len(statistics)
         if not count:
             raise InputError(f"{binary.path} holds no whole record")
+        if cause := prior_mismatch(project.model, Draws(*map(np.concatenate, zip(*drawn, strict=True)))):
+            raise InputError(f"{binary.path} was made under another header: {cause}. {_REMEDY}")
     table = open_table(out, project)
     if table.manifest != store.manifest:
         raise InputError(f"another run has just put a table in {out}; import into another folder")
@@ -95,9 +101,19 @@ def import_table(project: ProjectLike, out: PathLike, *, source: PathLike | None
 
 
 def _require_same_model(project: Project, folder: Path) -> None:
-    path = find_file(folder, header.NAMES[0]) if folder != project.folder else None
+    path = find_file(folder, header.NAMES[0])
     if path and _outline(header.read_header(path).model) != _outline(project.model):
-        raise InputError(f"{path} has other scenarios or priors than the project")
+        raise InputError(f"{path} has other scenarios or priors than the project. {_REMEDY}")
+
+
+def _require_known_filter(project: Project, path: Path) -> None:
+    """DIYABC simulates only the MAF or MRC in the data file's title."""
+    design = project.sources.design if project.has_design else None
+    if design and (design.filtered_upstream or design.mac > 1):
+        raise InputError(
+            f"the data have passed a filter ({design.filter_text}) that DIYABC did not simulate in {path};"
+            " make a new table with 'abc simulate' or 'abc run'"
+        )
 
 
 def _outline(model: ScenarioModel) -> list[str]:
@@ -123,14 +139,4 @@ def _require_same_data(project: Project, observed: Mapping[str, float], path: Pa
             raise InputError(
                 f"{path} was not computed from the project's data as they are now: its {name} is {observed[name]:.6g},"
                 f" not {ours[name]:.6g}"
-            )
-
-
-def _require_within_priors(model: ScenarioModel, draws: Draws, path: Path) -> None:
-    for name, values in zip(model.parameters, draws.parameters.T, strict=True):
-        prior = model.priors[name]
-        slack = np.where(values == np.round(values), 0.5, 0) + 1e-6 * np.abs(values)
-        if (outside := (values < prior.low - slack) | (values > prior.high + slack)).any():
-            raise InputError(
-                f"{path} was made under another header: it has {name} = {values[outside][0]:g}, outside {prior}"
             )

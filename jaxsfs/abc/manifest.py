@@ -26,6 +26,7 @@ _CHANGES = {
     "markers": "the microsatellites or sequences",
     "loci": "the number of loci",
     "maf": "MAF",
+    "mac": "MAC",
     "mrc": "MRC",
     "males_per_female": "the sex ratio",
     "checksum": "the data",
@@ -67,9 +68,11 @@ def require_match(manifest: Mapping[str, Any], project: Project, run: PathLike) 
     if not changed and manifest["parameters"] != list(project.model.parameters):
         changed = ["the order of the priors"]
     if changed:
+        remedy = "Undo it, or simulate into another folder"
+        if {"MAF", "MAC", "MRC"} & set(changed) and (design := project.sources.design) and design.filtered_upstream:
+            remedy = f"The data show a filter ({design.filter_text}) that it lacks; simulate into another folder"
         raise InputError(
-            f"the table in {run} no longer matches the project: there is a change in {' and '.join(changed)}."
-            " Undo it, or simulate into another folder"
+            f"the table in {run} no longer matches the project: there is a change in {' and '.join(changed)}. {remedy}"
         )
 
 
@@ -96,6 +99,7 @@ def _describe_data(project: Project) -> dict[str, Any] | None:
     described: dict[str, Any] = {"samples": list(sources.labels)}
     if design := sources.design:
         described |= {"loci": len(design.kinds), "maf": design.maf, "mrc": design.mrc}
+        described |= {"mac": design.mac} if design.mac > 1 else {}  # tables without it have no such filter
         described["males_per_female"] = design.males_per_female
         described["checksum"] = design.digest(*([sources.snps.counts] if sources.snps else []))
     if markers := sources.markers:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.project import Project, load_project, sources_of
+from jaxsfs.abc.project import Project, load_project
+from jaxsfs.abc.sources import Sources, sample_order
 from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import Snps
 from jaxsfs.io.diyabc.results import read_observed_rows
@@ -23,19 +24,27 @@ _DESIGN_SLACK = 0.03
 
 @dataclass(frozen=True)
 class Columns:
-    """The ``used`` ones among a table's statistics, the ``outline`` of its design if known, and its ``model``."""
+    """The ``used`` ones among a table's statistics, and its ``model``.
+
+    Its design, where known, gives an ``outline``, the names of its ``samples``, and the mean count of the rarer allele
+    that its filter asks for. Methods stored in format 1 lack the last two.
+    """
 
     names: list[str]
     used: list[str]
     outline: list[float] | None
     model: dict[str, Any]
+    samples: list[str] | None = None
+    least_minor: float | None = None
 
     def point(self, data: Observation) -> NDArray[np.float64]:
         """From genotypes or their project, statistics by name, or a row with all of the table's columns."""
-        if isinstance(data, Snps | Markers | Project):
-            sources = sources_of(data)
-            self._require_like(sources.outline)
-            data = sources.observed
+        if isinstance(data, Project):
+            project = data.for_samples(self.samples) if self.samples else data
+            data = self._observed(project.sources) if project.statistics is None else project.statistics
+        elif isinstance(data, Snps | Markers):
+            order = sample_order(self.samples, Sources(data).labels) if self.samples else None
+            data = self._observed(Sources(Sources(data).parts(order)))
         if not isinstance(data, Mapping):
             if np.shape(data) != (len(self.names),):
                 raise InputError(
@@ -47,19 +56,22 @@ class Columns:
             raise InputError(f"the data set lacks statistics that the method was trained on: {some(lacking)}")
         return point
 
-    def _require_like(self, theirs: list[float]) -> None:
-        ours = self.outline
+    def _observed(self, sources: Sources) -> dict[str, float]:
+        ours, theirs = self.outline, sources.outline
+        if ours and self.least_minor and sources.design:
+            # A frequency and a count can be the same filter, so the count that each asks for is compared.
+            ours, theirs = [ours[0], self.least_minor, *ours[3:]], [theirs[0], sources.least_minor or 0, *theirs[3:]]
         if ours is not None and (len(ours) != len(theirs) or not np.allclose(theirs, ours, _DESIGN_SLACK, 0)):
             raise InputError(
                 "the data set differs from the table's in its number of loci, filter, sex ratio, sample sizes or depths"
                 f" by more than {_DESIGN_SLACK:.0%}, so it needs a table of its own"
             )
+        return sources.observed
 
 
 def read_observations(path: PathLike) -> list[Observation]:
     """The data of a project, or each row of a file like ``statobsRF.txt``."""
     path = Path(path)
     if path.is_dir() or path.suffix.lower() == ".toml" or path.name.lower().startswith("header"):
-        project = load_project(path)
-        return [project if project.statistics is None else project.statistics]
+        return [load_project(path)]
     return list(read_observed_rows(path))

@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.sources import Data, Sources
+from jaxsfs.abc.sources import Data, Sources, sample_order
 from jaxsfs.data.markers import Markers, Microsatellite
 from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.diyabc import header
@@ -13,6 +13,7 @@ from jaxsfs.io.diyabc.results import OBSERVED, read_observed
 from jaxsfs.io.project_file import OpenProject, read_project_file
 from jaxsfs.models.mutation import Stepwise
 from jaxsfs.models.scenarios.model import ScenarioModel
+from jaxsfs.models.scenarios.names import is_numbered
 from jaxsfs.stats.summaries import JointSfs, Summary
 
 PROJECT_FILE = "project.toml"
@@ -52,14 +53,40 @@ class Project:
 
     def with_summaries(self, *summaries: Summary) -> "Project":
         """The project with these statistics too."""
-        own = self.sources
-        data = [part for part in (own.snps or own.design, own.markers) if part]
-        summaries = (*own.summaries, *summaries)
+        data, summaries = self.sources.parts(), (*self.sources.summaries, *summaries)
         return Project(self.model, data, summaries=summaries, statistics=self.statistics, folder=self.folder)
 
     def with_data(self, data: Data) -> "Project":
-        """The model and the summaries with other data, such as a trained method can be applied to."""
-        return Project(self.model, data, summaries=self.sources.summaries)
+        """The model and the summaries with other data, whose samples are put in the project's order."""
+        other = Sources(data)
+        order = sample_order(self.sample_names, other.labels) if self.sample_names else None
+        return Project(self.model, other.parts(order), summaries=self.sources.summaries)
+
+    def for_samples(self, names: Sequence[str]) -> "Project":
+        """The project with its samples in the order of these ``names``."""
+        if not self.sample_names or (order := sample_order(names, self.sample_names)) == sorted(order):
+            return self
+        if self.statistics is not None:
+            raise InputError(
+                f"the data set's statistics are for {', '.join(self.sample_names)}, but the analysis needs the order"
+                f" {', '.join(names)}; compute them again in that order, or give the genotypes"
+            )
+        # A numbered sample takes its name along, or it would be paired by its new position.
+        parts = self.sources.parts(order, [self.sample_names[i] for i in order])
+        return Project(self.model, parts, summaries=self.sources.summaries, folder=self.folder)
+
+    @property
+    def sample_names(self) -> list[str] | None:
+        """The data's labels. Those that are only numbered take their population's name, if all scenarios agree."""
+        if not self.has_design:
+            return None
+        labels, sampled = self.sources.labels, {tuple(scenario.sampled) for scenario in self.model.scenarios}
+        populations = sampled.pop()
+        names = [
+            name if is_numbered(label) and not is_numbered(name) else label
+            for label, name in zip(labels, populations, strict=True)
+        ]
+        return list(labels) if sampled or len(set(names)) < len(names) else names
 
     @property
     def has_design(self) -> bool:

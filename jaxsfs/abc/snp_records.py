@@ -48,7 +48,7 @@ class SnpRecords:
         indices = np.arange(first, first + len(steps.count), dtype=np.uint32)
         parts = [source.simulate(self._words, indices, steps) for source in self.simulator.sources]
         self.model.require(draws, np.all([part.traced for part in parts], axis=0), TOO_MANY_EVENTS)
-        filtered = f"hardly ever gives a SNP that passes the {'MAF' if self.design.depths is None else 'MRC'} filter"
+        filtered = f"hardly ever gives a SNP that passes the filter ({self.design.filter_text})"
         self.model.require(
             draws,
             np.all([part.filled for part in parts], axis=0),

@@ -10,6 +10,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import LINKED_KINDS, Design, Snps
 from jaxsfs.io.samples import label_key
+from jaxsfs.models.scenarios.names import pair_samples
 from jaxsfs.stats.markers import MarkerStatistics
 from jaxsfs.stats.snps import SnpStatistics
 from jaxsfs.stats.summaries import Summary
@@ -42,6 +43,15 @@ class Sources:
     def __getstate__(self) -> dict:
         """A cluster's worker compiles its own."""
         return {name: value for name, value in vars(self).items() if name != "extras"}
+
+    def parts(self, order: list[int] | None = None, labels: Sequence[str] = ()) -> list[Snps | Design | Markers]:
+        """The data. An ``order`` lists the samples by their present positions, and ``labels`` rename them then."""
+        snps, markers = self.snps or self.design, self.markers
+        if order is not None:
+            labels = tuple(labels or [self.labels[i] for i in order])
+            snps = snps and snps.in_order(order, labels)
+            markers = markers and markers.in_order(labels, [labels[i] for i in np.argsort(order)])
+        return [part for part in (snps, markers) if part]
 
     @cached_property
     def _snp_statistics(self) -> SnpStatistics:
@@ -77,17 +87,32 @@ class Sources:
         return dict(zip(self.names, np.concatenate(values).tolist(), strict=True))
 
     @property
+    def least_minor(self) -> float | None:
+        """The count of the rarer allele that the filter asks of a SNP, on average."""
+        return float(self.design.least_minor.mean()) if self.design else None
+
+    @property
     def outline(self) -> list[float]:
         """What must be alike in two data sets for one table to serve both."""
         numbers: list[float] = []
         if design := self.design:
-            numbers += [len(design.kinds), design.maf, design.mrc, design.males_per_female]
+            numbers += [len(design.kinds), design.maf, design.least_count, design.males_per_female]
             numbers += [*design.copies.mean(1).tolist(), *design.observations.mean(1).tolist()]
         if markers := self.markers:
             numbers += np.bincount([locus.group for locus in markers.loci]).tolist()
             numbers += [markers.males_per_female, sum(locus.sites for locus in markers.alignments)]
             numbers += np.mean([markers.totals(locus.called.sum(1)) for locus in markers.loci], 0).tolist()
         return numbers
+
+
+def sample_order(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Where each of the ``wanted`` samples is among a data set's ``names``."""
+    if (paired := pair_samples(wanted, names)) is None:
+        raise InputError(
+            f"the data set's samples are {', '.join(names)}, but the analysis is for {', '.join(wanted)};"
+            " it needs the same samples, named alike or else numbered in order"
+        )
+    return np.argsort(paired).tolist()
 
 
 def _beside(design: Design, markers: Markers) -> Markers:

@@ -59,8 +59,12 @@ class Design:
         Reads, of the same shape, for pools alone.
     individuals, called
         For genotypes alone: who they are, and the gene copies called in each at each locus.
-    maf, mrc
-        The least minor-allele frequency (individuals) or read count (pools), over all samples together.
+    maf, mac, mrc
+        The rarer allele's least frequency, gene copies (individuals) or reads (pools), over all samples together.
+    call_rate, sample_call_rate
+        The least share of individuals called, or of pools with reads: over all samples, and within each.
+    filtered_upstream
+        Whether the data showed a stricter filter than was stated, which is then the one given here.
     """
 
     labels: tuple[str, ...]
@@ -72,12 +76,20 @@ class Design:
     maf: float = 0.0
     mrc: int = 1
     males_per_female: float = 1.0
+    mac: int = 1
+    call_rate: float = 0.0
+    sample_call_rate: float = 0.0
+    filtered_upstream: bool = False
 
     def __post_init__(self) -> None:
         require_count("the number of samples", len(self.labels), 1, MAX_SAMPLES)
         require_count("the number of gene copies at a locus", int(self.copies.sum(0).max(initial=0)), 0, MAX_COPIES)
         require_count("the depth of a pool", int(self.observations.max(initial=0)), 0, MAX_DEPTH)
         require_count("MRC", self.mrc, 0, MAX_DEPTH)
+        require_count("MAC", self.mac, 0, MAX_COPIES // 2)
+        for name in ("call_rate", "sample_call_rate"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise InputError(f"{name} must be a share from 0 to 1, such as 0.8, not {getattr(self, name)}")
         if not 0 <= self.maf <= 0.5:
             raise InputError(f"MAF must be from 0 to 0.5, not {self.maf}")
         require_sex_ratio(self.males_per_female)
@@ -89,6 +101,7 @@ class Design:
         loci: int | Mapping[str, int],
         *,
         maf: float = 0.0,
+        mac: int = 1,
         males_per_female: float = 1.0,
     ) -> "Design":
         """Complete genotypes of so many ``individuals`` in each sample, at so many ``loci``, autosomal or by kind.
@@ -104,7 +117,7 @@ class Design:
         female = np.concatenate([np.arange(size) + 0.5 < size / (1 + abs(males_per_female)) for size in sizes])
         people = Individuals(names, np.where(female, "F", "M"), np.repeat(np.arange(len(sizes)), sizes))
         called = people.ploidy(kinds)
-        return cls(labels, kinds, people.totals(called), None, people, called, maf, 1, males_per_female)
+        return cls(labels, kinds, people.totals(called), None, people, called, maf, 1, males_per_female, mac)
 
     @classmethod
     def of_pools(
@@ -130,19 +143,49 @@ class Design:
         """What allele counts are out of: reads in pools, gene copies otherwise."""
         return self.copies if self.depths is None else self.depths
 
+    @property
+    def least_count(self) -> int:
+        """MRC for pools, and MAC otherwise."""
+        return max(self.mac, 1) if self.depths is None else self.mrc
+
     @cached_property
     def least_minor(self) -> NDArray[np.int64]:
         """The smallest count of its rarer allele at which each locus passes the filter."""
-        total = self.observations.sum(0)
-        if self.depths is not None:
-            return np.full(len(total), self.mrc)
-        least = np.floor(self.maf * total)
-        return np.maximum(least + (least / np.maximum(total, 1) < self.maf), 1).astype(np.int64)
+        return np.maximum(least_of(self.maf, self.observations.sum(0)), self.least_count)
+
+    @property
+    def filter_text(self) -> str:
+        """Such as "MAF 0.05" or "MAC 3, call rate 0.8"."""
+        pools = self.depths is not None
+        shown = {
+            f"MAF {self.maf:g}": self.maf or (not pools and self.mac < 2),
+            f"{'MRC' if pools else 'MAC'} {self.least_count}": pools or self.mac > 1,
+            f"call rate {self.call_rate:g}": self.call_rate,
+            f"call rate {self.sample_call_rate:g} in each sample": self.sample_call_rate,
+        }
+        return ", ".join(text for text, applies in shown.items() if applies)
+
+    def poorly_called(self) -> NDArray[np.bool_]:
+        """The loci below either call rate. An individual with no copy of a locus is not missing there."""
+        if not (self.call_rate or self.sample_call_rate):
+            return np.zeros(len(self.kinds), bool)
+        called: NDArray = self.observations > 0
+        possible: NDArray = np.ones_like(called)
+        if (people := self.individuals) and self.called is not None:
+            called, possible = (people.totals(np.sign(table)) for table in (self.called, people.ploidy(self.kinds)))
+        in_a_sample = (called < least_of(self.sample_call_rate, possible)).any(0)
+        return in_a_sample | (called.sum(0) < least_of(self.call_rate, possible.sum(0)))
 
     def take(self, loci: NDArray[np.intp]) -> "Design":
         depths = None if self.depths is None else self.depths[:, loci]
         called = None if self.called is None else self.called[:, loci]
         return replace(self, kinds=self.kinds[loci], copies=self.copies[:, loci], depths=depths, called=called)
+
+    def in_order(self, samples: list[int], labels: tuple[str, ...]) -> "Design":
+        """With its samples, given by their present positions, in this order and under these ``labels``."""
+        people = self.individuals and replace(self.individuals, samples=np.argsort(samples)[self.individuals.samples])
+        depths = None if self.depths is None else self.depths[samples]
+        return replace(self, labels=labels, copies=self.copies[samples], depths=depths, individuals=people)
 
     def digest(self, *tables: NDArray[np.int32]) -> str:
         """A checksum of the loci's kinds and sizes, and of further ``tables``."""
@@ -180,17 +223,39 @@ class Snps:
         genotypes = np.where(called, genotypes, np.int8(UNCALLED))
         return cls(design, individuals.totals(np.maximum(genotypes, 0)), genotypes)
 
-    def failures(self) -> dict[str, NDArray[np.bool_]]:
-        """The loci that the filter drops, by reason."""
+    @property
+    def minor(self) -> NDArray[np.int64]:
+        """Each locus's count of its rarer allele, over all samples."""
         carrying = self.counts.sum(0)
-        minor = np.minimum(carrying, self.design.observations.sum(0) - carrying)
-        fails = minor < self.design.least_minor
-        rare = "below MAF" if self.design.depths is None else "below MRC"
-        return {"monomorphic": fails & (minor == 0), rare: fails & (minor > 0)}
+        return np.minimum(carrying, self.design.observations.sum(0) - carrying)
+
+    def failures(self) -> dict[str, NDArray[np.bool_]]:
+        """The loci that the filter drops, each under its first reason."""
+        design, minor = self.design, self.minor
+        reasons = {
+            "monomorphic": (minor == 0) & (design.least_minor > 0),
+            "below the call rate": design.poorly_called(),
+            f"below {'MAC' if design.depths is None else 'MRC'}": minor < design.least_count,
+            "below MAF": minor < design.least_minor,
+        }
+        kept = np.ones(len(minor), bool)
+        for fails in reasons.values():
+            fails &= kept
+            kept &= ~fails
+        return reasons
 
     def take(self, loci: NDArray[np.intp]) -> "Snps":
         genotypes = None if self.genotypes is None else self.genotypes[:, loci]
         return replace(self, design=self.design.take(loci), counts=self.counts[:, loci], genotypes=genotypes)
+
+    def in_order(self, samples: list[int], labels: tuple[str, ...]) -> "Snps":
+        return replace(self, design=self.design.in_order(samples, labels), counts=self.counts[samples])
+
+
+def least_of(share: float, totals: NDArray) -> NDArray[np.int64]:
+    """The smallest counts that make up this share of the ``totals``: 7 of 100 reach 0.07, though 0.07 × 100 > 7."""
+    least = np.floor(share * totals)
+    return (least + ((least / np.maximum(totals, 1) < share) & (totals > 0))).astype(np.int64)
 
 
 def copies_per_individual(kind: str, males_per_female: float) -> float:

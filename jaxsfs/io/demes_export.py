@@ -28,11 +28,13 @@ def demes_text(scenario: Scenario, values: Mapping[str, float], labels: Sequence
     """YAML. Populations that have only numbers take the ``labels`` of their samples."""
     import demes
 
-    history = _History()
-    timed = [(_value(event.terms["time"], values, whole=True), event) for event in scenario.events]
-    changes = {i: [(0.0, _value(size, values, whole=True), 0.0)] for i, size in enumerate(scenario.sizes, 1)}
+    history, scale = _History(), scenario.scale  # scaled units are given back as they came
+    timed = [(_value(event.terms["time"], values, whole=True) / scale, event) for event in scenario.events]
+    changes = {i: [(0.0, _value(size, values, whole=True) / scale, 0.0)] for i, size in enumerate(scenario.sizes, 1)}
     for time, event in sorted(timed, key=lambda pair: pair[0]):
         amount = _value(list(event.terms.values())[-1], values, whole=isinstance(event, Resize))
+        amount = amount / scale if isinstance(event, Resize) else amount
+        amount = amount * scale if isinstance(event, Grow | Migrate) else amount
         if isinstance(event, Resize | Grow):
             own = changes[int(event.population)]
             kept = own[-1][2] if own[-1][0] == time else 0.0

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.io.demes import read_document, require_supported, resolve
@@ -16,6 +18,8 @@ from jaxsfs.models.scenarios.expressions import Expression
 from jaxsfs.models.scenarios.scenario import Scenario
 
 _NUDGE = 1e-13
+_STRETCH = 1_000_000  # takes scaled units to individuals and generations, whose rounding then does no harm
+_FEW_INDIVIDUALS, _FEW_GENERATIONS = 10, 100
 
 
 def scenario_from_demes(
@@ -64,6 +68,7 @@ def scenario_from_demes(
         name=name,
         conditions=[*dict.fromkeys(reader.conditions()), *conditions],
         origins=[str(path)] * (len(events) + 1),
+        scale=reader.scale,
     )
 
 
@@ -114,7 +119,8 @@ class _Reader:
             reached |= {name for own in reached for name in graph[own].ancestors}
             reached |= {m.source for m in self.migrations} | {name for pulse in self.pulses for name in pulse.sources}
         self.demes = [deme for deme in graph.demes if deme.name in reached]
-        self.sizes = {deme.name: self._term(deme.epochs[-1].end_size) for deme in self.demes}
+        self.scale = _STRETCH if self._is_scaled() else 1
+        self.sizes = {deme.name: self._size(deme.epochs[-1].end_size) for deme in self.demes}
 
     def events(self) -> Iterator[Event]:
         """In the order that Demes gives to those of one time."""
@@ -124,7 +130,7 @@ class _Reader:
             require_supported(deme)
             for epoch in reversed(deme.epochs):
                 if epoch is not deme.epochs[-1]:
-                    yield Resize(self._time(epoch.end_time), deme.name, self._term(epoch.end_size))
+                    yield Resize(self._time(epoch.end_time), deme.name, self._size(epoch.end_size))
                 if epoch.start_size != epoch.end_size:
                     ratio = f"({self._term(epoch.end_size)})/({self._term(epoch.start_size)})"
                     growth = Expression(
@@ -134,7 +140,8 @@ class _Reader:
         for m in self.migrations:
             if m.start_time < min(self.graph[m.dest].start_time, self.graph[m.source].start_time):
                 yield Migrate(self._time(m.start_time), m.dest, m.source, 0)
-        yield from (Migrate(self._time(m.end_time), m.dest, m.source, self._term(m.rate)) for m in self.migrations)
+        for m in self.migrations:
+            yield Migrate(self._time(m.end_time), m.dest, m.source, self._stretched(self._term(m.rate), "/"))
         for pulse in reversed(self.pulses):
             for source, share in zip(pulse.sources, self._in_turn(pulse.proportions), strict=True):
                 yield Pulse(self._time(pulse.time), pulse.dest, source, share)
@@ -169,6 +176,24 @@ class _Reader:
             if last < math.inf and first != last and self.terms.keys() & {first, last}:
                 yield f"{self._term(first)}{comparison}{self._term(last)}"
 
+    def _is_scaled(self) -> bool:
+        """Whether sizes are relative to a reference size, and times with them, as in models from ms or dadi."""
+        epochs = [epoch for deme in self.demes for epoch in deme.epochs]
+        sizes = {size for epoch in epochs for size in (epoch.start_size, epoch.end_size)} - self.terms.keys()
+        times = np.array([0, *(time for epoch in epochs for time in (epoch.start_time, epoch.end_time))])
+        times = times[np.isfinite(times)]
+        return (
+            min(sizes, default=math.inf) < _FEW_INDIVIDUALS
+            and times.max() / self.graph.generation_time < _FEW_GENERATIONS
+            and (epochs[0].start_size < _FEW_INDIVIDUALS or not np.allclose(times, times.round(), 0, 1e-6))
+        )
+
+    def _stretched(self, text: str, operator: str = "*") -> str:
+        return text if self.scale == 1 else _tidy(Expression(f"({text}){operator}{self.scale}"))
+
+    def _size(self, number: float) -> str:
+        return self._stretched(self._term(number))
+
     def _term(self, number: float) -> str:
         self.used.add(number)
         return self.terms.get(number, f"{number:.12g}")
@@ -177,7 +202,7 @@ class _Reader:
         return self._generations(self._term(number))
 
     def _generations(self, text: str) -> str:
-        return (
+        return self._stretched(
             text
             if self.graph.generation_time == 1
             else _tidy(Expression(f"({text})/{self.graph.generation_time:.12g}"))

@@ -39,12 +39,14 @@ _TOP: Schema = {
 }
 _SEXES: Schema = {"males_per_female": (NUMBER, ())}
 _SAMPLES: Schema = {"popmap": _TEXT, "samples": _NAMES, **_SEXES}
-_FILTER: Schema = {"loci": ((int, dict), (int,)), "maf": (NUMBER, ())}
+_FILTER: Schema = {"loci": ((int, dict), (int,)), "maf": (NUMBER, ()), "mac": _WHOLE}
 _SNPS: Schema = {
     "file": _TEXT,
     **_SAMPLES,
     **_FILTER,
     "mrc": _WHOLE,
+    **dict.fromkeys(("call_rate", "sample_call_rate"), (NUMBER, ())),
+    "detect_filter": ((bool,), ()),
     "pools": ((dict,), (int,)),
     "contigs": ((dict,), (str,)),
 }

@@ -4,9 +4,10 @@ import gzip
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike, atomic_path, require_writable
 from jaxsfs.data.snps import Snps
+from jaxsfs.data.upstream_filter import with_upstream_filter
 from jaxsfs.io.diyabc.snps import Settings, diyabc_lines, read_diyabc_snps
 from jaxsfs.io.selection import LocusChoice
 from jaxsfs.io.text import stem
@@ -23,7 +24,11 @@ def read_snps(
     contigs: Mapping[str, str] | None = None,
     loci: int | Mapping[str, int] | LocusChoice | None = None,
     maf: float | None = None,
+    mac: int | None = None,
     mrc: int | None = None,
+    call_rate: float | None = None,
+    sample_call_rate: float | None = None,
+    detect_filter: bool = True,
     males_per_female: float | None = None,
 ) -> Snps:
     """Read and filter a DIYABC IndSeq or PoolSeq file, or a VCF or BCF.
@@ -40,21 +45,28 @@ def read_snps(
         For a VCF: the locus type (A, H, X, Y or M) of contigs that are not named for it.
     loci
         How many to use, autosomal or by type, spread evenly over those that pass the filter. By default all.
-    maf, mrc, males_per_female
-        These replace the tags in a DIYABC file's title. The defaults are 0, 1 and 1.
+    maf, mac, mrc, males_per_female
+        These replace the tags in a DIYABC file's title. The default is 0 for ``maf``, and 1 for the others.
+    call_rate, sample_call_rate
+        The least share of individuals called at a locus: over all samples, and within each.
+    detect_filter
+        Adopt a stricter filter of rare alleles than is stated, if the data show that they have passed one.
     """
-    path, settings = Path(path), Settings(maf, mrc, males_per_female)
+    path, settings = Path(path), Settings(maf, mrc, males_per_female, mac, call_rate, sample_call_rate)
     if not isinstance(loci, LocusChoice):
         loci = LocusChoice(loci if loci is None or isinstance(loci, Mapping) else {"A": loci})
     if is_vcf(path):
         popmap = popmap_beside(path) if popmap is None and popmap_beside(path).exists() else popmap
-        snps = VcfSnps(path, None if popmap is None else Path(popmap), samples, pools, contigs or {}).read(
-            settings, loci
-        )
+        vcf = VcfSnps(path, None if popmap is None else Path(popmap), samples, pools, contigs or {})
+        snps = vcf.read(settings, loci)
+        whole = vcf.all_columns() if detect_filter else None
     elif any(option is not None for option in (popmap, samples, pools, contigs)):
         raise InputError(f"popmap, samples, pools and contigs are for a VCF, which {path} is not")
     else:
-        snps = settings.apply(read_diyabc_snps(path))
+        snps, whole = settings.apply(read_diyabc_snps(path)), None
+    if detect_filter:
+        with located(str(path)):
+            snps = with_upstream_filter(snps, whole)
     return loci.apply(snps, str(path))
 
 

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,15 +16,18 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.data.sites import ABSENT, MISSING
 from jaxsfs.data.snps import KINDS, MAX_DEPTH, UNCALLED, Design, Individuals, Snps, require_kind, require_size
+from jaxsfs.io.chromosomes import chromosome_kind, chromosome_kinds
 from jaxsfs.io.diyabc.snps import Settings
 from jaxsfs.io.samples import label_key, read_popmap, sex_code, strangers_of
 from jaxsfs.io.selection import NOT_CHOSEN, LocusChoice
 from jaxsfs.io.text import some
+from jaxsfs.io.vcf_alleles import two_allele_calls, two_allele_reads
 from jaxsfs.io.vcf_fields import Fields
 from jaxsfs.io.vcf_source import Vcf
 
-_USUAL_KINDS = {"x": "X", "y": "Y", "m": "M", "mt": "M"}
+_NOT_A_SNP = "not a SNP with two alleles"
 _SPARE = 8  # loci kept in memory for each one asked for, at least
+_OPENING_LOCI, _OPENING_GENOTYPES = 20_000, 20_000_000  # enough to show a filter
 
 
 class _Loci(NamedTuple):
@@ -68,7 +72,7 @@ class VcfSnps:
     pools
         Gene copies by population. If given, reads are counted, not genotypes.
     contigs
-        Locus types by contig, beyond the usual names of X, Y and M.
+        Locus types by contig, beyond the usual names of sex chromosomes and organelles.
     """
 
     def __init__(
@@ -80,7 +84,9 @@ class VcfSnps:
         contigs: Mapping[str, str],
     ) -> None:
         self._vcf, self._pools = Vcf(path, {}), pools
-        self._kinds = {contig: require_kind(kind) for contig, kind in contigs.items()}
+        declared = list(self._vcf.contigs)
+        self._kinds = dict(zip(declared, chromosome_kinds(declared), strict=True))
+        self._kinds |= {contig: require_kind(kind) for contig, kind in contigs.items()}
         names = self._vcf.samples
         if popmap is None and pools is None:
             raise InputError(f"{path} is a VCF, so it needs a population map, or the sizes of its pools")
@@ -134,15 +140,33 @@ class VcfSnps:
         snps = self._build(loci.take(np.argsort(loci.lines)))
         return settings.apply(replace(snps, dropped=dict(+dropped), notes=notes))
 
+    def all_columns(self) -> Snps | None:
+        """The file's first SNPs in all its individuals as one sample; or None if no individual was left out."""
+        names = self._vcf.samples
+        if self._pools is not None or len(self._columns) == len(names):
+            return None
+        whole, parts = copy(self), list[_Loci]()
+        whole._columns, whole._labels = np.arange(len(names)), ["all"]
+        whole._people = Individuals(tuple(names), np.full(len(names), "9"), np.zeros(len(names), np.intp))
+        # Those who were left out may have another ploidy, which is no fault of the analysis.
+        with suppress(InputError), closing(self._vcf.parsed(partial(whole._passing, Settings()))) as blocks:
+            for loci, _, _ in blocks:
+                parts += [loci] if len(loci.lines) else []
+                if sum(len(part.lines) for part in parts) > min(_OPENING_LOCI, _OPENING_GENOTYPES / len(names)):
+                    break
+        return whole._build(_Loci.join(parts)) if parts else None
+
     def _passing(self, settings: Settings, fields: Fields) -> tuple[_Loci, Counter[str], int]:
         """A block's loci that pass the filter, why the others do not, and how many calls were taken as missing."""
         firsts, contigs = zip(*fields.contigs(), strict=True)
         kinds = np.repeat(list(map(self._kind, contigs)), np.diff(firsts, append=len(fields.lines)))
-        alleles, _, bases = fields.alleles()
+        alleles, single, bases = fields.alleles()
+        listed = np.count_nonzero(bases, axis=1)
         flaws = {
             "failed FILTER": ~fields.passed(),
-            "monomorphic": alleles == 1,
-            "not a SNP with two alleles": (alleles > 2) | ~bases[:, :2].all(1),
+            "monomorphic": (alleles == 1) | (single & (listed < 2)),
+            _NOT_A_SNP: listed < 2,
+            "on Z or W": np.isin(kinds, ["Z", "W"]),
             "not autosomal": (kinds != "A") & (self._pools is not None),
             "on X or Y, with no sexes in the map": np.isin(kinds, ["X", "Y"]) & (self._people.sexes == "9").all(),
         }
@@ -151,24 +175,27 @@ class VcfSnps:
             dropped[reason] = int((flawed & usable).sum())
             usable &= ~flawed
         fields, kinds = fields.take(usable), kinds[usable]
+        if usable.any():
+            values, usable = (two_allele_calls if self._pools is None else two_allele_reads)(fields, self._columns)
+            dropped[_NOT_A_SNP] += int((~usable).sum())
+            if not usable.all():
+                fields, kinds, values = fields.take(usable), kinds[usable], values[..., usable]
         if not usable.any():
             return _Loci(fields.lines, kinds, np.zeros(0)), dropped, 0
         if self._pools is None:
-            loci, unfit = self._genotypes(fields, kinds)
+            loci, unfit = self._genotypes(fields, kinds, values)
         else:
-            reads = fields.reads(self._columns)
-            fields.refuse(reads.max((0, 1)) > MAX_DEPTH, f"a read count is past the limit of {MAX_DEPTH:,}")
-            loci, unfit = _Loci(fields.lines, kinds, reads[::-1].swapaxes(0, 1).astype(np.int32)), 0
+            fields.refuse(values.max((0, 1)) > MAX_DEPTH, f"a read count is past the limit of {MAX_DEPTH:,}")
+            loci, unfit = _Loci(fields.lines, kinds, values[::-1].swapaxes(0, 1).astype(np.int32)), 0
         failures = settings.apply(self._build(loci)).failures()
         dropped.update({reason: int(mask.sum()) for reason, mask in failures.items()})
         return loci.take(~np.any(list(failures.values()), axis=0)), dropped, unfit
 
     def _kind(self, contig: str) -> str:
-        return self._kinds.get(contig) or _USUAL_KINDS.get(contig.casefold().removeprefix("chr"), "A")
+        kind = self._kinds.get(contig) or chromosome_kind(contig)
+        return "M" if kind == "C" else kind  # both organelles come from the mother, so they share a genealogy
 
-    def _genotypes(self, fields: Fields, kinds: NDArray[np.str_]) -> tuple[_Loci, int]:
-        calls, _ = fields.genotypes(self._columns)
-        fields.refuse(calls.max((0, 1)) > 1, "a genotype names an allele that ALT lacks")
+    def _genotypes(self, fields: Fields, kinds: NDArray[np.str_], calls: NDArray) -> tuple[_Loci, int]:
         written, alternate = (calls != ABSENT).sum(0, dtype=np.int16), (calls == 1).sum(0, dtype=np.int8)
         whole = (calls != MISSING).all(0)
         kinds = np.where((kinds == "A") & ~(whole & (written > 1)).any(0), "H", kinds)

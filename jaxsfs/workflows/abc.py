@@ -117,9 +117,8 @@ def _table(
         return replace(table, notes=[*table.notes, *short * (len(table) < (records or 0))])
     stored, planned = (0, 0) if store is None else (store.records(), store.planned())
     wanted = records or planned or usual_records(project.model)
-    # A stored table keeps its seed and its SNP model, and the report says which they are.
-    asked = (classic and stored < wanted) or None
-    return simulate(project, wanted, out, classic=asked, seed=None if stored else seed, progress=progress)
+    # A stored table keeps its seed, and its SNP model unless another is asked for. The report says which they are.
+    return simulate(project, wanted, out, classic=classic or None, seed=None if stored else seed, progress=progress)
 
 
 def _best_scenario(study: Study, choice: Choice, method: str, trees: int) -> int:

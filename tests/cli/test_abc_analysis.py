@@ -100,9 +100,10 @@ def test_a_full_disk_is_not_taken_for_a_scenario_that_demes_cannot_hold(monkeypa
             raise OSError(errno.ENOSPC, "No space left on device")
         return write(path, *arguments, **options)
 
+    abc.export_table("p", "run", "rf")
     monkeypatch.setattr(Path, "write_text", fill_up)
     with pytest.raises(InputError, match=r"fitted\.yaml: No space left"):
-        run_abc("p", "run", classic=True, trees=10, progress=False)
+        run_abc("rf", "new", classic=True, trees=10, progress=False)
 
 
 def test_someone_elses_report_is_not_replaced(command):

@@ -169,8 +169,8 @@ def test_rare_conditions_are_met_and_hopeless_ones_refused():
 def test_samples_are_matched_to_the_data_by_name():
     scenario = Scenario({"a": 1, "b": 2}, "0 sample a\n5 sample b\n9 merge a b")
     assert scenario.for_samples(["B", "A"]).lines == ["1 2", "5 sample 2", "0 sample 1", "9 merge 1 2"]
-    assert scenario.for_samples(["x", "y"]) is scenario
-    with pytest.raises(InputError, match="in the data's order"):
+    assert scenario.for_samples(["P1", "P2"]) is scenario
+    with pytest.raises(InputError, match="samples a, b, but the data's samples are b, y"):
         scenario.for_samples(["b", "y"])
     with pytest.raises(InputError, match="2 sample events, but the data have 3"):
         scenario.for_samples(["a", "b", "c"])

@@ -225,5 +225,5 @@ def test_records_side_by_side_as_on_a_gpu_equal_records_in_turn():
 def test_a_filter_that_nothing_passes_is_reported(monkeypatch):
     monkeypatch.setattr("jaxsfs.simulation.snps.unlinked.MOST_IDLE_LANES", 100_000)
     model = abc.ScenarioModel(abc.Scenario("1 1 1", SAMPLES + "100000000000000 merge 1 2\n100000000000000 merge 1 3"))
-    with pytest.raises(InputError, match="scenario 1 hardly ever gives a SNP that passes the MAF filter"):
+    with pytest.raises(InputError, match="scenario 1 hardly ever gives a SNP that passes the filter"):
         abc.simulate_snps(abc.Project(model, abc.Design.of_individuals([1, 1, 3], 50, maf=0.5)))

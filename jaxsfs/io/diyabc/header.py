@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,7 +59,14 @@ def read_header(path: Path) -> Header:
     count_line, count = lines.take(_LOCI, "loci description (1)")
     read = read_groups if lines.peek(r".*\[[MS]\].*") else _read_snps
     loci, mutation = read(lines, count_line, count[1])
-    model = ScenarioModel(scenarios, priors, conditions, mutation=mutation, draw_until=draw_until)
+    build = partial(ScenarioModel, scenarios, priors, conditions, mutation=mutation)
+    try:
+        model = build(draw_until=draw_until or not conditions)
+    except InputError:
+        if draw_until or conditions:
+            raise
+        # Without conditions there is no DRAW UNTIL line to leave out, so draws that make no history are dropped.
+        model = build(draw_until=False)
     number = opening[-1][0]
     return Header(lines.written[number].strip('"'), lines.place(number), model, loci)
 
@@ -118,7 +126,7 @@ def _read_priors(lines: Lines) -> tuple[dict[str, Prior], list[Condition], bool]
                 priors[match[1]] = Prior.parse(match[2])
     lines.require_count(count_line, counts[1], len(priors), "priors")
     lines.require_count(count_line, counts[2] or 0, len(conditions), "conditions")
-    return priors, conditions, draw_until or not conditions
+    return priors, conditions, draw_until
 
 
 def _read_snps(lines: Lines, count_line: int, count: str) -> tuple[LocusChoice, list]:

@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.data.snps import KINDS, MAX_DEPTH, MAX_LOCI, UNCALLED, Design, Individuals, Snps, require_kind, require_size
 from jaxsfs.io.cells import split_cells, table_lines
+from jaxsfs.io.chromosomes import chromosome_kinds
 from jaxsfs.io.samples import label_key, sex_code
 from jaxsfs.io.text import SEPARATORS, Line, fault, numbered_lines, place, some
 
 _MISSING = 9
 _TITLE_LINES = 50
 _TO_BLANKS = str.maketrans(dict.fromkeys('\t,;|"', " "))
-_TAG = re.compile(r"<\s*(NM|MAF|MRC)\b([^<>]*)(>?)", re.IGNORECASE)
+_TAG = re.compile(r"<\s*(NM|MAF|MAC|MRC)\b([^<>]*)(>?)", re.IGNORECASE)
 _NUMBER = r"(\d{1,9}(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|[.,]\d+)"
-_TAG_VALUES = {"NM": rf"={_NUMBER}(?:NF)?", "MAF": rf"={_NUMBER}", "MRC": r"=(\d{1,9})(?:\.0*)?"}
-_TAG_FIELDS = {"NM": "males_per_female", "MAF": "maf", "MRC": "mrc"}
+_COUNT = r"=(\d{1,9})(?:\.0*)?"
+_TAG_VALUES = {"NM": rf"={_NUMBER}(?:NF)?", "MAF": rf"={_NUMBER}", "MAC": _COUNT, "MRC": _COUNT}
+_TAG_FIELDS = {"NM": "males_per_female", "MAF": "maf", "MAC": "mac", "MRC": "mrc"}
 _WHOLE = re.compile(r"(?<=\d)\.00?(?!\S)")  # pandas writes 2.0 in a column that has a gap
 
 
@@ -32,11 +34,16 @@ class Settings:
     maf: float | None = None
     mrc: int | None = None
     males_per_female: float | None = None
+    mac: int | None = None
+    call_rate: float | None = None
+    sample_call_rate: float | None = None
 
     def apply(self, snps: Snps) -> Snps:
         given = {name: value for name, value in vars(self).items() if value is not None}
-        unused = "mrc" if snps.design.depths is None else "maf"
-        notes = [f"{unused.upper()} has no effect on these data."] * (given.pop(unused, 0) > (unused == "mrc"))
+        unused = {"mrc": 1} if snps.design.depths is None else {"maf": 0, "mac": 1}  # each with its default
+        notes = [
+            f"{name.upper()} has no effect on these data." for name, idle in unused.items() if given.pop(name, 0) > idle
+        ]
         return replace(snps, design=replace(snps.design, **given), notes=[*snps.notes, *notes])
 
 
@@ -58,7 +65,7 @@ def read_diyabc_snps(path: Path) -> Snps:
         raise fault(path, 1, cause)
     for name, (number, value) in tags.items():
         with located(place(path, number)):
-            snps = Settings(**{name: int(value) if name == "mrc" else value}).apply(snps)  # type: ignore[arg-type]
+            snps = Settings(**{name: int(value) if name in ("mac", "mrc") else value}).apply(snps)  # type: ignore[arg-type]
     return snps
 
 
@@ -75,11 +82,7 @@ def read_tags(path: Path, number: int, title: str) -> dict[str, tuple[int, float
 
 def _read_individuals(path: Path, first: int, heading: str, letters: list[str], lines: Iterator[Line]) -> Snps:
     with located(place(path, first)):
-        if not letters:
-            raise InputError(f"IND SEX POP is not followed by a type ({', '.join(KINDS)}) for each locus")
-        # R and pandas number the columns that share a name: A, A.1, A.2.
-        upper = {letter: require_kind(re.sub(r"\.\d+$", "", letter)) for letter in dict.fromkeys(letters)}
-    kinds = np.array([upper[letter] for letter in letters])
+        kinds, notes = _locus_kinds(letters, path)
     # Names may hold blanks only where something else separates the columns.
     separator = next((mark for mark in "\t;,|" if mark in heading[:30]), None)
     margin = SEPARATORS if heading[0] in SEPARATORS else ""  # empty first columns
@@ -114,7 +117,26 @@ def _read_individuals(path: Path, first: int, heading: str, letters: list[str], 
         )
     with located(str(path)):
         snps = Snps.of_genotypes(list(order), individuals, kinds, genotypes)
-    return replace(snps, notes=[f"Read the sample {some(respelled)} in {path}."]) if respelled else snps
+    return replace(snps, notes=notes + [f"Read the sample {some(respelled)} in {path}."] * bool(respelled))
+
+
+def _locus_kinds(headings: list[str], path: Path) -> tuple[NDArray[np.str_], list[str]]:
+    """From the columns' headings, which are the loci's types or else their names; and what to tell the user."""
+    if not headings:
+        raise InputError(f"IND SEX POP is not followed by a type ({', '.join(KINDS)}) for each locus")
+    # R and pandas number the columns that share a name: A, A.1, A.2.
+    letters = {heading: re.sub(r"\.\d+$", "", heading) for heading in dict.fromkeys(headings)}
+    if any(len(letter) == 1 and letter.isalpha() for letter in letters.values()):
+        kinds = {heading: require_kind(letter) for heading, letter in letters.items()}
+        return np.array([kinds[heading] for heading in headings]), []
+    contigs = list(dict.fromkeys(re.sub(r"[:_]\d+\b.*", "", heading) for heading in letters))
+    # X1 and X2 are how R names columns that had only numbers.
+    for contig, kind in zip(contigs, chromosome_kinds(contigs), strict=True):
+        if kind != "A" and contig not in letters:
+            raise InputError(
+                f"the loci on {contig[:40]} may not be autosomal; head each column with its type ({', '.join(KINDS)})"
+            )
+    return np.full(len(headings), "A"), [f"{path} gives its loci names, not types, so all were taken as autosomal."]
 
 
 def _read_person(line: str, separator: str | None, loci: int) -> tuple[list[str], NDArray[np.int8]]:
@@ -178,4 +200,5 @@ def diyabc_lines(snps: Snps) -> Iterator[str]:
     names, order = ["_".join(name.split()) for name in people.names], np.argsort(people.samples, kind="stable")
     calls = snps.genotypes
     rows = (" ".join([names[i], people.sexes[i], labels[people.samples[i]], *codes[calls[i]].tolist()]) for i in order)
-    return chain([f"{ratio} <MAF={design.maf:.10g}>", " ".join(["IND SEX POP", *design.kinds.tolist()])], rows)
+    title = f"{ratio} <MAF={design.maf:.10g}>" + f" <MAC={design.mac}>" * (design.mac > 1)
+    return chain([title, " ".join(["IND SEX POP", *design.kinds.tolist()])], rows)

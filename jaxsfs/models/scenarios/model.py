@@ -21,6 +21,7 @@ BLOCK = 256  # records are drawn in blocks of this size, so changing it changes 
 
 _PILOT_DRAWS = 8192
 _PRIOR_STREAM = 1
+_FEW_INDIVIDUALS = 10
 
 
 class Draws(NamedTuple):
@@ -276,6 +277,7 @@ class ScenarioModel:
         scenario = self.scenarios[index]
         with located(_place(index + 1, scenario.origins[0])):
             values, chance = self._joint[index].pilot(np.random.Generator(np.random.PCG64(0)), _PILOT_DRAWS)
+            self._require_real_units(scenario, values)
         faults = find_faults(scenario, values, _PILOT_DRAWS)
         share = _sound(faults, _PILOT_DRAWS).mean()
         if self.draw_until or not share:
@@ -285,6 +287,25 @@ class ScenarioModel:
                 f"{_place(index + 1, scenario.origins[0])}: its conditions hold in under one draw in a million,"
                 " so it would hardly be simulated; turn on DRAW UNTIL, or change the priors' bounds"
             )
+
+    def _require_real_units(self, scenario: Scenario, values: Values) -> None:
+        """Refuse sizes and times relative to a reference size, where rounding or a mutation rate would misread them."""
+        if self.mutation and scenario.scale != 1:
+            raise InputError(
+                "its sizes and times are in scaled units, but mutation rates are per generation; write them in"
+                " individuals and generations"
+            )
+        if any(
+            np.median(term.evaluate(values)) >= _FEW_INDIVIDUALS for role, term, _ in scenario.terms if role == "size"
+        ):
+            return
+        for role, term, _ in scenario.terms:
+            bounds = [bound for name in term.names for bound in (self.priors[name].low, self.priors[name].high)]
+            if role == "time" and np.any(np.append(term.evaluate(values), bounds) % 1):
+                raise InputError(
+                    f"its sizes are all below {_FEW_INDIVIDUALS} and the time {term} is not whole, as in scaled units;"
+                    " write sizes in individuals and times in generations, since both are rounded"
+                )
 
     def _refuse(self, index: int, faults: list[Fault], values: Values) -> None:
         if not faults:

@@ -7,7 +7,8 @@ from typing import Any
 
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.models.scenarios.events import Event, Migrate, Population, Sample, Term, parse_event, words_of
-from jaxsfs.models.scenarios.expressions import NAME, Condition, Expression
+from jaxsfs.models.scenarios.expressions import Condition, Expression
+from jaxsfs.models.scenarios.names import pair_samples
 
 MAX_POPULATIONS = 200
 MAX_EVENTS = 250
@@ -30,6 +31,8 @@ class Scenario:
         Those that bind this scenario alone.
     origins
         Where the sizes and then each event stand in a file, for messages.
+    scale
+        The factor by which sizes and times were stretched, if their source has them in scaled units.
 
     Attributes
     ----------
@@ -46,9 +49,10 @@ class Scenario:
         name: str = "",
         conditions: Sequence[Condition | str] = (),
         origins: Sequence[str] = (),
+        scale: float = 1,
     ) -> None:
         lines = event_lines(events) if isinstance(events, str) else events
-        self.weight, self.name = weight, name
+        self.weight, self.name, self.scale = weight, name, scale
         self.origins = tuple(origins) or ("sizes", *(f"event {i}" for i in range(1, len(lines) + 1)))
         with located(self.origins[0]):
             self._set_populations(words_of(sizes) if isinstance(sizes, str) else sizes)
@@ -99,23 +103,27 @@ class Scenario:
                 roles.setdefault(name, role if term.is_sum else "factor")
         return roles
 
+    @property
+    def sampled(self) -> list[str]:
+        """The name of each sample event's population."""
+        return [self.names[int(event.population) - 1] for event in self.samples]
+
     def for_samples(self, labels: Sequence[str]) -> "Scenario":
-        """Put the sample events in the data's order, if populations bear the names of the data's samples."""
+        """Put the sample events in the data's order: by name where both have one, and otherwise as written."""
         if len(self.samples) != len(labels):
             raise InputError(
                 f"{self.origins[0]}: the scenario has {len(self.samples)} sample events, but the data have"
                 f" {len(labels)} samples ({', '.join(labels)})"
             )
-        names = [self.names[int(event.population) - 1].casefold() for event in self.samples]
-        wanted = [label.casefold() for label in labels]
-        if names == wanted or not any(map(NAME.fullmatch, set(names) & set(wanted))):
-            return self
-        if sorted(names) != sorted(wanted) or len(set(names)) < len(names):
-            if any(name in wanted and names[wanted.index(name)] != name for name in names):
-                raise InputError(f"{self.origins[0]}: write the sample events in the data's order: {', '.join(labels)}")
+        if (paired := pair_samples(self.sampled, labels)) is None:
+            raise InputError(
+                f"{self.origins[0]}: the scenario samples {', '.join(self.sampled)}, but the data's samples are"
+                f" {', '.join(labels)}; name them alike, or number the populations to take the samples in order"
+            )
+        if paired == sorted(paired):
             return self
         places = [i for i, event in enumerate(self.events) if isinstance(event, Sample)]
-        moved = {place: places[names.index(label)] for place, label in zip(places, wanted, strict=True)}
+        moved = {place: places[own] for place, own in zip(places, paired, strict=True)}
         order = [moved.get(i, i) for i in range(len(self.events))]
         return Scenario(
             dict(zip(self.names, self.sizes, strict=True)),
@@ -124,6 +132,7 @@ class Scenario:
             name=self.name,
             conditions=self.conditions,
             origins=[self.origins[0], *(self.origins[i + 1] for i in order)],
+            scale=self.scale,
         )
 
     def _set_populations(self, sizes: Sequence[Term] | Mapping[str, Term]) -> None:

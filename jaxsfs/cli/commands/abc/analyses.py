@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import jaxsfs
-from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.cli.commands.abc.shared import add_project, add_run
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.options import add_seed_option
@@ -65,17 +66,16 @@ def apply_trained(
     if not args.load:
         claim(args.out, name)
     others = [(path, data) for path in args.data for data in abc.read_observations(path)]
+    own: Any
     if args.load:
-        trained, own = abc.load_trained(args.load), project.statistics or project
-        if type(trained) is not kind:
-            raise InputError(f"{args.load} was saved by the other of 'abc choose' and 'abc estimate'")
-        if trained.columns.model != project.model.describe():
-            raise InputError(f"{args.load} was trained on other scenarios or priors than the project's")
+        trained, own = _stored(args.load, kind, project), project
     else:
         study = abc.Study(project, args.out, seed=args.seed, progress=args.progress)
         own = study.observed
-        for _, data in others:
-            study.columns.point(data)
+    for path, data in others:  # before any training
+        with located(path):
+            (trained if args.load else study).columns.point(data)
+    if not args.load:
         trained = train(study)
     if args.save:
         abc.save_trained(trained, args.save, overwrite=args.force)
@@ -88,6 +88,19 @@ def apply_trained(
         outcome = outcome.then({}, [f"Data set {number}, from {path}:", *other.lines, *news])
     fields = [{"path": path, **other.fields, "warnings": other.warnings} for path, other in rest]
     return result, Outcome({**outcome.fields, "data": fields}, outcome.lines, outcome.warnings)
+
+
+def _stored(path: str, kind: type, project: "Project") -> Any:
+    """The method in a file, if it was trained on the project's model."""
+    trained = jaxsfs.abc.load_trained(path)
+    if type(trained) is not kind:
+        raise InputError(f"{path} was saved by the other of 'abc choose' and 'abc estimate'")
+    columns = trained.columns
+    with located(path):
+        ordered = project.for_samples(columns.samples) if columns.samples else project
+    if columns.model != ordered.model.describe():
+        raise InputError(f"{path} was trained on other scenarios or priors than the project's")
+    return replace(trained, columns=replace(columns, samples=columns.samples or project.sample_names))
 
 
 def describe_choice(choice: "Choice") -> Outcome:

@@ -62,8 +62,7 @@ def _describe_snps(snps: "Snps") -> Outcome:
     sizes = zip(design.labels, design.copies.max(1).tolist(), strict=True)
     lines = [
         f"{counted(len(design.kinds), 'SNP')} ({', '.join(f'{n:,} {kind}' for kind, n in kinds.items())}),"
-        + (f" MRC {design.mrc}" if pools else f" MAF {design.maf:g}")
-        + f", males per female {design.males_per_female:g}",
+        f" {design.filter_text}, males per female {design.males_per_female:g}",
         f"{'Pools' if pools else 'Samples'}, with their most gene copies: "
         + ", ".join(f"{i} = {label} ({size:,})" for i, (label, size) in enumerate(sizes, 1)),
     ]
