@@ -61,7 +61,8 @@ def read_obs(path: Path, request: Request) -> Unlinked:
 
 def _labelled(path: Path, header: Row, rows: list[Row]) -> tuple[list[int], list[int], list[Row]]:
     """The demes, the array's shape and its rows. In a pair, each row starts with a label too."""
-    demes, shape = [_deme(path, [(header.line, cell) for cell in header.cells if cell])], [sum(map(bool, header.cells))]
+    labels = [(header.line, cell) for cell in header.cells if cell]
+    demes, shape = [_deme(path, labels)], [len(labels)]
     height = 1
     if _LABEL.fullmatch(opening := rows[0].cells[0]):
         height = next((i for i, row in enumerate(rows) if i and row.cells[0] == opening), len(rows))

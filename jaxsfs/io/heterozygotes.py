@@ -45,7 +45,7 @@ class Evidence:
     lone
         Those in which one code is the only sign of an allele, as it would be for an unclear read too.
     confirmed
-        Those with a code, both of whose alleles another sequence shows too.
+        Those with a code, and two copies or more of each allele.
     homozygous
         Those with no code.
     columns
@@ -83,6 +83,7 @@ class Evidence:
         self.sequences = max(self.sequences, len(rows))
 
     def copies(self) -> Copies:
+        """Haploid, unless the codes show otherwise."""
         lone, confirmed, homozygous = self.lone, self.confirmed, self.homozygous
         # A contaminated sample has codes just where the others vary, so one carrier shows nothing.
         if not self.codes or len(self.carriers) < min(2, self.sequences):

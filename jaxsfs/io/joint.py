@@ -1,7 +1,4 @@
-"""The steps that files of one spectrum share: one population, its folding, and the bases behind it.
-
-Each takes an array of sites with an axis for each population, from 0 copies to all.
-"""
+"""The steps that files of one spectrum share: one population, its folding, and the bases behind it."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +32,10 @@ class Request(NamedTuple):
 
 
 class Joint(NamedTuple):
-    """A spectrum as its file gives it, from ``line`` on. Each population may go by several ``names``."""
+    """A spectrum as its file gives it, from ``line`` on.
+
+    ``counts`` has an axis for each population, from 0 copies to all. ``names`` lists each way to name the axes.
+    """
 
     path: Path
     line: int
@@ -103,11 +103,11 @@ def _is_folded(counts: NDArray[np.float64], path: Path, linked: bool) -> bool:
     fall = last / max(last, before, 1)
     lacking = last * np.sum(fall ** np.arange(1, (len(counts) - 2 - half) // width + 1))
     # Linked sites come in clumps, and leave many classes empty.
-    filled = np.count_nonzero(lower) / half
-    certain = lacking >= _BEYOND_DOUBT and filled >= 0.75
+    filled = np.count_nonzero(lower[-2 * width :])
+    certain = lacking >= _BEYOND_DOUBT and filled >= min(1.5 * width, _BEYOND_DOUBT)
     if certain and not linked:
         return True
-    if certain or (lacking >= _SUSPECT and filled >= 0.5 and not linked):
+    if certain or (lacking >= _SUSPECT and filled >= min(width, _SUSPECT) and not linked):
         raise InputError(
             f"{path} has no site past class {half}, so it seems folded; if so, pass --folded. If it is not, give it as"
             " a spectra table"

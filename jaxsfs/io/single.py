@@ -16,7 +16,7 @@ LONGEST_ROW = 64 * MAX_SAMPLE_SIZE
 
 
 def read_plain(path: Path, request: Request) -> Unlinked:
-    """A row or column of counts, or lines of a class and its count. If folding is asked for, it may be done."""
+    """A row or column of counts, or lines of a class and its count. One that ends at n / 2 needs ``folded``."""
     n, folded = request.n, request.folded
     lines, rows, notes = read_numbers(path, MAX_SAMPLE_SIZE + 1, LONGEST_ROW)
     listed = len(rows) > 1 and len(rows[0]) == 2

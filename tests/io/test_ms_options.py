@@ -31,8 +31,9 @@ def test_one_population_is_picked(command, write):
 
 def test_populations_are_in_the_order_that_mspms_prints(write, capsys):
     # The first population is tiny, so it has almost no variation of its own.
-    mspms_main(["10", "20", "-t", "5", "-I", "2", "4", "6", "-n", "1", "0.0001", "-ej", "9", "1", "2", "-seeds", "1", "2", "3"])
-    path = write("ms.out", "mspms 10 20 -t 5 -I 2 4 6\n" + capsys.readouterr().out.partition("\n")[2])
+    options = "10 20 -t 5 -I 2 4 6 -n 1 0.0001 -ej 9 1 2 -seeds 1 2 3"
+    mspms_main(options.split())
+    path = write("ms.out", f"mspms {options}\n" + capsys.readouterr().out.partition("\n")[2])
     assert read_spectra(path, pop="1").sites < 3
     assert read_spectra(path, pop="2").sites == pytest.approx(20 * 5 * np.sum(1 / np.arange(1, 6)), rel=0.4)
 

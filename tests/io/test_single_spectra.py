@@ -88,6 +88,11 @@ def test_a_folded_spectrum_marked_unfolded(write):
     assert pair.folded and pair.counts.tolist() == [2000, 0]
 
 
+def test_folding_shows_in_a_large_sample_with_few_sites(write):
+    counts = np.random.default_rng(1).poisson(neutral(1_000, theta=80, folded=True))
+    assert read_unlinked(write("a.fs", dadi(counts))).folded
+
+
 def test_a_doubtful_folding_is_refused(write):
     path = write("a.fs", dadi([0, 111, 62, 48, 42, 20, 0, 0, 0, 0, 0]))
     with pytest.raises(InputError, match=r"seems folded.*--folded"):
