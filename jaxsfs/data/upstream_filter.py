@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.snps import LINKED_KINDS, Design, Snps, least_of
 
-_MOST_LOCI, _MOST_GENOTYPES = 20_000, 20_000_000  # that are looked at
+ENOUGH_LOCI = 5000  # to show a filter
+
 _MOST_ALIKE = 3  # SNPs with the same genotypes may be on one branch of one genealogy, so no more than these count
 _RARE_SHARE = 1 / 3  # without a filter, rarer counts hold at least this share of two equally wide bands
 _WIDE_CHANCE, _NARROW_CHANCE = 1e-2, 0.06
@@ -82,8 +83,7 @@ def _spectrum(snps: Snps) -> _Spectrum:
     usable = np.flatnonzero(
         ~np.any([*snps.failures().values(), snps.minor == 0, np.isin(snps.design.kinds, list(LINKED_KINDS))], 0)
     )
-    most = min(_MOST_LOCI, _MOST_GENOTYPES // (1 if snps.genotypes is None else len(snps.genotypes)))
-    snps = snps.take(usable[:: max(-(-len(usable) // most), 1)])
+    snps = snps.take(usable[:: max(len(usable) // ENOUGH_LOCI, 1)])
     design, step = snps.design, 1
     # Differences between populations, seen or hidden, pile up at their sample sizes whatever the filter.
     evidence = ((snps.counts > 0) & (snps.counts < design.observations)).any(0)
@@ -97,11 +97,12 @@ def _spectrum(snps: Snps) -> _Spectrum:
         for locus, column in enumerate(map(bytes, np.ascontiguousarray(snps.genotypes.T))):
             seen[column] = seen.get(column, 0) + 1
             evidence[locus] &= seen[column] <= _MOST_ALIKE
-    pairs, which, loci = np.unique(
-        np.stack([snps.minor, design.observations.sum(0)]), axis=1, return_inverse=True, return_counts=True
-    )
+    total = design.observations.sum(0)
+    _, first, which, loci = np.unique_all((total << 32) + snps.minor)
     reads = 1.0 if design.depths is None else float((design.depths.sum(1) / design.copies.sum(1).clip(1)).min())
-    return _Spectrum(pairs[0], pairs[1], loci, np.bincount(which[evidence], minlength=len(loci)), step, reads)
+    return _Spectrum(
+        snps.minor[first], total[first], loci, np.bincount(which[evidence], minlength=len(loci)), step, reads
+    )
 
 
 def _cliff(spectrum: _Spectrum, maf: float, count: int) -> tuple[float, int] | None:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs.data.sites import ABSENT, MISSING
 from jaxsfs.data.snps import KINDS, MAX_DEPTH, UNCALLED, Design, Individuals, Snps, require_kind, require_size
+from jaxsfs.data.upstream_filter import ENOUGH_LOCI
 from jaxsfs.io.chromosomes import chromosome_kind, chromosome_kinds
 from jaxsfs.io.diyabc.snps import Settings
 from jaxsfs.io.samples import label_key, read_popmap, sex_code, strangers_of
@@ -27,7 +28,6 @@ from jaxsfs.io.vcf_source import Vcf
 
 _NOT_A_SNP = "not a SNP with two alleles"
 _SPARE = 8  # loci kept in memory for each one asked for, at least
-_OPENING_LOCI, _OPENING_GENOTYPES = 20_000, 20_000_000  # enough to show a filter
 
 
 class _Loci(NamedTuple):
@@ -152,7 +152,7 @@ class VcfSnps:
         with suppress(InputError), closing(self._vcf.parsed(partial(whole._passing, Settings()))) as blocks:
             for loci, _, _ in blocks:
                 parts += [loci] if len(loci.lines) else []
-                if sum(len(part.lines) for part in parts) > min(_OPENING_LOCI, _OPENING_GENOTYPES / len(names)):
+                if sum(len(part.lines) for part in parts) > ENOUGH_LOCI:
                     break
         return whole._build(_Loci.join(parts)) if parts else None
 

@@ -49,6 +49,8 @@ def run(args: Namespace) -> Outcome:
         "estimated_scenario": analysis.estimates.scenario,
     }
     fields |= {name: check.fields for name, check in checks.items()} | {"settings": analysis.settings, "report": report}
-    lines = [*describe_project(project).lines, ""] if project.has_genotypes else []
+    data = describe_project(project)
+    fields["notes"] = data.fields.get("notes", [])
+    lines = [*data.lines, ""] if data.lines else []
     lines += [*choice.lines, "", *estimates.lines, "", *(check.lines[0] for check in checks.values())]
     return Outcome(fields, [*lines, f"The report is {report}"], analysis.warnings)
