@@ -61,7 +61,8 @@ def fit_keywords(args: Namespace) -> dict[str, Any]:
 def after_fit(outcome: Outcome, result: "jaxsfs.Fit", args: Namespace) -> Outcome:
     """The outcome of reading the data, followed by the fit."""
     fields = {name: getattr(result, name) for name in _FIELDS}
-    fields |= {"model": result.model.values, "aic": result.aic, "method": args.method, "seed": args.seed}
+    model = result.model.values | ({"theta": None} if result.origin.data.thinned else {})
+    fields |= {"model": model, "aic": result.aic, "method": args.method, "seed": args.seed}
     lines = [
         *(line for note in result.notes for line in (f"Note: {note}", "")),
         *table(estimate_rows(result)),

@@ -6,10 +6,23 @@ from typing import Any
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.output import Outcome
-from jaxsfs.cli.parsing import classes, whole_number
+from jaxsfs.cli.parsing import classes, number, whole_number
 from jaxsfs.report.fit_tables import data_lines
 
-_OPTIONS = ("folded", "outgroup", "popmap", "pop", "window", "spacing", "bed", "missing", "omit", "n", "progress")
+_OPTIONS: tuple[str, ...] = (
+    "folded",
+    "outgroup",
+    "popmap",
+    "pop",
+    "window",
+    "spacing",
+    "bed",
+    "missing",
+    "omit",
+    "n",
+    "progress",
+)
+_OPTIONS += ("mask", "total_length", "unthinned", "audit", "variable_only", "four_gamete")
 
 
 def add_input_options(parser: ArgumentParser) -> None:
@@ -19,7 +32,7 @@ def add_input_options(parser: ArgumentParser) -> None:
         "inputs",
         nargs="+",
         metavar="INPUT",
-        help="spectra table, FASTA alignment, VCF or BCF, tree sequence, ms output, haplotypes or one spectrum",
+        help="spectra table, alignment, VCF or BCF, tree sequence, ms output, haplotypes or one spectrum",
     )
     group.add_argument("--folded", action="store_true", help="count minor alleles, not derived ones")
     group.add_argument("--outgroup", metavar="NAME", help="the sequence or sample with the ancestral alleles")
@@ -28,6 +41,15 @@ def add_input_options(parser: ArgumentParser) -> None:
     group.add_argument("--window", type=whole_number, metavar="BP", help="cut into loci of this many bases")
     group.add_argument("--spacing", type=whole_number, metavar="BP", help="leave so many bases between windows")
     group.add_argument("--bed", metavar="FILE", help="cut into the loci that this BED file lists")
+    group.add_argument("--mask", metavar="BED", help="the stretches that were sequenced")
+    group.add_argument("--total-length", type=number, metavar="BP", help="their sum, if that is all that is known")
+    group.add_argument("--unthinned", type=whole_number, metavar="SNPS", help="how many there were before thinning")
+    group.add_argument(
+        "--no-audit",
+        dest="audit",
+        action="store_false",
+        help="do not look for inbreeding, filters, sex chromosomes, thinning, clusters and gaps",
+    )
     group.add_argument(
         "--missing",
         choices=["auto", "sites", "samples"],
@@ -45,7 +67,9 @@ def add_input_options(parser: ArgumentParser) -> None:
     linkage = group.add_mutually_exclusive_group()
     linkage.add_argument("--unlinked", action="store_true", help="every site has its own genealogy")
     linkage.add_argument("--linked", action="store_true", help="a file of one spectrum is one non-recombining locus")
-    group.add_argument("--n", type=whole_number, metavar="N", help="the sequences behind a spectrum in plain text")
+    group.add_argument(
+        "--n", type=whole_number, metavar="N", help="the sequences behind a spectrum, if its file does not say"
+    )
 
 
 def read_input(args: Namespace) -> "jaxsfs.Spectra | jaxsfs.Unlinked":
@@ -65,7 +89,11 @@ def read_loci(args: Namespace) -> "jaxsfs.Spectra":
 
 def input_paths(args: Namespace) -> list[str]:
     """Return every file that the command opens."""
-    return [path for path in (*args.inputs, args.popmap, args.bed, getattr(args, "demes", None)) if path is not None]
+    return [
+        path
+        for path in (*args.inputs, args.popmap, args.bed, args.mask, getattr(args, "demes", None))
+        if path is not None
+    ]
 
 
 def describe(data: "jaxsfs.Spectra | jaxsfs.Unlinked", verb: str = "Read") -> Outcome:
@@ -79,6 +107,10 @@ def describe(data: "jaxsfs.Spectra | jaxsfs.Unlinked", verb: str = "Read") -> Ou
         "n": [int(spectra.n.min()), int(spectra.n.max())],
         "folded_loci": int(spectra.folded.sum()),
         "unlinked": spectra is not data,
+        "callable_bases": spectra.callable_bases,
+        "length_source": "unknown" if spectra.lengths is None else spectra.length_source,
+        "thinned": spectra.thinned,
+        "ploidy": spectra.ploidy,
     }
     fields |= {
         k: getattr(spectra, k) for k in ("invariant_kept", "omitted", "dropped", "four_gamete_failures", "notes")
@@ -87,4 +119,4 @@ def describe(data: "jaxsfs.Spectra | jaxsfs.Unlinked", verb: str = "Read") -> Ou
 
 
 def _keywords(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in (*_OPTIONS, "variable_only", "four_gamete")}
+    return {name: getattr(args, name) for name in _OPTIONS}

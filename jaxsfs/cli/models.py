@@ -50,7 +50,9 @@ def add_model_options(
     group.add_argument("--rates", type=open_numbers, metavar="A2,A3,...", help="each epoch's rate of coalescence")
     group.add_argument("--demes", metavar="FILE", help="a Demes file")
     group.add_argument("--deme", metavar="NAME", help="its sampled deme, if it has several")
-    group.add_argument("--ploidy", type=whole_number, default=2, metavar="N", help="for real units (default: 2)")
+    group.add_argument(
+        "--ploidy", type=whole_number, metavar="N", help="for real units (default: as the data show, or 2)"
+    )
     if fitted:
         group.add_argument("--duration", type=number, metavar="X", help="fix a bottleneck's length, not its end")
         group.add_argument("--skyline", type=whole_number, nargs="?", const=6, metavar="STEPS", help="smoothed steps")
@@ -71,6 +73,13 @@ def model_keywords(args: Namespace) -> dict[str, Any]:
         if value is not None:
             form.parameters[name].kind.require(name, value)
     return {name: value for name, value in given.items() if value is not None}
+
+
+def for_data(keywords: dict[str, Any], args: Namespace, data: "jaxsfs.Spectra | jaxsfs.Unlinked") -> dict[str, Any]:
+    """The keywords with a Demes file's generations converted at the ploidy that the data show."""
+    if args.demes is None or args.ploidy is not None or data.ploidy is None:
+        return keywords
+    return keywords | {"history": jaxsfs.read_demes(args.demes, deme=args.deme, ploidy=data.ploidy)}
 
 
 def _history(args: Namespace) -> "jaxsfs.History | None":
@@ -101,5 +110,5 @@ def _history(args: Namespace) -> "jaxsfs.History | None":
     if skyline is not None:
         return jaxsfs.Skyline(skyline, 1.0 if smoothing is None else smoothing)
     if args.demes is not None:
-        return jaxsfs.read_demes(args.demes, deme=args.deme, ploidy=args.ploidy)
+        return jaxsfs.read_demes(args.demes, deme=args.deme, ploidy=2 if args.ploidy is None else args.ploidy)
     return args.rates and jaxsfs.EpochRates(args.rates)

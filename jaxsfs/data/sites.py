@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.data.gametes import failing_loci, fails_in_any_phase
+from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.subsample import best_subsample
 
 MISSING = -1
@@ -26,12 +27,16 @@ class Fate(IntEnum):
     MULTIALLELIC = 5
     MONOMORPHIC = 6
     UNPOLARISED = 7
+    UNMASKED = 8
+    NOT_AUTOSOMAL = 9
 
     @property
     def reason(self) -> str:
         """The key in ``Spectra.dropped``."""
         spelled = {
             "OUTSIDE": "outside the BED",
+            "UNMASKED": "outside the mask",
+            "NOT_AUTOSOMAL": "sex chromosome or organelle",
             "MULTIALLELIC": "multi-allelic",
             "UNPOLARISED": "no ancestral state",
         }
@@ -53,6 +58,10 @@ class Sites(NamedTuple):
         ``Fate.USED`` unless the file itself rules the site out.
     unphased
         Whether the order of some heterozygote's alleles is arbitrary.
+    substitution
+        Whether the record lists a change of bases, unlike an indel or an invariant site.
+    span
+        The bases that each stands for: many for a gVCF's block, and 0 if an earlier one covers it.
     """
 
     calls: NDArray[np.int8]
@@ -60,6 +69,8 @@ class Sites(NamedTuple):
     ancestral: NDArray[np.int8]
     fate: NDArray[np.uint8]
     unphased: NDArray[np.bool_]
+    substitution: NDArray[np.bool_]
+    span: NDArray[np.int64]
 
     def take(self, index: slice | NDArray[np.intp]) -> "Sites":
         """Select sites."""
@@ -68,7 +79,7 @@ class Sites(NamedTuple):
     @staticmethod
     def none(samples: int) -> "Sites":
         """No sites."""
-        kinds = (np.int64, np.int8, np.uint8, np.bool_)
+        kinds = (np.int64, np.int8, np.uint8, np.bool_, np.bool_, np.int64)
         return Sites._make([np.zeros((1, samples, 0), np.int8), *(np.zeros(0, kind) for kind in kinds)])
 
     @staticmethod
@@ -91,22 +102,32 @@ class Tally:
     Attributes
     ----------
     keys, n, listed, callable
-        For each locus with a site: its key, its sequences (0 if no site shows how many), its sites, and
-        those that are used or monomorphic.
+        For each locus with a site: its key, its sequences (0 if no site shows how many), the bases of its sites,
+        and of those that are used or monomorphic.
+    called
+        The bases of its sites with two calls or more.
+    variants, kept, blank
+        An estimate of its variable sites had every call been made, how many of those are callable, and the
+        substitutions with too few calls to tell.
     unsampled, failed
         Whether it has fewer than two sequences, and whether it fails the four-gamete test.
     site_keys, site_classes
         For each used site: its locus's key and its frequency class.
     fates
         Sites of each fate.
-    variable, incomplete, lost
-        Sites with two alleles among the calls, those of them with a missing call, and those ruled out.
+    variable, incomplete, typed
+        Sites with two alleles among the calls, those of them with a missing call, and the substitutions that are not
+        ``blank``.
     """
 
     keys: NDArray[np.int64]
     n: NDArray[np.int64]
     listed: NDArray[np.int64]
     callable: NDArray[np.int64]
+    called: NDArray[np.int64]
+    variants: NDArray[np.float64]
+    kept: NDArray[np.float64]
+    blank: NDArray[np.int64]
     unsampled: NDArray[np.bool_]
     failed: NDArray[np.bool_]
     site_keys: NDArray[np.int64]
@@ -114,12 +135,12 @@ class Tally:
     fates: NDArray[np.int64]
     variable: int
     incomplete: int
-    lost: int
+    typed: int
 
     @staticmethod
     def join(parts: Sequence["Tally"]) -> "Tally":
         """Combine the tallies of different loci."""
-        summed = ("fates", "variable", "incomplete", "lost")
+        summed = ("fates", "variable", "incomplete", "typed")
         columns = {name: [vars(part)[name] for part in parts] for name in vars(parts[0])}
         return Tally(**{k: sum(v) if k in summed else np.concatenate(v) for k, v in columns.items()})  # type: ignore[arg-type]
 
@@ -136,7 +157,13 @@ def consensus(calls: NDArray[np.int8]) -> NDArray[np.int8]:
 
 
 def tally(
-    sites: Sites, keys: NDArray[np.int64], *, polarise: bool, drop_samples: bool, bases: NDArray | None = None
+    sites: Sites,
+    keys: NDArray[np.int64],
+    *,
+    polarise: bool,
+    drop_samples: bool,
+    bases: NDArray | None = None,
+    rare: int = 0,
 ) -> Tally:
     """Classify the sites of whole loci.
 
@@ -152,6 +179,8 @@ def tally(
         Give each locus its ``best_subsample``, and leave out only the sites that are incomplete in that.
     bases
         Shape (sites,). The length of each site's locus, if its unlisted bases are known to be complete.
+    rare
+        Sites with no more minor alleles than this will be omitted, so they are not among the ``variants``.
     """
     ploidy, samples, _ = sites.calls.shape
     calls = sites.calls.reshape(ploidy * samples, len(keys))
@@ -165,17 +194,28 @@ def tally(
     def anywhere(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return np.logical_or.reduceat(flags, starts, axis=-1)
 
+    def summed(values: NDArray) -> NDArray:
+        return np.add.reduceat(values, starts, dtype=np.result_type(values, np.int64))
+
     lowest, highest = _allele_range(calls)
     variable = (lowest < highest) & (fate == Fate.USED)
+    span, substitution, gapped = sites.span, sites.substitution, calls.min(initial=0) < 0
+    called = (calls >= 0).sum(0, dtype=np.int16) if gapped else np.full(len(keys), len(calls), np.int16)
+    variants = (lowest < highest) & substitution
+    if rare:
+        high = (calls == highest).sum(0, dtype=np.int16)
+        variants &= np.minimum(high, called - high) > rare
+    weights = variants * (_inverse_chances(called, len(calls), rare) if gapped else 1.0)
     incomplete = np.zeros(len(keys), bool)
     sampled = np.ones((len(calls), len(starts)), bool)
-    if calls.min(initial=0) < 0:
+    if gapped:
         sampled = ~anywhere(calls == ABSENT) | anywhere(calls >= 0)
         lacks = ((calls < 0) & sampled.take(locus, 1)).reshape(sites.calls.shape).any(0)
         incomplete = lacks.any(0)
         if drop_samples:
             # Whole samples go: one allele of an unphased genotype is not a random one.
             copies, usable = sampled.reshape(ploidy, samples, -1).sum(0), fate == Fate.USED
+            usable = usable * span if span.max() > 1 else usable
             unlisted = 0 if bases is None else bases[starts] - np.diff(starts, append=len(keys))
             kept = best_subsample(lacks, usable, starts, copies, unlisted)
             sampled &= np.tile(kept, (ploidy, 1))
@@ -198,12 +238,15 @@ def tally(
 
     used = np.flatnonzero(fate == Fate.USED)
     is_callable = (fate == Fate.USED) | (fate == Fate.MONOMORPHIC)
-    callable_sites = np.bincount(locus[is_callable], minlength=len(starts))
     return Tally(
         keys=keys[starts],
-        n=np.where(callable_sites > 0, n, 0),
-        listed=np.diff(starts, append=len(keys)),
-        callable=callable_sites,
+        n=np.where(anywhere(is_callable), n, 0),
+        listed=summed(span),
+        callable=summed(span * is_callable),
+        called=summed(span * (called > 1)),
+        variants=summed(weights),
+        kept=summed(weights * is_callable),
+        blank=summed(substitution & (called < 2)),
         unsampled=n < 2,
         failed=_four_gamete_failures(carries.take(used, 1), locus[used], sampled, sites.unphased[used], ploidy),
         site_keys=keys[used],
@@ -211,8 +254,14 @@ def tally(
         fates=np.bincount(fate, minlength=len(Fate)),
         variable=int(variable.sum()),
         incomplete=int((variable & incomplete).sum()),
-        lost=int((variable & ~is_callable).sum()),
+        typed=int((substitution & (called > 1)).sum()),
     )
+
+
+def _inverse_chances(called: NDArray[np.int16], copies: int, rare: int) -> NDArray[np.float64]:
+    """A site that varies among few calls stands for others, whose minor alleles were all among the missing ones."""
+    branches = np.maximum(harmonic(np.maximum(np.arange(copies + 1) - rare, 0)) - harmonic(rare + 1), 1e-9)
+    return (branches[-1] / branches)[called]
 
 
 def _allele_range(calls: NDArray[np.int8]) -> tuple[NDArray[np.int8], NDArray[np.int8]]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,8 @@ MAX_SITES_PER_LOCUS = 100_000
 MAX_LOCI = 2_000_000
 MAX_LENGTH = 1e15
 MAX_COUNTS = 250_000_000  # loci times classes: 1 GB
+
+LengthSource = Literal["stated", "inferred", "total", "unknown"]  # from the surest to the least sure
 
 
 def require_size(loci: int, classes: int, source: str) -> None:
@@ -65,7 +67,9 @@ class Spectra:
     thinned
         Whether the number of sites at a locus was chosen, as in one SNP a locus, so that it says nothing of θ.
     length_source
-        Whether the ``lengths`` were "stated" by the input or the user, or "inferred" from where the sites lie.
+        The ``lengths`` were "stated" by the input or the user, or "inferred" from where the sites lie. "total" says
+        that they are shares of a stated total, which includes the invariant loci that are absent. "unknown" says
+        that there are none although the loci may differ in length.
     """
 
     counts: NDArray[np.int32]
@@ -80,7 +84,7 @@ class Spectra:
     omitted: tuple[int, ...] = ()
     ploidy: int | None = None
     thinned: bool = False
-    length_source: Literal["stated", "inferred"] = "stated"
+    length_source: LengthSource = "stated"
 
     @classmethod
     def from_counts(
@@ -200,7 +204,7 @@ class Spectra:
             parts[0].omitted,
             ploidies.pop() if ploidies else None,
             any(part.thinned for part in parts),
-            "inferred" if any(part.length_source == "inferred" for part in parts) else "stated",
+            max((part.length_source for part in parts), key=get_args(LengthSource).index),
         )
 
     def fold(self) -> "Spectra":
@@ -228,7 +232,12 @@ class Spectra:
         if not wanted.any():
             raise InputError("no site is left once those classes are omitted")
         spectra = replace(self, counts=counts, omitted=omitted, dropped=dict(dropped))
-        return spectra if wanted.all() else spectra[wanted]
+        if wanted.all():
+            return spectra
+        spectra = spectra[wanted]
+        if self.length_source == "total" and self.lengths is not None:  # it includes loci that are now invariant
+            spectra = replace(spectra, lengths=self.lengths[wanted] * self.lengths.sum() / self.lengths[wanted].sum())
+        return spectra
 
     def variable(self) -> "Spectra":
         """The loci with a site, marked so that their likelihood is conditional on that."""
@@ -270,6 +279,12 @@ class Spectra:
     def sites(self) -> int:
         """Variable sites over all loci."""
         return int(self.counts.sum(dtype=np.int64))
+
+    @property
+    def callable_bases(self) -> float | None:
+        """The bases behind all the sites, or None if that is unknown."""
+        known = self.lengths is not None and (self.invariant_kept or self.length_source == "total")
+        return float(self.lengths.sum()) if known else None  # type: ignore[union-attr]
 
     @property
     def theta_scales(self) -> NDArray[np.float64]:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError, require_count
-from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
+from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, LengthSource, Spectra
 
 MAX_SITES = 1e12
+_SHARED = ("omitted", "dropped", "notes", "ploidy", "thinned", "length_source")  # fields, with ``Spectra``
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Unlinked:
         As in ``Spectra``.
     length
         The callable bases, if known.
+    ploidy, thinned, length_source
+        As in ``Spectra``.
     """
 
     counts: NDArray[np.float64]
@@ -32,6 +35,9 @@ class Unlinked:
     dropped: Mapping[str, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
     length: float | None = None
+    ploidy: int | None = None
+    thinned: bool = False
+    length_source: LengthSource = "stated"
 
     @classmethod
     def from_counts(cls, counts: ArrayLike, *, n: int | None = None, folded: bool = False) -> "Unlinked":
@@ -55,8 +61,8 @@ class Unlinked:
                 "loci of different sizes or folding do not add up to one spectrum; use --likelihood composite"
             )
         counts = spectra.counts[:, : spectra.n[0] - 1].sum(axis=0, dtype=float)
-        bases = float(spectra.lengths.sum()) if spectra.lengths is not None and spectra.invariant_kept else None
-        return cls(counts, bool(spectra.folded[0]), spectra.omitted, spectra.dropped, spectra.notes, bases)
+        shared = {name: getattr(spectra, name) for name in _SHARED}
+        return cls(counts, bool(spectra.folded[0]), length=spectra.callable_bases, **shared)
 
     @property
     def n(self) -> int:
@@ -77,7 +83,7 @@ class Unlinked:
         """In the layout of spectra, for the code that both share. Its likelihood is not that of a locus."""
         n, folded, counts = np.array([self.n]), np.array([self.folded]), self.counts[None]
         lengths = None if self.length is None else np.array([self.length])
-        return Spectra(counts, n, folded, ["all"], lengths, True, self.dropped, (), self.notes, self.omitted)  # type: ignore[arg-type]
+        return Spectra(counts, n, folded, ["all"], lengths, **{name: getattr(self, name) for name in _SHARED})
 
     def _after(self, row: Spectra) -> "Unlinked":
         return replace(self, counts=row.counts[0], folded=bool(row.folded[0]), omitted=row.omitted, dropped=row.dropped)

@@ -110,7 +110,7 @@ def ratio_test(fit: Fit, *, seed: Seed = 0, **null: float) -> RatioTest:
 
 
 def _same(a: Spectra, b: Spectra) -> bool:
-    fields = ("counts", "n", "folded", "theta_scales", "omitted", "invariant_kept")
+    fields = ("counts", "n", "folded", "theta_scales", "omitted", "invariant_kept", "thinned")
     return all(np.array_equal(getattr(a, name), getattr(b, name)) for name in fields)
 
 

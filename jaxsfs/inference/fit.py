@@ -1,11 +1,13 @@
 """Maximum-likelihood estimates with intervals."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
+from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.doubts import composite_doubts, data_doubts, require_oriented
 from jaxsfs.inference.fitted import Fit, Origin
@@ -17,6 +19,7 @@ from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import outline
 
 METHODS = ("gradient", "de")
+_SHORT_TAGS, _LONG_LOCI = 1e-3, 1e6
 
 
 def fit(
@@ -74,6 +77,19 @@ def fit(
     if not rows.counts.any():
         raise InputError("there is no usable site, so nothing to fit")
     composite, notes = choose_likelihood(spectra, likelihood)
+    if rows.thinned:
+        # θ still says how often a locus had several sites to choose from: seldom for one SNP a tag, always for ms's -s.
+        space = (
+            space.fixing({"theta": theta or (_SHORT_TAGS if rows.sites <= len(rows) else _LONG_LOCI)})
+            if "theta" in space.axes
+            else space
+        )
+        notes = [
+            *notes,
+            "θ is withheld, as thinned SNPs say nothing of it. The likelihood is that of their frequencies.",
+        ]
+    if composite and isinstance(spectra, Spectra) and spectra.length_source == "total":
+        spectra = replace(spectra, invariant_kept=True)  # their bases are in the lengths, which is all that it needs
     return fit_in(Origin(spectra, space, composite, method, precision), notes)
 
 

@@ -23,6 +23,10 @@ def choose_likelihood(data: Data, asked: str) -> tuple[bool, list[str]]:
         if asked == "full":
             raise InputError("a spectrum of unlinked sites has no full likelihood; read it as one locus if it is one")
         return True, []
+    if data.thinned and asked != "full":
+        return True, []
+    if asked == "auto" and data.length_source == "total":
+        return True, ["Only the total length is known, not each locus's, so this fit uses the composite likelihood."]
     if asked != "auto" or len(data) < 2 * LEAST_BLOCKS:
         return asked == "composite", []
     failures, able = len(data.four_gamete_failures), np.count_nonzero(data.counts[:, 1:].sum(axis=1) > 1)
@@ -30,6 +34,8 @@ def choose_likelihood(data: Data, asked: str) -> tuple[bool, list[str]]:
         cause = f"{failures:,} of {len(data):,} loci fail the four-gamete test, which biases the full likelihood"
     elif (correlation := neighbour_correlation(data)) > 0:
         cause = f"Neighbouring windows are linked (their diversity has a correlation of {correlation:.2f})"
+    elif data.length_source == "unknown":
+        cause = "The loci may differ in length, which the full likelihood would take for a sign of their history"
     else:
         return False, []
     return True, [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxsfs._runtime.seeds import Seed
-from jaxsfs.data.unlinked import Data, Unlinked
+from jaxsfs.data.unlinked import Data, Unlinked, rows_of
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.results import Loglik
 from jaxsfs.likelihood.expected import Field
@@ -54,9 +54,10 @@ def loglik(
         Whether to show a bar on standard error.
     """
     model = Model(theta, growth, beta, history, theta_shape, misorientation, beta_spread, epoch_betas)
-    if isinstance(spectra, Unlinked):
-        value = Field(spectra.as_row()).logliks(model.form, model.values)
-        return Loglik(model, value.item(), 0.0, value, np.zeros(1), np.full(1, np.inf), np.zeros(1, np.int64))
+    if isinstance(spectra, Unlinked) or spectra.thinned:
+        values = Field(rows_of(spectra)).logliks(model.form, model.values)
+        none = np.zeros(len(values))
+        return Loglik(model, float(values.sum()), 0.0, values, none, none + np.inf, none.astype(np.int64))
     estimator = estimator_for(spectra, model, Precision(sampler, particles, error, seed, progress), passes=0)
     estimate = estimator.at(model)
     variance, drawn = (

@@ -57,8 +57,8 @@ def scan(
     axes, places, grid = _grid(theta, growth, beta)
     base = Model(*_corner(grid), history, theta_shape, misorientation, beta_spread, epoch_betas)
     precision = Precision(sampler, particles, error, seed, progress)
-    if isinstance(spectra, Unlinked) and not shards:
-        loglik, se = _poisson_surface(Field(spectra.as_row()), grid, base), np.zeros(grid.shape)
+    if (isinstance(spectra, Unlinked) or spectra.thinned) and not shards:
+        loglik, se = _poisson_surface(Field(rows_of(spectra)), grid, base), np.zeros(grid.shape)
         best, warnings = highest(loglik), []
     else:
         passes = _Passes(spectra, base, precision, grid)
@@ -95,6 +95,9 @@ def _corner(grid: Grid) -> tuple[float, float, float]:
 def _poisson_surface(field: Field, grid: Grid, base: Model) -> NDArray:
     """Expected counts are in proportion to θ, so each growth and β is computed once."""
     loglik, sites = np.empty(grid.shape), field.spectra.counts.sum()
+    if field.spectra.thinned:
+        models = (grid.model(place, base) for place in np.ndindex(grid.shape))
+        return np.reshape([field.logliks(model.form, model.values).sum() for model in models], grid.shape)
     for j, k in np.ndindex(grid.shape[1:]):
         model = grid.model((0, j, k), base)
         ratios, expected = grid.theta[:, j] / model.theta, field.means(model.form, model.values).sum()

@@ -79,7 +79,7 @@ def search_composite(origin: Origin, intervals: bool) -> Findings:
     if starts and not field.spectra.invariant_kept:
         # Fixed after a first fit, so that how loci differ, which recombination changes, does not steer the history.
         field.match_lengths(space.form, space.values(starts[0]))
-    findings = _search_smooth(terrain, starts, intervals)
+    findings = _search_smooth(terrain, starts, intervals and bool(space.axes))
     return findings._replace(loglik=float(field.logliks(space.form, space.values(terrain.peak)).sum()))
 
 

@@ -11,6 +11,8 @@ from jaxsfs.models import kinds
 from jaxsfs.models.families import Values, Written
 from jaxsfs.models.histories import MAX_PLOIDY
 
+_SAME_LENGTH = 0.01
+
 
 class Measure(NamedTuple):
     """An estimate with its 95% interval, which takes the mutation rate as known."""
@@ -30,30 +32,77 @@ class Units:
     mutation_rate
         Per base and generation.
     ploidy
-        Copies of a locus in an individual: 1 for mitochondria, where sizes then count females.
+        Copies of a locus in an individual: 1 for mitochondria, where sizes then count females. The default is what
+        the data show, or 2.
     generation_time
         In years, if times are wanted in years too.
     length
-        The bases in a locus, or behind an unlinked spectrum. The default is the loci's mean length.
+        The bases in a locus, or behind an unlinked spectrum. The default is the loci's mean length, and one
+        that the data state cannot be overridden.
     """
 
     mutation_rate: float
-    ploidy: int = 2
+    ploidy: int | None = None
     generation_time: float | None = None
     length: float | None = None
 
     def __post_init__(self) -> None:
-        require_count("ploidy", self.ploidy, 1, MAX_PLOIDY)
+        if self.ploidy is not None:
+            require_count("ploidy", self.ploidy, 1, MAX_PLOIDY)
         for name in ("mutation_rate", "generation_time", "length"):
             if (value := getattr(self, name)) is not None and not 1e-20 < value < 1e20:
                 raise InputError(f"{name} must be positive, not {value:g}")
 
+    def ploidy_of(self, data: Data) -> int:
+        return self.ploidy or data.ploidy or 2
+
+    def withheld(self, data: Data) -> str | None:
+        """Why a fit of these data has no real units, and what would give them. None if it has."""
+        rows = rows_of(data)
+        if rows.thinned:
+            cause = (
+                "thinned SNPs do not show how many there were. Pass --total-length with --unthinned, or read all SNPs"
+            )
+        elif self.length is not None or (rows.lengths is not None and rows.length_source != "total"):
+            return None
+        elif rows.lengths is None:
+            mask = "--mask with the stretches that were sequenced, " * (rows.length_source == "unknown")
+            options = f"{mask}--total-length with all the bases, or --length with those of a locus"
+            cause = f"the callable length is unknown. Pass {options if rows is data else 'it with --total-length'}"
+        elif rows.invariant_kept:
+            return None
+        else:
+            cause = "the full likelihood cannot use a total length. Pass --likelihood composite, or --mask"
+        return f"Real units are withheld, as {cause}."
+
+    def require_agreement(self, data: Data) -> None:
+        """Refuse a length that contradicts one which the data state."""
+        rows = rows_of(data)
+        if self.length is None or rows.lengths is None or rows.length_source == "inferred":
+            return
+        if abs(self.length / (stated := rows.lengths.mean()) - 1) > _SAME_LENGTH or rows.length_source == "total":
+            raise InputError(
+                f"--length is {self.length:,.0f}, but the data state {rows.lengths.sum():,.0f} callable bases in all"
+                f" ({stated:,.0f} a locus); leave it out"
+            )
+
+    def notes(self, data: Data) -> list[str]:
+        """What the conversion takes for granted."""
+        notes, rows, ploidy = [], rows_of(data), self.ploidy_of(data)
+        if self.ploidy is None and data.ploidy != 2:
+            cause = "as the data show" if data.ploidy else "as the data do not show it"
+            cause = "as each sample is one copy" if ploidy == 1 else cause
+            notes.append(f"Sizes are for a ploidy of {ploidy}, {cause}; --ploidy sets another.")
+        if self.length is not None and rows.lengths is not None and rows.length_source == "inferred":
+            notes.append(f"--length replaces the {rows.lengths.mean():,.0f} bases a locus that the positions suggest.")
+        return notes
+
     def locus_rate(self, data: Data) -> float:
         """Mutations in a locus of mean length in one generation."""
-        lengths = rows_of(data).lengths
-        if self.length is None and lengths is None:
-            raise InputError("the data do not say how many bases a locus has; give --length (length= in Python)")
-        return self.mutation_rate * (self.length or float(lengths.mean()))  # type: ignore[union-attr]
+        self.require_agreement(data)
+        if cause := self.withheld(data):
+            raise InputError(f"{cause} The readers take the same options in Python.")
+        return self.mutation_rate * (self.length or float(rows_of(data).lengths.mean()))  # type: ignore[union-attr]
 
     def generations(self, data: Data, theta: float) -> float:
         """In one unit of coalescent time: ploidy × N₀."""
@@ -62,7 +111,7 @@ class Units:
 
 def in_units(fit: Fit, units: Units) -> dict[str, Measure]:
     """N₀ and the history's sizes, times and growth rates. Each interval is a profile of its own."""
-    family, rate = fit.model.form.family, units.locus_rate(fit.origin.data)
+    family, rate, ploidy = fit.model.form.family, units.locus_rate(fit.origin.data), units.ploidy_of(fit.origin.data)
 
     def measure(of: Callable[[Values], float], power: int, factor: float, unit: str) -> Measure:
         def quantity(values: Values) -> float:
@@ -70,9 +119,9 @@ def in_units(fit: Fit, units: Units) -> dict[str, Measure]:
 
         return Measure(quantity(fit.model.values), *fit.interval(quantity), unit)
 
-    found = {"N0": measure(lambda _: 1.0, 1, 1 / units.ploidy, "individuals")}
+    found = {"N0": measure(lambda _: 1.0, 1, 1 / ploidy, "individuals")}
     meanings = {
-        kinds.SIZE: (1, 1 / units.ploidy, "individuals"),
+        kinds.SIZE: (1, 1 / ploidy, "individuals"),
         kinds.TIME: (1, 1, "generations"),
         kinds.GROWTH: (-1, 1, "per generation"),
         kinds.SIGNED: (-1, 1, "per generation"),

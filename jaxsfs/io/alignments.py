@@ -63,10 +63,12 @@ class _Counted(NamedTuple):
 def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
     """Read each file as the contig that its name, less the extension, gives."""
     contigs = [stem(path) for path in paths]
-    if bed := options.bed:
+    if bed := options.bed or options.mask:
         if len(paths) == len(bed.contigs) == 1:
             contigs = list(bed.contigs)
-        if unknown := sorted(bed.contigs.keys() - contigs):
+        # A mask may cover more than the files do.
+        unknown = sorted(bed.contigs.keys() - contigs)
+        if unknown and (options.bed or len(unknown) == len(bed.contigs)):
             raise InputError(f"{bed.path} names {some(unknown)}, but the alignments are {some(contigs)}")
     if options.selection.outgroup is None and not options.folded:
         options.notes.append("No outgroup gives the ancestral state, so the spectra are folded.")
@@ -102,7 +104,7 @@ def read_alignments(paths: list[Path], options: Options) -> list[Spectra]:
         f"{variable:,} of {evidence.columns:,} columns vary, so the alignment holds only SNPs, and does not show how"
         " many bases were sequenced."
     )
-    return [replace(part, lengths=None) for part in spectra]
+    return [replace(part, lengths=None, length_source="unknown") for part in spectra]
 
 
 def _load(path: Path, options: Options) -> _Alignment:
@@ -142,9 +144,13 @@ def _count(alignment: _Alignment, contig: str, copies: Copies, options: Options,
     loci, origin = _cut(path, contig, alignment.length, options)
     locate = loci.locator()
     locus = locate(origin + columns)
-    columns, keys = columns[locus >= 0], loci.starts[locus[locus >= 0]]
+    wanted, lengths, widths = locus >= 0, loci.ends - loci.starts, np.sum(loci.ends - loci.starts)
+    if options.mask:
+        wanted &= options.mask.blocks.holds(origin + columns)
+        lengths = options.mask.blocks.bases_in(loci.starts, loci.ends)
+    columns, keys = columns[wanted], loci.starts[locus[wanted]]
 
-    step, lengths = _CELLS_AT_ONCE // n, loci.ends - loci.starts
+    step = _CELLS_AT_ONCE // n
     cuts = np.unique(np.searchsorted(keys, keys[step::step]))
     parts = []
     for run, run_keys in zip(np.split(columns, cuts), np.split(keys, cuts), strict=True):
@@ -157,13 +163,14 @@ def _count(alignment: _Alignment, contig: str, copies: Copies, options: Options,
         states = calls[0, 0] if ancestral is None else ancestral[run]
         # Invariant columns without an ancestral state must go too, or θ per base would be too low.
         fate = np.where(polarise & (states == MISSING), Fate.UNPOLARISED, Fate.USED).astype(np.uint8)
-        sites = Sites(calls, run, states, fate, (calls[0] != calls[-1]).any(0))
+        ones = np.ones(len(run), np.int64)
+        sites = Sites(calls, run, states, fate, (calls[0] != calls[-1]).any(0), ones > 0, ones)
         parts.append(
             tally(sites, run_keys, polarise=polarise, drop_samples=drop_samples, bases=lengths[locate(run_keys)])
         )
     total = Tally.join(parts)
 
-    total.fates[Fate.OUTSIDE] = alignment.length - lengths.sum()
+    total.fates[[Fate.OUTSIDE, Fate.UNMASKED]] = alignment.length - widths, widths - lengths.sum()
     total.fates[Fate.MONOMORPHIC] = 0
     lengths[locate(total.keys)] -= total.listed - total.callable
     spectra = assemble(path, loci, total, n=np.full(len(lengths), n), lengths=lengths, folded=not polarise)
@@ -183,11 +190,14 @@ def _costly_sequence(alignment: _Alignment) -> str | None:
 
 def _cut(path: Path, contig: str, length: int, options: Options) -> tuple[Loci, int]:
     """The alignment's loci, and the coordinate of its first column."""
-    if bed := options.bed:
-        number = bed.contigs.get(contig, len(bed.contigs))
-        require_within(bed, np.where(np.arange(len(bed.contigs)) == number, length, 0), path)
-        return bed.loci.select(bed.loci.starts >> CONTIG_SHIFT == number), number << CONTIG_SHIFT
-    starts, ends = np.array([0]), np.array([length])
+    numbers = regions.contigs if (regions := options.mask or options.bed) else {}
+    number = numbers.get(contig, len(numbers))
+    origin = number << CONTIG_SHIFT
+    for bed in filter(None, (options.bed, options.mask)):
+        require_within(bed, np.where(np.arange(len(numbers)) == number, length, 0), path)
+    if options.bed:
+        return options.bed.loci.select(options.bed.loci.starts >> CONTIG_SHIFT == number), origin
+    starts, ends = np.array([origin]), np.array([origin + length])
     if options.window:
-        return windows(starts, ends, options.window, options.spacing, [contig], str(path)), 0
-    return Loci(starts, ends, [contig]), 0
+        return windows(starts, ends, options.window, options.spacing, [contig] * (number + 1), str(path)), origin
+    return Loci(starts, ends, [contig]), origin

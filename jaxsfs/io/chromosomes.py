@@ -25,9 +25,14 @@ def chromosome_kind(name: str) -> str:
     return str(match.lastgroup) if match else "A"
 
 
+def numbers_in_roman(names: list[str]) -> bool:
+    """Beside IX or XI, as in yeast, X is the numeral for ten."""
+    return any(_ROMAN.fullmatch(name.casefold()) for name in names)
+
+
 def chromosome_kinds(names: list[str]) -> list[str]:
-    """The kind of each contig of one genome. Beside IX or XI, as in yeast, X is the numeral for ten."""
+    """The kind of each contig of one genome."""
     kinds = list(map(chromosome_kind, names))
-    if "X" in kinds and any(_ROMAN.fullmatch(name.casefold()) for name in names):
+    if "X" in kinds and numbers_in_roman(names):
         return ["A" if kind == "X" else kind for kind in kinds]
     return kinds

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
+from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE
 from jaxsfs.data.unlinked import Unlinked
 from jaxsfs.io.samples import label_key
@@ -88,7 +89,7 @@ def one_population(joint: Joint, request: Request) -> Unlinked:
 def holds_invariant_sites(counts: NDArray[np.float64]) -> bool:
     """Whether classes 0 to n add up to all the bases that were sequenced, and are no proportions."""
     variable, bases = counts[1:-1].sum(), counts.sum()
-    tree_length = np.sum(1 / np.arange(1, len(counts) - 1))
+    tree_length = harmonic(len(counts) - 1)
     return bool(bases > 2 and variable <= bases * min(_MOST_VARIABLE_SHARE, _MOST_THETA_PER_BASE * tree_length))
 
 

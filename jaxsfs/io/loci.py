@@ -15,11 +15,12 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.sites import Fate, Tally
 from jaxsfs.data.spectra import MAX_SITES_PER_LOCUS, Spectra, require_size
 from jaxsfs.io.samples import Selection
+from jaxsfs.io.stretches import Stretches
 
 CONTIG_SHIFT = 36
 MAX_POSITION = (1 << CONTIG_SHIFT) - 1
 MAX_CALLS_PER_LOCUS = 250_000_000
-_FEW_SITES = 100
+_FEW_SITES = 20
 
 Missing = Literal["auto", "sites", "samples"]
 
@@ -48,13 +49,17 @@ class Loci(NamedTuple):
 
 
 class Bed(NamedTuple):
-    """A BED file's intervals, with its contigs numbered from 0 and the line of each interval."""
+    """A BED file's intervals, with its contigs' numbers and the line of each interval.
+
+    ``blocks`` are the bases that they cover, which in BED12 are only those of each one's blocks.
+    """
 
     path: Path
     contigs: dict[str, int]
     loci: Loci
-    lines: list[int]
+    lines: Sequence[int]
     notes: list[str]
+    blocks: Stretches
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Options:
     window: int | None
     spacing: int
     bed: Bed | None
+    mask: Bed | None = None
+    total_length: float | None = None
+    unthinned: int | None = None
+    omitted: tuple[int, ...] = ()
+    audit: bool = True
     missing: Missing = "auto"
     progress: bool = False
     notes: list[str] = field(default_factory=list)
@@ -74,12 +84,16 @@ class Options:
 def windows(
     starts: NDArray[np.int64], ends: NDArray[np.int64], size: int, gap: int, contigs: Sequence[str], source: str
 ) -> Loci:
-    """Cut stretches into windows ``gap`` apart, named by one-based inclusive positions. The last may be short."""
+    """Cut stretches into windows ``gap`` apart. The last may be short."""
     numbers = -((starts - ends) // (size + gap))
     require_size(int(numbers.sum()), 1, f"{source} in windows of {size:,} bases")
     stretch = np.repeat(np.arange(len(starts)), numbers)
     first = starts[stretch] + (size + gap) * (np.arange(len(stretch)) - (np.cumsum(numbers) - numbers)[stretch])
-    last = np.minimum(first + size, ends[stretch])
+    return named(first, np.minimum(first + size, ends[stretch]), contigs)
+
+
+def named(first: NDArray[np.int64], last: NDArray[np.int64], contigs: Sequence[str]) -> Loci:
+    """Stretches as loci, named by one-based inclusive positions."""
     names = [
         f"{contigs[a >> CONTIG_SHIFT]}:{(a & MAX_POSITION) + 1}-{b & MAX_POSITION}"
         for a, b in zip(first.tolist(), last.tolist(), strict=True)
@@ -99,7 +113,7 @@ def with_missing_rule[Result](
     variable = sum(tally.variable for tally in tallies(result))
     incomplete = sum(tally.incomplete for tally in tallies(result))
     by_sample = options.missing == "samples"
-    if options.missing == "auto" and incomplete > max(variable / 2, _FEW_SITES):
+    if options.missing == "auto" and incomplete > variable / 2 and (incomplete > _FEW_SITES or not used(result)):
         other = read(True)
         if by_sample := used(other) > used(result):
             result = other
@@ -109,6 +123,14 @@ def with_missing_rule[Result](
             " sub-sample and the sites that are complete in it, chosen by the missing calls alone; n varies."
         )
     return result
+
+
+def sequences_of(rows: NDArray[np.int64], tally: Tally, otherwise: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each locus's n, or 0 if it has no two sequences. ``rows`` are the loci of the tally's keys."""
+    n = otherwise.copy()
+    n[rows[tally.n > 0]] = tally.n[tally.n > 0]
+    n[rows[tally.unsampled]] = 0
+    return n
 
 
 def assemble(
@@ -124,8 +146,7 @@ def assemble(
     """Add sites up. Each key is a coordinate in its locus; ``n`` serves loci whose sites do not tell."""
     locate = loci.locator()
     rows, site_rows = locate(tally.keys), locate(tally.site_keys)
-    n = n.copy()
-    n[rows[tally.n > 0]] = tally.n[tally.n > 0]
+    n = sequences_of(rows, tally, n)
     sites = np.bincount(site_rows, minlength=len(n))
     if sites.max(initial=0) > MAX_SITES_PER_LOCUS:
         raise InputError(
@@ -133,7 +154,6 @@ def assemble(
             f" limit of {MAX_SITES_PER_LOCUS:,}; cut it smaller with --window or --bed"
         )
     usable = (n >= 2) if lengths is None else (n >= 2) & (lengths > 0)
-    usable[rows[tally.unsampled]] = False
     notes = []
     if invariant_kept and not usable.all():
         notes.append(f"Left out {(~usable).sum():,} loci of {path} with no callable base or fewer than 2 sequences.")

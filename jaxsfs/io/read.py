@@ -10,13 +10,15 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
+from jaxsfs.data.omission import checked_classes
 from jaxsfs.data.sites import Fate
-from jaxsfs.data.spectra import Spectra
+from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
 from jaxsfs.io.alignments import read_alignments
-from jaxsfs.io.bed import read_bed
+from jaxsfs.io.bed import read_bed, read_mask
 from jaxsfs.io.combine import combine, common_format
 from jaxsfs.io.formats import Format
+from jaxsfs.io.lengths import require_length, with_total_length
 from jaxsfs.io.loci import MAX_POSITION, Missing, Options
 from jaxsfs.io.readers import SEQUENCES, SINGLE, check_n_and_pop, read_loci, read_single, refuse_options
 from jaxsfs.io.samples import Selection
@@ -38,7 +40,11 @@ def read_spectra(
     window: int | None = None,
     spacing: int | None = None,
     bed: PathLike | None = None,
+    mask: PathLike | None = None,
+    total_length: float | None = None,
+    unthinned: int | None = None,
     missing: Missing = "auto",
+    audit: bool = True,
     omit: int | Iterable[int] = (),
     variable_only: bool = False,
     four_gamete: str = "keep",
@@ -46,7 +52,7 @@ def read_spectra(
     n: int | None = None,
     progress: bool = False,
 ) -> Spectra:
-    """Read spectra tables, ms output, FASTA alignments, VCFs or BCFs, tree sequences or tables of haplotypes.
+    """Read spectra tables, ms output, alignments, VCFs or BCFs, tree sequences or tables of haplotypes.
 
     Parameters
     ----------
@@ -62,9 +68,15 @@ def read_spectra(
         Cut loci of this many bases, and leave so many out between them.
     bed
         Cut one locus for each interval of this file.
+    mask, total_length
+        What was sequenced: a BED file of the stretches, or the sum of their bases if only that is known.
+    unthinned
+        With ``total_length``, for a VCF whose SNPs were thinned: how many there were before.
     missing
         For a missing call, drop the site (``"sites"``), or give each locus a complete sub-sample (``"samples"``).
         ``"auto"`` drops sites unless that loses most of them.
+    audit
+        Look for inbreeding, filtered rare alleles, sex chromosomes, thinning, tags and gaps, and allow for them.
     omit
         Classes to leave out, as in ``Spectra.omit``.
     variable_only
@@ -91,26 +103,33 @@ def read_spectra(
     if four_gamete not in FOUR_GAMETE:
         raise InputError(f"--four-gamete must be {' or '.join(FOUR_GAMETE)}, not {four_gamete!r}")
     check_n_and_pop(paths[0], kind, n, pop)
+    require_length(total_length)
+    if unthinned is not None and (total_length is None or kind is not Format.VCF):
+        raise InputError("--unthinned applies to a VCF, and needs --total-length")
+    unthinned = None if unthinned is None else require_count("unthinned", unthinned, 1, MAX_POSITION)
+    omit = checked_classes(omit, (), MAX_SAMPLE_SIZE)
     if kind in SEQUENCES:
-        options = _options(kind, folded, Selection(outgroup, popmap and Path(popmap), pop), window, spacing, bed)  # type: ignore[arg-type]
+        selection = Selection(outgroup, None if popmap is None else Path(popmap), pop)
+        options = _options(kind, folded, selection, window, spacing, bed, mask)
         if missing not in get_args(Missing):
             raise InputError(f"--missing must be auto, sites or samples, not {missing!r}")
+        options = replace(options, total_length=total_length, unthinned=unthinned, omitted=omit, audit=audit)
         options = replace(options, missing=missing, progress=progress, notes=notes)
-        notes += options.bed.notes if options.bed else []
+        notes += [note for own in (options.bed, options.mask) if own for note in own.notes]
         if kind is Format.ALIGNMENT:
             parts = read_alignments(paths, options)
         else:
             parts = read_vcfs(paths, options, TreeFile if kind is Format.TREES else VcfFile)
     else:
         given = {"outgroup": outgroup, "popmap": popmap, "window": window, "spacing": spacing, "bed": bed}
-        given |= {"missing": None if missing == "auto" else missing}
+        given |= {"mask": mask, "missing": None if missing == "auto" else missing}
         refuse_options(given, "alignments and VCFs", paths[0], kind)
         parts = [read_loci(path, kind, n=n, pop=pop, folded=folded, linked=linked, progress=progress) for path in paths]
 
     spectra = combine(parts, paths, notes)
-    if spacing and (between := spectra.dropped.get(Fate.OUTSIDE.reason)):
-        others = {reason: count for reason, count in spectra.dropped.items() if reason != Fate.OUTSIDE.reason}
-        spectra = replace(spectra, dropped={"between blocks": between, **others})
+    if bed is None:
+        names = {Fate.OUTSIDE.reason: "between blocks" if spacing else "outside the tags"}
+        spectra = replace(spectra, dropped={names.get(reason, reason): k for reason, k in spectra.dropped.items()})
     # An alignment can show that a locus is invariant; a VCF without a usable variant shows nothing.
     if not len(spectra) or (kind in (Format.VCF, Format.TREES) and not spectra.sites):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in spectra.dropped.items())
@@ -118,6 +137,10 @@ def read_spectra(
             f"no usable site in {some([str(path) for path in paths])}: "
             + (f"dropped {reasons}" if reasons else "there are no records")
         )
+    if kind is Format.ALIGNMENT and len(paths) == 1:  # most often of mitochondria or a clonal species
+        spectra = replace(spectra, ploidy=spectra.ploidy or 1)
+    if total_length is not None and kind not in (Format.VCF, Format.TREES):
+        spectra = with_total_length(spectra.variable() if variable_only else spectra, total_length)
     spectra = (spectra.fold() if folded else spectra).omit(omit)
     spectra = _passing(spectra) if four_gamete == "drop" else spectra
     spectra = spectra.variable() if variable_only else spectra
@@ -135,7 +158,9 @@ def read_unlinked(
     omit: int | Iterable[int] = (),
     **options: Any,
 ) -> Unlinked:
-    """Read a genome-wide spectrum, from dadi's ``.fs`` or plain text, or pool any input of ``read_spectra``.
+    """Read a genome-wide spectrum, or pool any input of ``read_spectra``.
+
+    The file is dadi's, fastsimcoal2's, ANGSD's, a Stairway Plot blueprint, or plain text.
 
     ``n`` is the number of sequences, if plain text does not show it. ``pop`` picks one population of a joint
     spectrum, by name or by number from 1. Other ``options`` are those of ``read_spectra``.
@@ -145,14 +170,17 @@ def read_unlinked(
         return Unlinked.pooling(read_spectra(paths, n=n, pop=pop, folded=folded, omit=omit, **options))
     if len(paths) > 1:
         raise InputError("give one genome-wide spectrum at a time")
+    total_length = require_length(options.pop("total_length", None))
     given = {
         name: value
         for name, value in options.items()
-        if value is not False and value not in ("auto", "keep") and name != "progress"
+        if value is not False and value not in ("auto", "keep") and name not in ("progress", "audit")
     }
     refuse_options(given, "other inputs", paths[0], kind)
     check_n_and_pop(paths[0], kind, n, pop)
     spectrum = read_single(paths[0], kind, n=n, pop=pop, folded=folded).omit(omit)
+    if total_length is not None:
+        spectrum = replace(spectrum, length=with_total_length(spectrum.as_row(), total_length).callable_bases)
     note = "The sites count as unlinked, so the likelihood is the Poisson random field's, and θ is that of all of them."
     return replace(spectrum, notes=(*spectrum.notes, note))
 
@@ -162,7 +190,13 @@ def _paths(inputs: PathLike | Sequence[PathLike]) -> list[Path]:
 
 
 def _options(
-    kind: Format, folded: bool, selection: Selection, window: int | None, spacing: int | None, bed: PathLike | None
+    kind: Format,
+    folded: bool,
+    selection: Selection,
+    window: int | None,
+    spacing: int | None,
+    bed: PathLike | None,
+    mask: PathLike | None,
 ) -> Options:
     if (selection.popmap is None) != (selection.pop is None) and (selection.popmap or kind is not Format.TREES):
         raise InputError("--popmap and --pop go together: the file of populations, and the one to keep")
@@ -170,12 +204,18 @@ def _options(
         raise InputError("--window and --bed are two ways to cut loci; give one")
     if spacing is not None and window is None:
         raise InputError("--spacing is the gap between windows, so it needs --window")
+    loci = None if bed is None else read_bed(Path(bed), {})
+    sequenced = None if mask is None else read_mask(Path(mask), loci.contigs if loci else {})
+    # Between the blocks of a BED12 line lie introns, which are in the locus but not in its length.
+    if loci and (loci.blocks.ends - loci.blocks.starts).sum() < (loci.loci.ends - loci.loci.starts).sum():
+        sequenced = sequenced._replace(blocks=sequenced.blocks.within(loci.blocks)) if sequenced else loci
     return Options(
         selection,
         folded,
         None if window is None else require_count("window", window, 1, MAX_POSITION),
         require_count("spacing", spacing or 0, 0, MAX_POSITION),
-        None if bed is None else read_bed(Path(bed)),
+        loci,
+        sequenced,
     )
 
 

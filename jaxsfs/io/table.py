@@ -7,21 +7,25 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, islice
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike, atomic_path
-from jaxsfs.data.spectra import LocusError, Spectra, require_size
+from jaxsfs.data.spectra import LengthSource, LocusError, Spectra, require_size
 from jaxsfs.io.cells import has_row_labels, is_number_like, parse_number, split_cells
 from jaxsfs.io.text import SEPARATORS, Line, fault, is_filler, numbered_lines, place, plain, some
+from jaxsfs.models.histories import MAX_PLOIDY
 
-FORMAT_VERSION = 2  # adds the column of omitted classes; a table without it is written as version 1
+FORMAT_VERSION = 3
+# The columns that later versions added. A table is written as the earliest version that holds it.
+_ADDED_IN = {"omitted": 2, "ploidy": 3, "thinned": 3, "length_source": 3}
 _CELLS_AT_ONCE = 1 << 14
 _MOST_COLUMNS = 20_000  # a spreadsheet may save all of its 16,384
 _FLAGS = ("folded", "invariant_kept", "four_gamete_failure")
-_COLUMNS = {name.replace("_", ""): name for name in ("format_version", "locus", "n", "length", "omitted", *_FLAGS)}
+_COLUMNS = {name.replace("_", ""): name for name in ("format_version", "locus", "n", "length", *_ADDED_IN, *_FLAGS)}
 _TRUTH = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0}
 _EMPTY = ("", "NA", "N/A", "NAN")
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -50,14 +54,21 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
         )
     failures = set(spectra.four_gamete_failures)
     names = list(map(as_text, spectra.names))
-    metadata = {
+    metadata: dict[str, list] = {
         "folded": spectra.folded.astype(int).tolist(),
         "invariant_kept": [int(spectra.invariant_kept)] * len(spectra),
         "four_gamete_failure": [int(name in failures) for name in spectra.names],
-        "format_version": [FORMAT_VERSION if spectra.omitted else 1] * len(spectra),
     }
-    if spectra.omitted:
-        metadata = {"omitted": [" ".join(f"S{number}" for number in spectra.omitted)] * len(spectra), **metadata}
+    added = {
+        "omitted": " ".join(f"S{number}" for number in spectra.omitted),
+        "ploidy": spectra.ploidy,
+        "thinned": int(spectra.thinned),
+        "length_source": spectra.length_source != "stated" and spectra.length_source,
+    }
+    added = {name: value for name, value in added.items() if value}
+    version = max((_ADDED_IN[name] for name in added), default=1)
+    metadata = {name: [value] * len(spectra) for name, value in added.items()} | metadata
+    metadata["format_version"] = [version] * len(spectra)
     if spectra.lengths is not None:
         metadata = {"length": [repr(x).removesuffix(".0") for x in spectra.lengths.tolist()], **metadata}
     classes = spectra.counts.shape[1]
@@ -217,6 +228,13 @@ class _Chunk:
         self.refuse((kept == 0) & ~counts.any(1), "this locus is invariant, but invariant_kept is 0")
         failures = list(compress(spectra.names, self.required("four_gamete_failure", _truth, 0).tolist()))
         spectra = replace(spectra, invariant_kept=bool(kept[0]), four_gamete_failures=failures)
+        ploidy, thinned = self.required("ploidy", self.number, 0), self.required("thinned", _truth, 0)
+        self.refuse(
+            (ploidy != ploidy[0]) | ~np.isin(ploidy, range(MAX_PLOIDY + 1)),
+            "ploidy must be one whole number for all rows",
+        )
+        source = get_args(LengthSource)[int(self.required("length_source", _source_rank, 0).max())]
+        spectra = replace(spectra, ploidy=int(ploidy[0]) or None, thinned=bool(thinned.any()), length_source=source)
         with located(place(self.path, self.lines[0])):
             return spectra.omit(self.omitted())
 
@@ -257,6 +275,12 @@ class _Chunk:
     def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
         if faulty.any():
             raise fault(self.path, self.lines[faulty.argmax()], cause)
+
+
+def _source_rank(text: str) -> float:
+    if text.lower() not in get_args(LengthSource):
+        raise ValueError(f"is {text[:40]!r}, not one of {', '.join(get_args(LengthSource))}")
+    return get_args(LengthSource).index(text.lower())
 
 
 def _truth(text: str) -> float:

@@ -13,6 +13,7 @@ from jaxsfs.data.sites import Sites, consensus
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE
 from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION
 from jaxsfs.io.samples import Chosen, Selection, label_key
+from jaxsfs.io.stretches import Stretches
 from jaxsfs.io.text import some, stem
 
 MAGIC = b"\x89KAS\r\n\x1a\n"
@@ -22,7 +23,8 @@ _CALLS_AT_ONCE = 1 << 20
 class TreeFile:
     """As ``VcfFile``. Each sampled genome is one sequence, named as in ``write_vcf`` after its individual."""
 
-    tagged = declares_ancestral = True
+    has_ancestral = declares_ancestral = True
+    source, tags = "", None
     splits_sites = False
 
     def __init__(self, path: Path, selection: Selection, contigs: dict[str, int]) -> None:
@@ -40,7 +42,7 @@ class TreeFile:
         self._contig = 0 if len(contigs) == 1 else self.contigs.setdefault(stem(path), len(contigs))
         self.declared = {self._contig: math.ceil(trees.sequence_length)}
         owners = trees.nodes_individual[nodes]
-        names = [f"tsk_{i}" for i in (owners if (owners >= 0).all() else range(len(nodes)))]
+        self.samples = names = [f"tsk_{i}" for i in (owners if (owners >= 0).all() else range(len(nodes)))]
         self.chosen = selection.choose(names, path)
         if selection.popmap is None and selection.pop is not None:
             self.chosen = self._population(selection.pop)
@@ -50,6 +52,11 @@ class TreeFile:
                 f"{path}: the likelihood needs 2 to {MAX_SAMPLE_SIZE:,} sequences sampled at one time, and it has"
                 f" {self.copies:,}; choose some with --pop, or with --popmap too"
             )
+        owners = owners[self.chosen.ingroup]
+        self.ploidy = int(np.bincount(owners).max()) if (owners >= 0).all() else None
+        # A stretch that no edge spans is missing data.
+        ends = (np.floor(trees.edges_left), np.ceil(trees.edges_right))
+        self.sequenced = Stretches.union(*(own.astype(np.int64) + (self._contig << CONTIG_SHIFT) for own in ends))
 
     def runs(self) -> Generator[Sites, None, None]:
         nodes = self._trees.samples()[self.chosen.ingroup + self.chosen.outgroup]
@@ -61,7 +68,8 @@ class TreeFile:
             zeros = np.zeros(len(rows), np.int8)  # tskit lists the ancestral allele first
             ancestral = consensus(calls[self.copies :]) if self.chosen.outgroup else zeros
             ingroup = np.ascontiguousarray(calls[None, : self.copies])
-            yield Sites(ingroup, positions[start : start + size], ancestral, zeros.astype(np.uint8), zeros > 0)
+            places, ones = positions[start : start + size], np.ones(len(rows), np.int64)
+            yield Sites(ingroup, places, ancestral, zeros.astype(np.uint8), zeros > 0, zeros == 0, ones)
 
     def _population(self, pop: str) -> Chosen:
         homes = self._trees.nodes_population[self._trees.samples()]

@@ -16,12 +16,14 @@ from jaxsfs.data.sites import ABSENT, MISSING
 from jaxsfs.io.text import is_filler
 
 _BASES = frozenset("ACGTacgt01")  # simulators write 0 and 1
-_SINGLE_BASES = _BASES | {"<NON_REF>", "<*>", "N", "n"}
-_CHROM, _POS, _, _REF, _ALT, _, _FILTER, _INFO, _FORMAT, _SAMPLES = range(10)
+_ANY_OTHER = frozenset({"<NON_REF>", "<*>"})
+_SINGLE_BASES = _BASES | _ANY_OTHER | {"N", "n"}
+_CHROM, _POS, _ID, _REF, _ALT, _, _FILTER, _INFO, _FORMAT, _SAMPLES = range(10)
 _TAB, _NEWLINE = 9, 10
-_MOST_BASES, _MOST_DIGITS, _LONGEST_NAME = 8, 10, 64
+_MOST_BASES, _MOST_DIGITS, _LONGEST_NAME, _LONGEST_FORMAT = 8, 10, 64, 256
 _ODD = 100
 _GENOTYPE = re.compile(rb"(\d{1,4}|\.)([/|](\d{1,4}|\.)){0,1023}")
+_TAGS = re.compile(rb"\.|[A-Z_][\w.]*(:[A-Za-z_][\w.]*)*")
 _READ_TAGS = ((b"RD", b"AD"), (b"AD",), (b"RO", b"AO"))  # of VarScan; of GATK and bcftools; of freebayes
 
 
@@ -64,7 +66,7 @@ class Fields:
 
     def _split(self, block: bytes, first_line: int, samples: int) -> bool:
         """Whether each line is empty, or has its columns and no blank at either end."""
-        self.block, self.bytes = block, np.frombuffer(block + bytes(_LONGEST_NAME), np.uint8)
+        self.block, self.bytes = block, np.frombuffer(block + bytes(_LONGEST_FORMAT), np.uint8)
         marks = np.flatnonzero(self.bytes[: len(block)] <= _NEWLINE)
         breaks = np.flatnonzero(self.bytes.take(marks) == _NEWLINE)
         widths, origins = np.diff(breaks, prepend=-1), np.r_[0, marks[breaks] + 1]
@@ -113,24 +115,52 @@ class Fields:
             bases[longer] = np.frombuffer(b"".join(rows), np.uint8).reshape(-1, _MOST_BASES)
         return counts, single, bases
 
+    def changes(self) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
+        """Whether an ALT replaces bases one for one, and each record's last position if it is a gVCF's block, or 0."""
+        alternate = self.bytes.take(self.starts[_ALT])
+        substitution, invariant = _IS_SINGLE[alternate], alternate == ord(".")
+        if len(longer := np.flatnonzero((self.lengths[[_REF, _ALT]] != 1).any(axis=0))):
+            spans = zip(self.starts[_REF, longer].tolist(), self.ends[longer, _ALT].tolist(), strict=True)
+            substitution[longer], invariant[longer] = zip(*(_changes(self.block[a:b]) for a, b in spans), strict=True)
+        ends = np.zeros(len(alternate), np.int64)
+        if invariant.any():
+            records, places = self._info_values(b"END=")
+            ends[records] = self._integers(places)[0]
+        return substitution, ends * invariant
+
+    def uncalled_alleles(self, record: int) -> list[int]:
+        """Those that stand for no base of the sample's own: an upstream deletion, or any other allele."""
+        alternates = self.text(record, _ALT, _ALT).decode(errors="replace").split(",")
+        return [code for code, allele in enumerate(alternates, 1) if allele == "*" or allele in _ANY_OTHER]
+
+    def identifier(self, record: int) -> str:
+        return self.text(record, _ID, _ID).decode(errors="replace")
+
+    def leading_numbers(self, skipped: int) -> NDArray[np.int64]:
+        """The digits that open each ID after so many characters, or -1."""
+        starts = np.minimum(self.starts[_ID] + skipped, self.ends[:, _ID])
+        values, ends = self._integers(starts)
+        return np.where(ends > starts, values, -1)
+
+    def has_phase_sets(self) -> bool:
+        return b"PS" in self.block and any((self._format_places(tag) >= 0).any() for tag in (b"PS", b"PSL"))
+
     def passed(self) -> NDArray[np.bool_]:
         return self._is(_FILTER, b".") | self._is(_FILTER, b"PASS")
 
     def ancestral_bases(self) -> NDArray[np.uint8]:
         """The AA tag's base in upper case, or 0."""
         found = np.zeros(len(self.lines), np.uint8)
-        if b"AA=" in self.block:
-            signs = np.flatnonzero(self.bytes == ord("="))
-            signs = signs[(self.bytes[signs - 1] == ord("A")) & (self.bytes[signs - 2] == ord("A"))]
-            records = np.searchsorted(self.starts[_CHROM], signs, side="right") - 1
-            opens = (self.bytes[signs - 3] == ord(";")) | (self.bytes[signs - 3] == _TAB)
-            inside = (signs > self.starts[_INFO, records]) & (signs < self.ends[records, _INFO])
-            tags = opens & inside & _ENDS_TAG[self.bytes[signs + 2]]
-            found[records[tags]] = _UPPER[self.bytes[signs[tags] + 1]]
+        records, places = self._info_values(b"AA=")
+        single = _ENDS_TAG[self.bytes[places + 1]]
+        found[records[single]] = _UPPER[self.bytes[places[single]]]
         return found
 
     def genotypes(self, samples: NDArray[np.intp]) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
-        """[copy, sample, record]: the calls. [sample, record]: whether they are phased."""
+        """[copy, sample, record]: the calls. [sample, record]: whether they are phased.
+
+        A call is missing if it has no reads, or failed its own filter, whatever its GT says.
+        """
         # The four bytes after each tab hold a usual genotype and what ends it.
         words = np.ndarray(len(self.block), "<u4", self.bytes, 1, (1,))
         four = words[self.ends[:, _FORMAT + samples]].T.copy().view(np.uint8).reshape(len(samples), -1, 4)
@@ -144,18 +174,15 @@ class Fields:
             if len(own) > len(calls):
                 calls = np.pad(calls, ((0, len(own) - len(calls)), (0, 0), (0, 0)), constant_values=ABSENT)
             calls[: len(own), :, record], calls[len(own) :, :, record] = own, ABSENT
+        if (unsupported := self._unsupported()) is not None:
+            calls[(calls != ABSENT) & unsupported[samples]] = MISSING
         return (calls[:1] if len(calls) == 2 and calls[1].max() == ABSENT else calls), phased
 
     def reads(self, samples: NDArray[np.intp]) -> NDArray[np.int64]:
         """[allele, sample, record]: the reads of REF and of the one ALT, 0 where they are missing."""
         places = np.array([_read_places(self.text(i, _FORMAT, _FORMAT)) for i in range(len(self.lines))]).T
         self.refuse(places[0] < 0, "pools need read counts: AD, RD and AD, or RO and AO in FORMAT")
-        starts, ends = self.ends[:, _FORMAT + samples].T + 1, self.ends[:, _SAMPLES + samples].T
-        colons = np.r_[np.flatnonzero(self.bytes == ord(":")), len(self.block)]
-        before = np.searchsorted(colons, starts) - 1
-        # A sample may leave out its last fields, which are then read as an empty one at its end.
-        fields = np.where(places[:, None] > 0, colons.take(before + places[:, None], mode="clip") + 1, starts)
-        first, second = np.minimum(fields, ends)
+        first, second = self._sample_values(places[:, None], samples)
         reference, after = self._counts(first)
         listed = self.bytes[after] == ord(",")
         alternate, end = self._counts(np.where(places[0] == places[1], after + listed, second))
@@ -167,6 +194,70 @@ class Fields:
     def refuse(self, faulty: NDArray[np.bool_], cause: str) -> None:
         if faulty.any():
             raise MalformedError(self.lines[faulty.argmax()], cause)
+
+    def _info_values(self, key: bytes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The records whose INFO has this key, and where each one's value starts."""
+        places = np.flatnonzero(self.bytes == key[-1]) + 1 if key in self.block else np.zeros(0, np.intp)
+        for back, letter in enumerate(key[-2::-1], 2):
+            places = places[self.bytes[places - back] == letter]
+        records, before = np.searchsorted(self.starts[_CHROM], places, "right") - 1, self.bytes[places - len(key) - 1]
+        inside = (places > self.starts[_INFO, records]) & (places <= self.ends[records, _INFO])
+        found = inside & ((before == ord(";")) | (before == _TAB))
+        return records[found], places[found]
+
+    def _format_places(self, tag: bytes) -> NDArray[np.int64]:
+        """Where in each record's FORMAT the tag is, or -1."""
+        width = min(int(self.lengths[_FORMAT].max()), _LONGEST_FORMAT)
+        texts = np.ndarray(len(self.block), f"S{width}", self.bytes, 0, (1,))[self.starts[_FORMAT]]
+        texts = np.strings.partition(texts, b"\t")[0]
+        # Neighbours nearly always share a FORMAT, so only the first of each run is looked at.
+        opens = np.r_[True, texts[1:] != texts[:-1]]
+        places = np.array([_place_in(text, tag) for text in texts[opens].tolist()])
+        return places[np.cumsum(opens) - 1]
+
+    def _sample_values(self, places: NDArray[np.int64], samples: NDArray[np.intp]) -> NDArray[np.int64]:
+        """[..., sample, record]: where the values at these places of FORMAT start."""
+        starts, ends = self.ends[:, _FORMAT + samples].T + 1, self.ends[:, _SAMPLES + samples].T
+        colons = np.r_[np.flatnonzero(self.bytes == ord(":")), len(self.block)]
+        before = np.searchsorted(colons, starts) - 1
+        # A sample may leave out its last fields, which are then read as an empty one at its end.
+        return np.minimum(np.where(places > 0, colons.take(before + places, mode="clip") + 1, starts), ends)
+
+    def _unsupported(self) -> NDArray[np.bool_] | None:
+        """[sample of the file, record]: whether DP is 0 or FT failed. None if no call is so."""
+        if self.lengths[_FORMAT].max(initial=0) <= len("GT"):
+            return None
+        found = np.zeros((self.ends.shape[1] - _SAMPLES, len(self.lines)), bool)
+        found[self._without_reads()] = True
+        if b"F" in self.block and b"FT" in self.block and ((places := self._format_places(b"FT")) >= 0).any():
+            starts = self._sample_values(places, np.arange(len(found)))
+            first, words = self.bytes.take(starts), np.ndarray(len(self.block), "S4", self.bytes, 0, (1,))
+            passed = (words[starts] == b"PASS") | (first == ord(".")) | _ends_genotype(first)
+            found |= (places >= 0) & ~passed
+        return found if found.any() else None
+
+    def _without_reads(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The sample and record of each call whose DP is 0. Zeros are few, so the search starts from them."""
+        text = self.bytes[: len(self.block)]
+        zeros = np.flatnonzero((text[1:] == ord("0")) & (text[:-1] == ord(":"))) + 1
+        zeros = zeros[_ends_genotype(self.bytes.take(zeros + 1))]
+        cells = np.searchsorted(self.ends.ravel(), zeros)
+        records, columns = np.divmod(cells, self.ends.shape[1])
+        inside = (columns >= _SAMPLES) & (records < len(self.lines))
+        zeros, records, samples = zeros[inside], records[inside], columns[inside] - _SAMPLES
+        if not len(zeros):
+            return samples, records
+        places = self._format_places(b"DP")
+        if b"MIN_DP" in self.block and (places < 0).any():  # all that some callers give a block
+            places = np.where(places < 0, self._format_places(b"MIN_DP"), places)
+        # Walk back to the start of the cell, counting off the colons that DP has before it.
+        left, walking = places[records], np.arange(len(zeros))
+        while len(walking := walking[left[walking] >= 0]):
+            zeros[walking] -= 1
+            letters = self.bytes.take(zeros[walking])
+            left[walking] -= letters == ord(":")
+            walking = walking[letters != _TAB]
+        return samples[left == 0], records[left == 0]
 
     def _integers(self, starts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The value of the digits from each start, and where they end."""
@@ -184,6 +275,8 @@ class Fields:
 
     def _any_genotypes(self, record: int, samples: NDArray[np.intp]) -> tuple[NDArray, list[bool]]:
         tags, *columns = self.text(record, _FORMAT, -1).split(b"\t")
+        if _place_in(tags, b"GT") < 0 and _TAGS.fullmatch(tags):
+            return np.full((1, len(samples)), MISSING), [False] * len(samples)
         try:
             place = tags.split(b":").index(b"GT")
             texts = [[*columns[sample].split(b":"), *[b"."] * place][place] for sample in samples.tolist()]
@@ -216,6 +309,19 @@ def _alleles(text: bytes) -> tuple[int, bool, bytes]:
     alleles = [reference, *(alternates.split(",") if alternates != "." else [])]
     bases = bytes(ord(allele.upper()) if allele in _BASES else 0 for allele in alleles[:_MOST_BASES])
     return len(alleles), _SINGLE_BASES.issuperset(alleles), bases.ljust(_MOST_BASES, b"\0")
+
+
+@lru_cache(maxsize=4_096)
+def _changes(text: bytes) -> tuple[bool, bool]:
+    """Whether an ALT is a substitution, and whether there is no ALT but any other allele."""
+    reference, listed = text.decode(errors="replace").split("\t")
+    alternates = set(listed.split(",")) - _ANY_OTHER - {"."}
+    return any(len(allele) == len(reference) and allele.isalnum() for allele in alternates), not alternates
+
+
+@lru_cache(maxsize=4_096)
+def _place_in(text: bytes, tag: bytes) -> int:
+    return tags.index(tag) if tag in (tags := text.split(b":")) else -1
 
 
 @lru_cache(maxsize=4_096)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +17,7 @@ from jaxsfs.io.text import LONGEST_LINE, fault, is_filler, line_blocks, open_tex
 from jaxsfs.io.vcf_fields import Fields, MalformedError
 
 _BYTES_AT_ONCE = 1 << 20
+_PROGRAM = re.compile(r"##(?:source=\W*)?(stacks|i?pyrad|tassel)", re.IGNORECASE)
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
@@ -38,19 +40,22 @@ class Vcf:
     declared
         The header's contigs: number to length, 0 if it gives none.
     declares_ancestral, declares_phase_sets
-        Whether the header has the AA tag, and the PS tag.
+        Whether the header has the AA tag, and the PS or PSL tag.
+    source
+        The assembler of RAD or GBS data that the header names, in lower case, if any.
     """
 
     def __init__(self, path: Path, contigs: dict[str, int]) -> None:
         self.path, self.contigs = path, dict(contigs)
         self.declared: dict[int, int] = {}
         self.declares_ancestral = self.declares_phase_sets = False
+        self.source = ""
         self._is_binary = starts_with(path, bcf.MAGIC)
         self._header_lines, self.samples = self._read_header()
         _require_whole(path, self._is_binary)
 
-    def parsed[Result](self, parse: Callable[[Fields], Result]) -> Generator[Result, None, None]:
-        """The result for each block of records, in order. ``parse`` runs on several threads."""
+    def parsed[Result](self, parse: Callable[[Fields], Result], *, ahead: bool = True) -> Generator[Result, None, None]:
+        """The result for each block of records, in order. ``parse`` runs ``ahead`` on several threads."""
 
         def work(job: tuple[int, bytes]) -> list[Result]:
             try:
@@ -59,8 +64,17 @@ class Vcf:
             except MalformedError as error:
                 raise fault(self.path, error.line, str(error)) from None
 
-        for results in stream_jobs(work, self._blocks()):
+        for results in (stream_jobs if ahead else map)(work, self._blocks()):
             yield from results
+
+    def first_record(self) -> Fields | None:
+        """Unless there is none, or it is malformed, which the reading will report."""
+        with self._open() as text, suppress(MalformedError):
+            lines = islice(iter(partial(text.readline, LONGEST_LINE), ""), self._header_lines, None)
+            first = next((line for line in lines if not is_filler(line.strip())), "")
+            if len((fields := Fields(f"{first}\n".encode(), 0, len(self.samples))).lines):
+                return fields
+        return None
 
     def _open(self) -> AbstractContextManager[TextIO]:
         return bcf.open_bcf(self.path) if self._is_binary else open_text(self.path, errors="replace")
@@ -91,7 +105,9 @@ class Vcf:
                     contig = self.contigs.setdefault(name[1].strip(), len(self.contigs))
                     self.declared[contig] = int(length[1]) if length else 0
                 self.declares_ancestral |= line.startswith("##INFO=<ID=AA,")
-                self.declares_phase_sets |= line.startswith("##FORMAT=<ID=PS,")
+                self.declares_phase_sets |= line.startswith(("##FORMAT=<ID=PS,", "##FORMAT=<ID=PSL,"))
+                if program := _PROGRAM.match(line):
+                    self.source = self.source or program[1].lower()
         raise InputError(f"{self.path} is truncated: its header has no #CHROM line")
 
     def _samples(self, number: int, line: str) -> list[str]:

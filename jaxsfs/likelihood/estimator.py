@@ -36,6 +36,8 @@ class Estimator:
     def __init__(self, spectra: Spectra, precision: Precision, passes: int) -> None:
         if not len(spectra):
             raise InputError("there are no loci")
+        if spectra.thinned:
+            raise InputError("the SNPs were thinned, so a locus has no full likelihood; use the unthinned data")
         if not spectra.invariant_kept and not spectra.counts.any(axis=1).all():
             raise InputError("the data are marked as variable loci only, but some loci have no site")
         self.precision, self.passes, self.rng = precision, passes, precision.generator()

@@ -18,6 +18,8 @@ _EDGE_ENTRIES = 30_000_000  # kept between points, as a search changes β far le
 class Field:
     """Loci pooled by their kind: sample size and folding.
 
+    Thinned loci are conditional on their numbers of sites, so that only the sites' classes count.
+
     Attributes
     ----------
     kinds, kind
@@ -31,15 +33,21 @@ class Field:
         self.spectra, self.kinds, self.scales = spectra, spectra[first], spectra.theta_scales
         self.possible = self.kinds.as_observed(np.arange(1, self.kinds.n.max()) < self.kinds.n[:, None], slice(None))
         self.sites, self.length_spread = spectra.counts.sum(axis=1), np.zeros(len(first))
+        self.scales = self.sites if spectra.thinned else self.scales
         self._edges = lru_cache(max(_EDGE_ENTRIES // int(self.kinds.n @ self.kinds.n), 2))(self._edges_at)
 
     def means(self, form: Form, values: Values) -> NDArray:
-        """[kind, j - 1]: the expected S_j of a locus with the model's θ, as it would be recorded."""
+        """[kind, j - 1]: the expected S_j of a locus with the model's θ, as it would be recorded.
+
+        For thinned loci it is the chance that a site is in that class.
+        """
         means, flip = np.zeros(self.possible.shape), values.get("misorientation", 0)
         for row, n, edges in zip(means, self.kinds.n.tolist(), self.edges(form, values), strict=True):
-            lengths = mean_durations(form.family, values, n) @ edges
+            durations = mean_durations(form.family, values, n)
+            lengths = (durations * _thinning(form, values, n) if self.spectra.thinned else durations) @ edges
             row[: n - 1] = values["theta"] / 2 * (lengths + flip * (lengths[::-1] - lengths))
-        return self.kinds.as_observed(means, slice(None)) + 1e-200 * self.possible
+        means = self.kinds.as_observed(means, slice(None)) + 1e-200 * self.possible
+        return means / means.sum(axis=1, keepdims=True) if self.spectra.thinned else means
 
     def edges(self, form: Form, values: Values) -> list[NDArray]:
         """For each kind, [k - 2, j - 1]: the expected edges."""
@@ -56,6 +64,8 @@ class Field:
 
         If only variable loci were kept, that number is negative binomial, since the chance of none depends on it.
         """
+        if self.spectra.thinned:
+            return gammaln(self.sites + 1.0) - xlogy(self.sites, self.sites)
         expected = self.scales * means.sum(axis=1)[self.kind]
         if self.spectra.invariant_kept:
             return -expected
@@ -64,7 +74,7 @@ class Field:
         return rising - (self.sites + shape) * np.log1p(expected / shape) - self.log_variable(expected, values)
 
     def log_variable(self, expected: NDArray, values: Values) -> NDArray | float:
-        if self.spectra.invariant_kept:
+        if self.spectra.invariant_kept or self.spectra.thinned:
             return 0.0
         shape = self._shapes(values)
         return np.log(-np.expm1(-shape * np.log1p(expected / shape)))
@@ -93,3 +103,14 @@ class Field:
             np.mean([lifted_edges(n, False, *regimes)[:, 1:n] for regimes in betas], axis=0) / LIFT
             for n in self.kinds.n.tolist()
         ]
+
+
+def _thinning(form: Form, values: Values, n: int) -> NDArray:
+    """The factor on each epoch's mean duration if one site stands for a genealogy, however many it had.
+
+    A genealogy of length L has a site with chance 1 - exp(-θL/2), and each of its branches an equal claim to it.
+    """
+    durations = -np.diff(form.family.heights(values, typical_clocks(n))[:, 2:], append=0)
+    lengths = durations @ np.arange(2, n + 1) + 1e-200
+    weights = -np.expm1(-values["theta"] * lengths / 2) / lengths
+    return weights @ durations / (weights.sum() * durations.mean(axis=0) + 1e-200)

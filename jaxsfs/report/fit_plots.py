@@ -66,9 +66,12 @@ def plot_history(fit: Fit, units: Units | None = None) -> Figure:
     ends = np.median(heights[:, -1]) / 3, 2 * np.quantile(heights[:, 0], 0.97)
     times = np.geomspace(*ends, _TIMES) * model.theta / 2
     curves, labels = np.array(fit.size_band(times)), ("mutations per lineage before the present", "θ(t)")
-    if units is not None:
+    if data.thinned:  # θ is not known, so neither axis can be in its units
+        times, curves = 2 * times / model.theta, curves / model.theta
+        labels = "ploidy × N₀ generations before the present", "size over N₀"
+    elif units is not None:
         rate, years = units.locus_rate(data), units.generation_time
-        times, curves = times / rate * (years or 1), curves / (2 * rate * units.ploidy)
+        times, curves = times / rate * (years or 1), curves / (2 * rate * units.ploidy_of(data))
         labels = f"{'years' if years else 'generations'} before the present", "effective size, individuals"
     figure, (panel,) = panels(1, 7, 3.6)
     panel.fill_between(times, curves[1], curves[2], color=MAIN, alpha=0.2, linewidth=0, label="95% band")

@@ -72,12 +72,17 @@ def _estimates(page: Page, fit: Fit, units: Units | None) -> None:
     caption = "Sizes are relative to N₀, and times in ploidy × N₀ generations. ± is the Monte Carlo error."
     _table(page, fit_tables.estimate_rows(fit), caption)
     page.paragraph(fit_tables.loglik_line(fit.loglik, fit.se, fit.likelihood))
+    data = fit.origin.data
+    if units is not None and (cause := units.withheld(data)):
+        page.paragraph(cause)
+        units = None
     if units is not None:
-        caption = f"At {units.mutation_rate:g} mutations per base and generation, and ploidy {units.ploidy}."
+        caption = f"At {units.mutation_rate:g} mutations per base and generation, and ploidy {units.ploidy_of(data)}."
         _table(page, fit_tables.measure_rows(in_units(fit, units)), caption)
     if not isinstance(fit.model.form.family, Rates):
         page.figure(fit_plots.plot_history(fit, units), "Population size. The band holds only within this model.")
-    page.figure(fit_plots.plot_profiles(fit), "Profile likelihoods. The dashed line marks the 95% limits.")
+    if fit.estimates:
+        page.figure(fit_plots.plot_profiles(fit), "Profile likelihoods. The dashed line marks the 95% limits.")
     if len(fit.estimates) > 1:
         page.figure(fit_plots.plot_surface(fit), "The likelihood over two parameters, with the rest along their ridge.")
 

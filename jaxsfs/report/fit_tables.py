@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from jaxsfs.io.text import some
 from jaxsfs.report.numbers import counted, with_error
 
 if TYPE_CHECKING:
@@ -38,10 +39,13 @@ def data_lines(data: "Data", verb: str = "Read") -> list[str]:
         *(f"Dropped {counted(count, 'site')}: {reason}" for reason, count in spectra.dropped.items()),
         *(f"Note: {note}" for note in spectra.notes),
     ]
+    if (bases := spectra.callable_bases) is not None:
+        source = "inferred from the header and the positions" if spectra.length_source == "inferred" else "as stated"
+        lines.insert(1, f"Callable: {counted(round(bases), 'base')}, {source}.")
     if spectra.omitted:
-        classes = ", ".join(f"{number}" if number > 0 else f"n - {-number}" for number in spectra.omitted)
+        classes = some([f"{number}" if number > 0 else f"n - {-number}" for number in spectra.omitted], 12)
         lines.append(f"Left out of the data and the likelihood: class {classes}.")
-    if not spectra.invariant_kept:
+    if not (spectra.invariant_kept or spectra.thinned):
         lines.append("Invariant loci are absent, so likelihoods are conditional on each locus being variable.")
     if failures := spectra.four_gamete_failures:
         shown = ", ".join(failures[:_NAMES_SHOWN]) + (", ..." if len(failures) > _NAMES_SHOWN else "")
@@ -56,6 +60,9 @@ def estimate_rows(fit: "Fit") -> Rows:
     rows: Rows = [("parameter", "estimate", "95% interval", "")]
     remarks = {"at a bound": fit.at_bound, "not identified": fit.unidentified}
     for name, value in fit.model.values.items():
+        if name == "theta" and fit.origin.data.thinned:
+            rows.append((name, "", "", "withheld"))
+            continue
         if name not in fit.estimates:
             rows.append((name, f"{value:g}", "", "fixed"))
             continue

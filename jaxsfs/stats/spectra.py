@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.spectra import Spectra
 
 FEATURES = (
@@ -59,11 +60,6 @@ def tajimas_d(spectra: Spectra) -> NDArray[np.float64]:
     variance = c1 / a1 * sites + c2 / (a1**2 + a2) * sites * (sites - 1)
     defined = (sites > 0) & (n > 3) & (not spectra.omitted)
     return (diversity - sites / a1) / np.sqrt(np.where(defined, variance, np.nan))
-
-
-def harmonic(n: NDArray, power: int = 1) -> NDArray:
-    """Σ 1/j^power for j below n."""
-    return np.cumsum(np.arange(1.0, np.max(n)) ** -power)[n - 2]
 
 
 def summarise(counts: NDArray, design: Spectra) -> NDArray:

@@ -9,11 +9,13 @@ _READING = (
     Field(
         "input",
         "Files",
-        "FASTA alignments, one for each locus; or a VCF, tree sequence, ms output or table of spectra.",
+        "Alignments, one for each locus; or a VCF, tree sequence, ms output or table of spectra.",
         kind="files",
         required=True,
     ),
     Field("window", "Bases in a locus", "To cut a genome or a long alignment into loci.", kind="whole"),
+    Field("mask", "What was sequenced", "A BED file. RAD, GBS and capture data need it for real units.", kind="file"),
+    Field("total-length", "Bases sequenced", "Their sum, if there is no such file.", kind="count"),
     Field("outgroup", "Outgroup", "The sequence or sample that shows the ancestral alleles."),
     Field("folded", "Count minor alleles, as the ancestral ones are unknown", kind="check", rare=True),
     Field("popmap", "Population map", "Lines of a sample and its population.", kind="file", rare=True),
@@ -36,6 +38,7 @@ _UNITS = (
         "mutation-rate", "Mutation rate", "Per base and generation, for sizes in individuals.", kind="real", rare=True
     ),
     Field("length", "Bases in a locus", "If the data do not say.", kind="count", rare=True),
+    Field("ploidy", "Ploidy", "Empty for what the data show, or 2.", kind="whole", rare=True),
     Field("generation-time", "Years in a generation", kind="real", rare=True),
 )
 

@@ -59,7 +59,7 @@ def test_tables_as_people_save_them(content, write):
         ("locus;n;S1\na;2;1.000\n", "line 2: .*thousands"),
         ("locus,n,S1,length\na,2,1,0\n", "line 2: .*length"),
         ("locus,n,S1,folded\na,2,1,maybe\n", "line 2: folded is 'maybe'"),
-        ("locus,n,S1,format_version\na,2,new,3\n", "format version 3.*upgrade"),
+        ("locus,n,S1,format_version\na,2,new,4\n", "format version 4.*upgrade"),
         ("locus,n,S1,invariant_kept\na,2,0,0\n", "line 2: this locus is invariant"),
         ("locus,n,S1,invariant_kept\na,2,1,0\nb,2,1,1\n", "line 3: invariant_kept"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -128,7 +128,7 @@ def test_unknown_columns_are_reported(write):
 
 @pytest.mark.parametrize("option", [{"window": 5}, {"outgroup": "a"}, {"pop": "a"}, {"missing": "sites"}])
 def test_options_of_other_formats_are_refused(option, write):
-    with pytest.raises(InputError, match="applies to alignments and VCFs"):
+    with pytest.raises(InputError, match="applies to"):
         read_spectra(write("t.csv", CLEAN), **option)
 
 

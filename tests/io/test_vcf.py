@@ -153,13 +153,14 @@ def test_long_contigs_get_windows_and_sparse_ones_are_conditioned(write):
     dense, sparse = (
         write(
             f"{step}.vcf",
-            vcf(*(singleton("c", p) for p in range(1, 1_200_000, step)), contigs=[("c", 1_200_000)]),
+            vcf(*(singleton("c", p) for p in range(1, 60_000_000, step)), contigs=[("c", 60_000_000)]),
         )
-        for step in (15_000, 60_000)
+        for step in (15_000, 200_000)
     )
-    assert (len(read_spectra(dense)), read_spectra(dense).invariant_kept) == (120, True)
-    assert (len(read_spectra(sparse)), read_spectra(sparse).invariant_kept) == (20, False)
-    assert len(read_spectra(sparse, window=10_000)) == 120
+    assert (len(read_spectra(dense)), read_spectra(dense).invariant_kept) == (6_000, True)
+    for window in (None, 10_000):
+        spectra = read_spectra(sparse, window=window)
+        assert (len(spectra), spectra.invariant_kept, spectra.lengths) == (300, False, None)
 
 
 def test_a_vcf_of_all_sites_gives_callable_lengths(write):
@@ -203,7 +204,9 @@ def test_bad_beds(bed, cause, write):
 
 def test_ploidy_may_differ_between_samples_and_contigs(write):
     records = ["c 1 A C . AA=A 0/1/1/1 0/0", "x 1 A C . AA=A 1 0|0", "y 1 A C . AA=A 1 0"]
-    spectra = read_spectra(write("a.vcf", vcf(*records, contigs=[(name, 20) for name in "cxy"])), window=10)
+    path = write("a.vcf", vcf(*records, contigs=[(name, 20) for name in "cxy"]))
+    assert read_spectra(path, window=10).n.tolist() == [6, 6]
+    spectra = read_spectra(path, window=10, audit=False)
     assert spectra.n.tolist() == [6, 6, 3, 3, 2, 2]
     assert spectra.counts[::2].argmax(1).tolist() == [2, 0, 0]
 
@@ -229,7 +232,7 @@ def test_samples_go_instead_of_sites_when_most_sites_are_incomplete(write):
     assert spectra.dropped == {"missing": 60}
     strict = read_spectra(path, window=10, missing="sites")
     assert (strict.n.max(), strict.dropped) == (8, {"missing": 120})
-    assert any("lowers θ" in note for note in strict.notes)
+    assert strict.callable_bases < 0.5 * spectra.callable_bases
 
 
 @pytest.mark.parametrize(
@@ -325,7 +328,7 @@ def test_real_exome(shared_data):
 
 def test_real_restriction_site_tags(shared_data):
     path = shared_data / "sfs/wcs-gbs-vcf/wcs_1200.vcf"
-    assert read_spectra(path, missing="sites").sites == 6
+    assert read_spectra(path, missing="sites", audit=False).sites == 6
     spectra = read_spectra(path)
-    assert spectra.sites > 1_100 and spectra.sites + sum(spectra.dropped.values()) == 1_189
-    assert spectra.folded.all() and any("Rare alleles" in note for note in spectra.notes)
+    assert spectra.sites > 900 and spectra.sites + sum(spectra.dropped.values()) == 1_189
+    assert spectra.folded.all() and spectra.omitted == (1, -1) and spectra.thinned and spectra.lengths is None

@@ -43,8 +43,8 @@ def run(args: Namespace) -> Outcome:
     data = read_input(args)
     if choose_likelihood(data, args.likelihood)[1]:
         raise InputError(
-            "these loci recombine or are linked, so AIC would favour complex models; use fit with --test, cut"
-            " shorter, spaced loci with --window and --spacing, or pass --likelihood full"
+            "these loci recombine, are linked or have no lengths, so AIC would favour complex models; use fit"
+            " with --test, cut shorter, spaced loci with --window and --spacing, or pass --likelihood full"
         )
     shared = {"beta": args.beta, "likelihood": args.likelihood, **sampling_keywords(args)}
     fits = [jaxsfs.fit(data, **_HISTORIES[name](), **shared) for name in args.models]

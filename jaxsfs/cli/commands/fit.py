@@ -8,6 +8,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.fitting import add_fit_options, after_fit, fit_keywords
 from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
+from jaxsfs.cli.models import for_data
 from jaxsfs.cli.output import Outcome, point, table
 from jaxsfs.cli.parsing import assignments, number, whole_number
 from jaxsfs.report import fit_tables
@@ -42,20 +43,18 @@ def run(args: Namespace) -> Outcome:
     require_destinations([args.report] * (args.report is not None), force=args.force, inputs=input_paths(args))
     data, kind = read_input(args), "parametric" if args.parametric else "block"
     if units is not None:
-        units.locus_rate(data)
+        units.require_agreement(data)
     if args.bootstrap is not None:
         from jaxsfs.inference.bootstrap import require_bootstrap
 
         require_bootstrap(data, args.bootstrap, kind, args.block)
     elif args.parametric or args.block is not None:
         raise InputError("--parametric and --block need --bootstrap")
-    result = jaxsfs.fit(data, **keywords)
+    result = jaxsfs.fit(data, **for_data(keywords, args, data))
     outcome, shown = after_fit(describe(data), result, args), dict[str, Any](units=units)
 
     if units is not None:
-        measures = jaxsfs.in_units(result, units)
-        fields = {name: measure._asdict() for name, measure in measures.items()}
-        outcome = outcome.then({"units": fields}, table(fit_tables.measure_rows(measures)))
+        outcome = _with_units(outcome, result, units)
     if args.test:
         nulls = [{name.replace("-", "_"): value for name, value in pairs} for pairs in args.test]
         results = [jaxsfs.ratio_test(result, seed=args.seed, **null) for null in nulls]
@@ -74,6 +73,15 @@ def run(args: Namespace) -> Outcome:
         jaxsfs.write_report(result, args.report, **shown, seed=args.seed, overwrite=args.force)
         outcome = outcome.then({"report": args.report}, [f"Wrote {args.report}"])
     return outcome
+
+
+def _with_units(outcome: Outcome, result: "jaxsfs.Fit", units: "jaxsfs.Units") -> Outcome:
+    data, earlier = result.origin.data, outcome.fields["notes"]
+    if cause := units.withheld(data):
+        return outcome.then({"units": None, "notes": [*earlier, cause]}, [cause])
+    measures, notes = jaxsfs.in_units(result, units), units.notes(data)
+    fields = {"units": {name: measure._asdict() for name, measure in measures.items()}, "ploidy": units.ploidy_of(data)}
+    return outcome.then({**fields, "notes": [*earlier, *notes]}, [*table(fit_tables.measure_rows(measures)), *notes])
 
 
 def _units(args: Namespace) -> "jaxsfs.Units | None":

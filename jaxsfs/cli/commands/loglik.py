@@ -6,7 +6,7 @@ from typing import Any
 
 import jaxsfs
 from jaxsfs.cli.inputs import add_input_options, describe, read_input
-from jaxsfs.cli.models import add_model_options, model_keywords
+from jaxsfs.cli.models import add_model_options, for_data, model_keywords
 from jaxsfs.cli.options import add_sampling_options, sampling_keywords
 from jaxsfs.cli.output import Outcome, point, table
 from jaxsfs.report.fit_tables import loglik_line
@@ -24,8 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> Outcome:
     keywords = model_keywords(args)
-    model = jaxsfs.Model(**keywords).values
     spectra = read_input(args)
+    model = jaxsfs.Model(**(keywords := for_data(keywords, args, spectra))).values
     result = jaxsfs.loglik(spectra, **keywords, **sampling_keywords(args))
     loci = _loci(getattr(spectra, "names", ["all"]), result, exact_ess=float(args.particles or _EXACT_ESS))
     fields = {"loglik": result.loglik, "se": result.se, "model": model, "seed": args.seed, "loci": loci}

@@ -1,12 +1,14 @@
 """Fit the model, then find the loci that it does not explain, and estimate at each locus."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.fitting import add_fit_options, after_fit, fit_keywords
 from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_loci
+from jaxsfs.cli.models import for_data
 from jaxsfs.cli.options import add_output_options
 from jaxsfs.cli.output import Outcome, table
 from jaxsfs.cli.parsing import names, number
@@ -33,6 +35,9 @@ def run(args: Namespace) -> Outcome:
         raise InputError(f"--fdr must lie between 0 and 1, not {args.fdr:g}")
     require_destinations([args.out] * (args.out is not None), force=args.force, inputs=input_paths(args))
     spectra = read_loci(args)
+    if spectra.length_source == "total":  # shares of a total would make the fit's θ another than a locus's own
+        spectra = replace(spectra, lengths=None, length_source="unknown")
+    keywords = for_data(keywords, args, spectra)
     if _is_fixed(keywords):
         model = jaxsfs.Model(**{name: keywords[name] for name in jaxsfs.Model(1).keywords if name in keywords})
         outcome = describe(spectra).then(

@@ -7,7 +7,7 @@ import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.destinations import require_destinations
 from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
-from jaxsfs.cli.models import add_model_options, model_keywords
+from jaxsfs.cli.models import add_model_options, for_data, model_keywords
 from jaxsfs.cli.options import add_output_options, add_sampling_options, add_shard_option, sampling_keywords
 from jaxsfs.cli.output import Outcome, point
 from jaxsfs.cli.parsing import Axis, axis
@@ -41,7 +41,8 @@ def run(args: Namespace) -> Outcome:
     require_destinations(paths, force=args.force, inputs=[*input_paths(args), *args.merge])
     if args.shard is not None and (args.out is None or args.plot or args.merge):
         raise InputError("--shard needs --out for its own file, and leaves --plot and --merge to the last step")
-    spectra, options = read_input(args), axes | sampling_keywords(args)
+    spectra = read_input(args)
+    options = for_data(axes, args, spectra) | sampling_keywords(args)
     if args.shard is not None:
         jaxsfs.scan_shard(spectra, args.shard, args.out, overwrite=args.force, **options)
         return describe(spectra).then(
