@@ -1,6 +1,7 @@
 """What a table records about its making, and whether a project still agrees with that."""
 
 import math
+import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -42,7 +43,8 @@ def new_manifest(
     return {
         "simulation": simulation,
         "seed": seed,
-        "versions": {name: version(name) for name in ("jaxsfs", "jax", "numpy")},
+        # A checkout that is only on the path has no metadata.
+        "versions": {"jaxsfs": sys.modules["jaxsfs"].__version__} | {name: version(name) for name in ("jax", "numpy")},
         "chunk": _LARGEST_CHUNK if simulation == IMPORTED else chunk_size(project),
         "model": project.model.describe(),
         "data": _describe_data(project),
