@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import jaxsfs
 
 PACKAGE = Path(jaxsfs.__file__).parent
@@ -53,6 +55,14 @@ def test_imports_point_only_to_lower_layers():
         if part != home and LAYERS[part] >= LAYERS[home]
     ]
     assert not wrong
+
+
+def test_the_package_and_the_benchmarks_parse_as_python_3_12():
+    """GPU images ship it, and ``benchmarks.device`` must run there."""
+    for path in [*PACKAGE.rglob("*.py"), *(Path(__file__).parents[1] / "benchmarks").glob("*.py")]:
+        ast.parse(path.read_text(encoding="utf-8"), path, feature_version=(3, 12))
+    with pytest.raises(SyntaxError):
+        ast.parse("try: pass\nexcept OSError, ValueError: pass", feature_version=(3, 12))
 
 
 def test_importing_changes_no_global_setting():

@@ -153,9 +153,10 @@ def test_a_skyline_follows_growth():
     data = Unlinked.pooling(simulate(n=20, loci=20_000, theta=0.5, growth=4, seed=1))
     result, times = fit(data, beta=0, history=Skyline(5)), np.array([0.05, 0.15, 0.3])
     estimate, low, high = result.size_band(times * 5_000)
-    assert estimate == pytest.approx(1e4 * np.exp(-4 * times), rel=0.35) and np.all(
-        (low <= estimate) & (estimate <= high)
-    )
+    truth, slower, faster = (1e4 * np.exp(-growth * times) for growth in (4, 2, 6))
+    assert estimate == pytest.approx(truth, rel=0.35) and np.all((low <= estimate) & (estimate <= high))
+    assert np.all((low < truth) & (truth < high))
+    assert np.any(slower > high) and np.any(faster < low)
 
 
 def test_ordered_times_respect_fixed_and_bounded_ones():

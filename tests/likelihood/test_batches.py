@@ -1,5 +1,8 @@
 """Shapes, batching and cores change the cost, never the answer."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+
 import numpy as np
 import pytest
 
@@ -23,10 +26,19 @@ def test_loci_under_vmap_match_loci_alone(monkeypatch):
 
 
 def test_the_number_of_cores_changes_nothing(monkeypatch):
-    results = []
+    results, pools = [], []
+
+    def pool(threads):
+        pools.append(threads)
+        return ThreadPoolExecutor(threads)
+
+    monkeypatch.setattr(workers, "ThreadPoolExecutor", pool)
     for cores in (1, 5):
-        monkeypatch.setattr(workers, "core_count", lambda cores=cores: cores)
-        results.append(loglik(MIXED, **OPTIONS).locus_loglik)
+        pools.clear()
+        context = copy_context()
+        context.run(workers.allotted_cores.set, cores)
+        results.append(context.run(loglik, MIXED, **OPTIONS).locus_loglik)
+        assert set(pools) == {cores}
     assert np.array_equal(*results)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxsfs import Spectra, loglik, scan
-from jaxsfs.likelihood import shapes
+from jaxsfs.likelihood import batches, shapes
 from jaxsfs.likelihood.estimator import Estimator
 
 CLASSES = [(1, 1), (1, 2), (5, 5), (1, 11), (4, 7, 8), (1, 1, 1, 1), (3, 3, 3, 10), (6, 7, 10, 11)]
@@ -17,7 +17,9 @@ def loci(n, classes):
 @pytest.fixture
 def by_paths(monkeypatch):
     monkeypatch.setattr(shapes, "_PATHS_FROM", 2)
+    monkeypatch.setattr(shapes, "_MANY_PATHS_FROM", 2)
     monkeypatch.setattr(Estimator, "_cheaper_to_sample", lambda self, grid: self.spectra.n > 0)
+    monkeypatch.setattr(batches, "filter_banks", lambda *_: pytest.fail("the filter stood in for the path sampler"))
 
 
 @pytest.mark.parametrize("folded", [False, True])
