@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -5,6 +6,21 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# The files of a group share compiled code, so one worker runs them all. The longest start first, and the files that
+# are not named here fill in at the end, each as a group of its own.
+GROUPS = {
+    "tables": "abc/test_study abc/test_table cli/test_abc cli/test_abc_analysis",
+    "samplers": "likelihood/test_filter likelihood/test_batches likelihood/test_paths inference/test_loglik"
+    " inference/test_scan inference/test_fit cli/test_inference",
+    "genealogies": "inference/test_general_fit inference/test_particles likelihood/test_histories",
+    "snps": "simulation/test_snps",
+    "markers": "simulation/test_markers",
+    "spectra": "simulation/test_spectra simulation/test_histories inference/test_genomes cli/test_studies",
+    "clusters": "runtime/test_scaling_out",
+    "examples": "test_docs test_notebooks",
+    "mixed": "cli/test_abc_markers",
+}
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +45,19 @@ def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="also run the slowest checks")
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(config, items):
+    group_of = {f"tests/{name}.py": group for group, names in GROUPS.items() for name in names.split()}
+    places = {file: place for place, file in enumerate(group_of)}
+    items.sort(key=lambda item: places.get(item.nodeid.partition("::")[0], len(places)))
     for item in items:
+        item.add_marker(pytest.mark.xdist_group(group_of.get(item.nodeid.partition("::")[0], item.path.stem)))
         if item.get_closest_marker("thorough") and not config.getoption("--thorough"):
             item.add_marker(pytest.mark.skip(reason="needs --thorough"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _settled():
+    """Modules and traced code are millions of objects that never die, so the collector need not visit them again."""
+    gc.collect(1)
+    gc.freeze()

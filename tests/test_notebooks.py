@@ -52,6 +52,7 @@ def test_quickstart(run):
     assert found["choice"].scenario == 3 and found["estimates"]["r"].median == pytest.approx(0.3, abs=0.15)
 
 
+@pytest.mark.thorough
 def test_sfs_paper(run):
     found = run("sfs-paper")
     assert all(np.isfinite(scan.loglik).all() for scan in found["scans"])
@@ -65,6 +66,7 @@ def test_sfs_paper(run):
     assert thetas[0] > 40 and thetas[-1] == pytest.approx(10, rel=0.5)
 
 
+@pytest.mark.thorough
 def test_diyabc_rf_paper(run):
     found = run("diyabc-rf-paper")
     assert found["observed"].shape == (130, 1)
@@ -77,6 +79,7 @@ def test_diyabc_rf_paper(run):
     assert next(iter(found["importances"]["Choice, classic"])).startswith("LD")
 
 
+@pytest.mark.thorough
 def test_scan_and_optimise(run):
     found = run("scan-and-optimise")
     heights = {method: height for method, (_, height, _) in found["peaks"].items()}

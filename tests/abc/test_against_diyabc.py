@@ -28,13 +28,14 @@ def without_generations(project, table):
         return ~np.any(is_discrete(copies, steps.generations, steps.size), axis=1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "source", "size"),
     [
-        pytest.param("paper-indseq-choice", "", "N1", marks=pytest.mark.thorough),
-        pytest.param("toy4-five-pools", "", "N1", marks=pytest.mark.thorough),
+        ("paper-indseq-choice", "", "N1"),
+        ("toy4-five-pools", "", "N1"),
         ("toy5", "", "N4"),
-        pytest.param("pparva-easteurope", "diyabc-run", "N2", marks=pytest.mark.thorough),
+        ("pparva-easteurope", "diyabc-run", "N2"),
     ],
 )
 def test_every_statistic_agrees(name, source, size, shared_data, tmp_path):
@@ -51,14 +52,8 @@ def test_every_statistic_agrees(name, source, size, shared_data, tmp_path):
     assert compare(project, scenarios, parameters, theirs)[0][same].max() > LIMIT
 
 
-@pytest.mark.parametrize(
-    ("name", "factor"),
-    [
-        pytest.param("toy1", 1.1, marks=pytest.mark.thorough),
-        ("toy2", 1.1),
-        pytest.param("harmonia-microsat", 1.25, marks=pytest.mark.thorough),
-    ],
-)
+@pytest.mark.thorough
+@pytest.mark.parametrize(("name", "factor"), [("toy1", 1.1), ("toy2", 1.1), ("harmonia-microsat", 1.25)])
 def test_microsatellites_and_sequences_agree(name, factor, shared_data, tmp_path):
     """Harmonia's loci are mostly saturated, so its 1,000 records cannot show 10%. The benchmark's longer table does."""
     project = abc.load_project(shared_data / "diyabc" / name)

@@ -1,6 +1,7 @@
 """Every method against exact posteriors."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,19 @@ def study():
     return abc.Study(first.project, first.table, compounds=["1/m"], progress=False)
 
 
-def test_learned_probabilities_are_near_the_exact_ones_and_calibrated(study):
-    chooser = study.chooser()
+@pytest.fixture(scope="module")
+def trained(study):
+    """``study.chooser``, which trains each once."""
+    return cache(study.chooser)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return gaussian.study(gaussian.records(600, seed=0)[0])
+
+
+def test_learned_probabilities_are_near_the_exact_ones_and_calibrated(study, trained):
+    chooser = trained()
     ours = np.array([chooser.probabilities(row) for row in FRESH.statistics])
     assert np.abs(ours - gaussian.probabilities(SIGNALS[0])).mean() < 0.03
     assert np.abs(ours - gaussian.probabilities(SIGNALS[0] + 0.25)).mean() > 0.03
@@ -38,8 +50,8 @@ def test_learned_probabilities_are_near_the_exact_ones_and_calibrated(study):
 
 
 @pytest.mark.parametrize(("method", "loss"), [("classic", 0.04), ("rejection", 0.04), ("logistic", 0.03)])
-def test_other_methods_report_the_error_that_they_make_on_fresh_records(method, loss, study):
-    chooser = study.chooser(method=method, trees=100)
+def test_other_methods_report_the_error_that_they_make_on_fresh_records(method, loss, study, trained):
+    chooser = trained(method=method, trees=100)
     choice, rows = chooser(study.observed), slice(400)
     wrong = np.array([chooser.method.predict(row)[2] + 1 for row in FRESH.statistics[rows]]) != FRESH.scenarios[rows]
     assert abs(wrong.mean() - choice.prior_error) < LIMIT * np.hypot(wrong.std() / 20, choice.prior_error_se)
@@ -87,15 +99,16 @@ def test_other_methods_estimate(method, study):
     assert m.coverage90 > 0.9 - 0.03 - LIMIT * m.se["coverage90"] and m.nmae_median < 0.3 and m.local_nmae_median < 0.35
 
 
-def test_noise_is_the_least_important(study):
-    for choice in (study.choose(), study.choose(method="classic", trees=50)):
+def test_noise_is_the_least_important(study, trained):
+    for chooser in (trained(), trained(method="classic", trees=100)):
+        choice = chooser(study.observed)
         assert not any(name.startswith("NOISE") for name in list(choice.importance)[:3])
         assert choice.error_by_trees[-1][1] < choice.error_by_trees[0][1]
     assert next(iter(choice.importance)) == "LDA1"
 
 
-def test_the_check_flags_one_in_twenty_and_all_gross_misfits(study):
-    misfit = study.chooser(method="rejection").misfit
+def test_the_check_flags_one_in_twenty_and_all_gross_misfits(study, trained):
+    misfit = trained(method="rejection", trees=100).misfit
     flagged = misfit.p_values(FRESH.statistics) < 0.05
     assert abs(flagged.mean() - 0.05) < LIMIT * np.sqrt(0.05 * 0.95 * (1 / 1500 + 1 / 2000))
     assert (misfit.p_values(FRESH.statistics + gaussian.statistics([0], [0], np.full((1, 6), 5))) < 0.05).all()
@@ -188,18 +201,18 @@ def test_one_scenario_is_chosen_with_a_warning():
         (lambda _: gaussian.study(gaussian.records(5, 0)[0]), "has 5 records"),
     ],
 )
-def test_refusals(call, message, study):
+def test_refusals(call, message, small):
     with pytest.raises(InputError, match=message):
-        call(study)
+        call(small)
 
 
 @pytest.mark.parametrize("method", ["learned", "classic", "rejection"])
-def test_trained_methods_are_seeded_and_stored_whole(method, study, tmp_path):
-    for train in (study.chooser, lambda **options: study.estimator(1, **options)):
+def test_trained_methods_are_seeded_and_stored_whole(method, small, tmp_path):
+    for train in (small.chooser, lambda **options: small.estimator(1, **options)):
         trained = train(method=method, trees=20)
         abc.save_trained(trained, tmp_path / "m", overwrite=True)
         results = [
-            plain(each(study.observed))
+            plain(each(small.observed))
             for each in (trained, abc.load_trained(tmp_path / "m"), train(method=method, trees=20))
         ]
         np.testing.assert_equal(results[1:], results[:2])

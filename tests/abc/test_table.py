@@ -100,7 +100,8 @@ def test_a_full_disk_loses_one_chunk(project, tmp_path, small_chunks, monkeypatc
     with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
         patch.setattr(np, "savez", fill_up)
         simulate(project, 300, tmp_path / "run")
-    assert len(abc.open_table(tmp_path / "run")) == 128 and len(list((tmp_path / "run" / "table").iterdir())) == 3
+    assert len(abc.open_table(tmp_path / "run")) == 128
+    assert len([path for path in (tmp_path / "run" / "table").iterdir() if not path.name.startswith("shard-")]) == 3
     assert_same(simulate(project, 300, tmp_path / "run"), simulate(project, 300))
 
 

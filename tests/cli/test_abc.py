@@ -17,9 +17,13 @@ def test_observe_reports_statistics_and_what_was_filtered(command):
     assert "1 monomorphic, 1 below MAF, 3 not asked for" in command.text("abc observe p/headerRF.txt")
 
 
-def test_a_table_grows_and_is_exported_without_touching_the_project(command):
-    assert [command.json(f"abc simulate p --records {n} --out run --classic")["records"] for n in (5, 9)] == [5, 9]
-    assert "pass --classic" in command.refusal("abc simulate p --records 12 --out run")
+@pytest.mark.parametrize(
+    ("own", "other", "fix"),
+    [("", "--classic", "leave out"), pytest.param("--classic", "", "pass", marks=pytest.mark.thorough)],
+)
+def test_a_table_grows_and_is_exported_without_touching_the_project(command, own, other, fix):
+    assert [command.json(f"abc simulate p --records {n} --out run {own}")["records"] for n in (5, 9)] == [5, 9]
+    assert f"{fix} --classic" in command.refusal(f"abc simulate p --records 12 --out run {other}")
     assert command.json("abc export p --out run --to rf")["records"] == 9
     assert "--force" in command.refusal("abc export p --out run --to rf")
     assert command.json("abc import p --from rf --out back")["records"] == 9

@@ -25,6 +25,7 @@ events = "0 sample 1\\n0 sample 2\\n30 pulse 1 2 0.2\\n300 merge 1 2"
 """
 
 
+@pytest.mark.thorough
 def test_run_finds_the_examples_migration_and_writes_it_as_demes(command):
     shutil.copytree(EXAMPLE, "islands")
     assert command.json("abc simulate islands --records 70 --out run")["loci"] == 31

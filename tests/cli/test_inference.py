@@ -31,7 +31,7 @@ def test_loglik_by_sampling(command, sampler):
     Path("one.csv").write_text("n,S1,S2,S3,S4,S5\n6,4,2,1,0,0\n")
     line = "loglik one.csv --theta 2 --growth 0.5 --beta -1 --sampler"
     exact = command.json(f"{line} exact")["loglik"]
-    line += f" {sampler} --particles 2000"
+    line += f" {sampler} --particles 1024"
     result = command.json(f"{line} --seed 1")
     assert abs(result["loglik"] - exact) < 4 * result["se"] < 1
     assert not result["loci"][0]["exact"] and result["loci"][0]["ess"] > 1

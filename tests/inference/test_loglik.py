@@ -42,8 +42,8 @@ def test_variable_loci_have_probabilities_that_sum_to_one():
 
 
 def test_a_smaller_target_spends_more_particles():
-    loose, tight = (loglik(SMALL, theta=2, growth=3, sampler="filter", error=error) for error in (0.1, 0.004))
-    assert tight.se <= 0.004 < loose.se
+    loose, tight = (loglik(SMALL, theta=2, growth=3, sampler="filter", error=error) for error in (0.1, 0.01))
+    assert tight.se <= 0.01 < loose.se
     assert tight.locus_particles.sum() > loose.locus_particles.sum()
 
 

@@ -8,7 +8,7 @@ POINT = {"theta": 4, "growth": 2, "beta": -0.5}
 COPIES = 100  # the paper's weights are skewed, so fewer would not be normal
 
 
-@pytest.fixture(scope="module", params=["filter", "paper"])
+@pytest.fixture(scope="module", params=["filter", pytest.param("paper", marks=pytest.mark.thorough)])
 def drawn(request):
     return sample_particles(Spectra.from_counts([LOCUS] * COPIES), **POINT, sampler=request.param)
 
@@ -39,7 +39,10 @@ def test_the_posterior_length_matches_the_likelihood_s_slope(drawn):
 
 
 @pytest.mark.parametrize(("history", "theta"), [(Bottleneck(10, 0.1, 5), 4), (Bottleneck(0.05, 0.1, 0.2), 30)])
-def test_weights_stay_even_after_a_decline_and_a_bottleneck(history, theta):
+@pytest.mark.parametrize("most_classes", [7, pytest.param(14, marks=pytest.mark.thorough)])  # 7 compile nothing new
+def test_weights_stay_even_after_a_decline_and_a_bottleneck(history, theta, most_classes):
     spectra = simulate(n=15, loci=40, theta=theta, history=history, seed=3)
+    spectra = spectra[np.count_nonzero(spectra.counts, axis=1) <= most_classes]
+    assert len(spectra) >= 20
     drawn = sample_particles(spectra, theta=theta, history=history)
     assert np.mean([len(trees.weights) * trees.weights @ trees.weights for trees in drawn]) < 3.5

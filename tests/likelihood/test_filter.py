@@ -90,8 +90,9 @@ def test_5000_mutations():
     assert abs(result.loglik - loglik(spectra, theta=3_000, sampler="exact").loglik) < 4 * result.se < 0.13
 
 
-def test_no_mutation_in_a_larger_sample():
-    n, theta = 30, 3.0
+@pytest.mark.parametrize("n", [15, pytest.param(30, marks=pytest.mark.thorough)])
+def test_no_mutation_in_a_larger_sample(n):
+    theta = 3.0
     result = loglik(Spectra.from_counts([0] * (n - 1)), theta=theta, sampler="filter")
     expected = special.gammaln(n) + special.gammaln(1 + theta) - special.gammaln(n + theta)
     assert abs(result.loglik - expected) < 4 * result.se < 0.05

@@ -115,6 +115,7 @@ def test_thousands_of_mutations():
     assert errors_from(np.exp(log_weights - stats.geom.logpmf(5001, 1 / 5001)), 1) < 4
 
 
+@pytest.mark.thorough
 def test_mixed_loci_under_vmap_are_whole_histories():
     width = 100
     loci = [

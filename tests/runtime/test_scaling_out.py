@@ -95,15 +95,15 @@ np.save({str(tmp_path / "found.npy")!r}, job())
 
 def test_a_cluster_gives_the_same_scan_fit_and_bootstrap(client):
     def analyse():
-        fit = jaxsfs.fit(SPECTRA, free="theta", sampler="paper", particles=256)
+        fit = jaxsfs.fit(SPECTRA, free="theta", sampler="paper", particles=1024)
         spread = jaxsfs.bootstrap(jaxsfs.fit(jaxsfs.Unlinked.pooling(SPECTRA), free="theta"), 20, kind="parametric")
         return [fit.loglik, *fit.intervals["theta"], *spread.replicates["theta"]]
 
+    here, _ = analyse(), surface()  # first, so that the workers find the code compiled
     before = client.run(lambda dask_worker: dask_worker.state.executed_count)
     with jaxsfs.cluster(client):
         assert_same_surface(jaxsfs.scan(SPECTRA, **GRID))
-        there = analyse()
-    assert np.allclose(there, analyse(), rtol=1e-9)
+        assert np.allclose(analyse(), here, rtol=1e-9)
     assert all(
         count > before[name] for name, count in client.run(lambda dask_worker: dask_worker.state.executed_count).items()
     )

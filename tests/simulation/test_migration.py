@@ -71,6 +71,7 @@ def test_migration_growth_and_a_pulse_agree_with_msprime_unless_a_rate_is_ten_pe
     assert all(worst(1, **{name: 1.1 * value}) > LIMIT for name, value in TRUTHS[1].items())
 
 
+@pytest.mark.thorough
 def test_migration_too_fast_to_follow_agrees_with_msprime():
     assert worst(2) < LIMIT < worst(2, m=4e-4)
 

@@ -9,6 +9,7 @@ from scipy.stats import binom
 
 from jaxsfs import InputError, abc
 from jaxsfs._runtime.seeds import seed_words
+from jaxsfs.simulation.snps import simulator
 from jaxsfs.simulation.snps.simulator import SnpSimulator
 from tests.reference.msprime_snps import branch_lengths, expectation, genealogies
 
@@ -124,6 +125,11 @@ def test_constant_size_gives_the_known_spectrum():
         assert_share(total == count, spectrum[count - 1] / spectrum.sum())
 
 
+@cache
+def lengths_of_120(size, model):
+    return branch_lengths(genealogies([size], [(0, 0, 120)], [], 3000, model=model), [120])
+
+
 @pytest.mark.parametrize("classic", [False, True])
 @pytest.mark.parametrize("size", [2, 40, 150])
 def test_more_lineages_than_individuals_give_the_wright_fisher_spectrum(size, classic):
@@ -133,36 +139,38 @@ def test_more_lineages_than_individuals_give_the_wright_fisher_spectrum(size, cl
     ours = classes[total]
 
     def worst(model):
-        reference = branch_lengths(genealogies([size], [(0, 0, 120)], [], 3000, model=model), [120])
-        mean, error = expectation(reference, classes * 1.0, np.ones(121), classic)
+        mean, error = expectation(lengths_of_120(size, model), classes * 1.0, np.ones(121), classic)
         return np.max(np.abs(ours.mean(0) - mean) / np.sqrt(error**2 + ours.var(0) / LOCI + 1e-9))
 
     assert worst("dtwf") < LIMIT < worst("hudson")
 
 
-def three_copies():
+@pytest.fixture
+def three_copies(monkeypatch):
+    monkeypatch.setattr(simulator, "_CELLS_IN_A_BATCH", 1)  # one record at a time, as is compiled for the others
     return abc.Design(("a", "b", "c"), np.full(LOCI, "A"), np.ones((3, LOCI), np.int32))
 
 
-def test_the_few_genealogies_that_outlast_a_bottleneck_get_their_weight():
+def test_the_few_genealogies_that_outlast_a_bottleneck_get_their_weight(three_copies):
     """One in 15,000 keeps two lineages until the large ancestor, and those hold half of the SNPs."""
     size, ancestor, units = 10, 200_000, 10
     three, two = np.exp(-3 * units), 1.5 * (np.exp(-units) - np.exp(-3 * units))
     time_3, time_2 = size * (1 - three) / 3 + ancestor * three / 3, size * (1 - two - three) + ancestor * (two + three)
-    doubletons = counts_of(three_copies(), 4, units * size).sum(0) == 2
+    doubletons = counts_of(three_copies, 4, units * size).sum(0) == 2
     assert_share(doubletons, time_2 / (2 * time_2 + 3 * time_3))
 
 
-def test_rare_admixture_from_a_distant_population_gets_its_weight():
+def test_rare_admixture_from_a_distant_population_gets_its_weight(three_copies):
     rare_length = 3 * 1e-4 * 1e7
-    assert_share(counts_of(three_copies(), 6, 1e7).sum(0) == 2, (2000 + rare_length) / (6000 + 2 * rare_length))
+    assert_share(counts_of(three_copies, 6, 1e7).sum(0) == 2, (2000 + rare_length) / (6000 + 2 * rare_length))
 
 
 @pytest.mark.parametrize(("kind", "per_individual"), [("A", 1.5), ("H", 1), ("X", 1.35), ("Y", 0.25), ("M", 0.75)])
 def test_locus_types_have_their_own_sizes(kind, per_individual):
     """A male in four. Two populations that parted t generations ago have FST = 1 - exp(-t/G) if the root is tiny."""
     scenario = abc.Scenario("1000 1000", "0 sample 1\n0 sample 2\n500 merge 1 2\n500 varNe 1 100")
-    design = abc.Design.of_individuals([8, 8], dict.fromkeys("AHXYM", 20), males_per_female=1 / 3)
+    people = 32 if kind == "Y" else 8  # as many copies as M has, so that the two share a compilation
+    design = abc.Design.of_individuals([people] * 2, dict.fromkeys("AHXYM", 20), males_per_female=1 / 3)
     design = design.take(np.flatnonzero(design.kinds == kind))
     table = abc.simulate(abc.Project(abc.ScenarioModel(scenario), design), 2000, classic=True, progress=False)
     copies = design.copies[:, 0].tolist()
@@ -179,7 +187,7 @@ def test_locus_types_have_their_own_sizes(kind, per_individual):
     assert ours.var() == pytest.approx(variance, rel=LIMIT * np.sqrt(2 / 2000 + 2 / 3000))
 
 
-@pytest.mark.parametrize(("scenario", "right", "wrong"), [(1, 1000, 1100), (2, 8, 7)])
+@pytest.mark.parametrize(("scenario", "right", "wrong"), [(1, 1000, 1100), pytest.param(2, 8, 7, marks=pytest.mark.thorough)])
 def test_a_shared_genealogy_agrees_with_msprime(scenario, right, wrong):
     """With nearly all individuals female, M has half the copies of A, so sizes are doubled."""
     lines = [
