@@ -55,6 +55,7 @@ SUITES = {
         studies.paper_bottleneck,
         methods.methods,
         methods.stepping_stone,
+        genomes.audit,
         genomes.recombination,
         genomes.sweeps,
         markers.marker_agreement,

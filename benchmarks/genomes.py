@@ -1,5 +1,6 @@
 """What recombination and repeated mutation do to estimates, and how well sweeps are found."""
 
+from collections import Counter
 from dataclasses import replace
 
 import msprime
@@ -9,6 +10,7 @@ from scipy.stats import false_discovery_control
 import jaxsfs
 from benchmarks.measure import show
 from jaxsfs.data.gametes import failing_loci
+from tests.reference.genomes import CLEAN_KINDS, changed_by_the_audit
 from tests.reference.peers import msprime_counts, recombining, swept_counts
 
 N, WINDOWS, THETA, GROWTH = 8, 3_000, 5, 1
@@ -20,6 +22,15 @@ SETTINGS = {
     "ρ/θ = 1": (1_000, 1, None),
     "Repeated mutation, θ = 0.05 a base": (100, 0, msprime.JC69()),
 }
+
+
+def audit(args):
+    changed, sets = Counter(), Counter()
+    for seed in range(1_000, 1_600):
+        sets[kind := CLEAN_KINDS[seed % len(CLEAN_KINDS)]] += 1
+        changed[kind] += changed_by_the_audit(seed, args.work / "clean.vcf")
+    rows = [[kind, sets[kind], changed[kind]] for kind in sets]
+    show("Clean msprime genomes whose analysis the audit changes", ["History", "Data sets", "Changed"], rows)
 
 
 def recombination(_):

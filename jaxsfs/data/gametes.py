@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CELLS_AT_ONCE = 1 << 22
-_SITES_AT_ONCE = 256
+_MANY_SITES = 256
 
 
 def failing_loci(differs: NDArray[np.bool_], locus: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -43,29 +43,47 @@ def failing_loci(differs: NDArray[np.bool_], locus: NDArray[np.int64]) -> NDArra
     return np.unique(locus[conflict])
 
 
-def fails_in_any_phase(dosage: NDArray[np.int16], ploidy: NDArray[np.int16]) -> bool:
-    """Whether two sites of a locus show all four gametes however its genotypes are phased.
+def failing_in_any_phase(
+    dosage: NDArray[np.int16], ploidy: NDArray[np.int16], locus: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """Return the loci in which two sites show all four gametes however the genotypes are phased.
 
     An individual surely holds a gamete if its copies of the two alleles add up to more than its ploidy.
 
     Parameters
     ----------
-    dosage
-        Shape (sites, individuals). Copies of either one of each site's two alleles.
-    ploidy
-        Shape (individuals,).
+    dosage, ploidy
+        Shape (sites, individuals). Copies of either one of each site's two alleles, and of both.
+    locus
+        Shape (sites,). The locus of each site, in order.
     """
     copies = dosage.sum(1)
-    informative = dosage[(copies > 1) & (copies < ploidy.sum() - 1)]
-    # A locus that passes has few distinct patterns, and one that fails does so early.
-    patterns = informative[list({row.tobytes(): i for i, row in enumerate(informative)}.values())]
-    alleles = np.stack([patterns, ploidy - patterns], axis=1).reshape(-1, len(ploidy))
-    levels = range(1, int(ploidy.max()) + 1)
-    at_least = np.hstack([alleles >= level for level in levels]).astype(np.float32)
-    enough = np.hstack([alleles > ploidy - level for level in levels]).astype(np.float32)
-    for first in range(0, len(alleles), 2 * _SITES_AT_ONCE):
-        last = first + 2 * _SITES_AT_ONCE
-        sure = at_least[first:last] @ enough[:last].T > 0
-        if (sure[::2, ::2] & sure[::2, 1::2] & sure[1::2, ::2] & sure[1::2, 1::2]).any():
-            return True
-    return False
+    informative = (copies > 1) & (copies < ploidy.sum(1) - 1)
+    dosage, ploidy, locus = dosage[informative], ploidy[informative], locus[informative]
+    levels, alleles = range(1, int(ploidy.max(initial=1)) + 1), np.stack([dosage, ploidy - dosage])
+    # [allele, word, site]: a bit for each individual and level.
+    at_least, enough = (
+        _bits(np.concatenate(own, axis=-1))
+        for own in ([alleles >= level for level in levels], [alleles > ploidy - level for level in levels])
+    )
+    # A long locus that passes has few distinct patterns, and one of each will do.
+    if len(locus) and np.bincount(locus).max() > _MANY_SITES:
+        distinct = np.unique(np.vstack([locus.astype(np.uint64), at_least[0]]), axis=1, return_index=True)[1]
+        at_least, enough, locus = at_least[..., distinct], enough[..., distinct], locus[distinct]
+    failed, sites = np.zeros(locus.max(initial=0) + 1, bool), np.arange(len(locus))
+    # Sites are paired with ever further neighbours. A locus that fails does so early, and then costs no more.
+    for lag in range(1, len(locus)):
+        sites = sites[sites + lag < len(locus)]
+        if not len(sites := sites[(locus[sites] == locus[sites + lag]) & ~failed[locus[sites]]]):
+            break
+        sure = (at_least.take(sites, -1)[:, None] & enough.take(sites + lag, -1)).any(2)
+        failed[locus[sites[sure.all((0, 1))]]] = True
+    return np.flatnonzero(failed)
+
+
+def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """From [allele, site, flag] to [allele, word, site]."""
+    packed = np.packbits(flags, axis=-1)
+    words = np.zeros((*packed.shape[:2], -(-packed.shape[2] // 8) * 8), np.uint8)
+    words[..., : packed.shape[2]] = packed
+    return np.ascontiguousarray(words.view(np.uint64).swapaxes(1, 2))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.data.gametes import failing_loci, fails_in_any_phase
+from jaxsfs.data.gametes import failing_in_any_phase, failing_loci
 from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.subsample import best_subsample
 
@@ -290,8 +290,11 @@ def _four_gamete_failures(
     failed = np.zeros(sampled.shape[1], bool)
     failed[failing_loci((carries ^ root) & sampled.take(locus, 1), locus)] = True
     # What passes in the phase as written cannot fail in every phase, so only failures need a second look.
-    for i in np.intersect1d(np.flatnonzero(failed), locus[unphased]):
-        first, last = np.searchsorted(locus, [i, i + 1])
-        dosage = carries[:, first:last].reshape(ploidy, -1, last - first).sum(0, dtype=np.int16)
-        failed[i] = fails_in_any_phase(dosage.T, sampled[:, i].reshape(ploidy, -1).sum(0, dtype=np.int16))
+    doubtful = np.zeros_like(failed)
+    doubtful[locus[unphased]] = True
+    if len(sites := np.flatnonzero((doubtful & failed)[locus])):
+        dosage = carries.take(sites, 1).reshape(ploidy, -1, len(sites)).sum(0, dtype=np.int16)
+        copies = sampled.reshape(ploidy, len(dosage), -1).sum(0, dtype=dosage.dtype).T
+        failed &= ~doubtful
+        failed[failing_in_any_phase(np.ascontiguousarray(dosage.T), copies[locus[sites]], locus[sites])] = True
     return failed

@@ -38,7 +38,7 @@ def phylip_records(path: Path) -> list[Record]:
         raise fault(
             path, first, f"the alignment is past PHYLIP's limit of {MAX_PHYLIP_BASES:,} bases; save it as FASTA"
         )
-    body, characters = [], 0
+    body, characters = list[Line](), 0
     for number, line in lines:
         if _HEADER.fullmatch(line.strip()) and not line[-1].isalpha():
             raise fault(path, number, "a second alignment starts here; save each in a file of its own")

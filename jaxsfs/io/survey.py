@@ -6,6 +6,7 @@ from itertools import compress, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.sites import Fate, Sites
 from jaxsfs.io.audit.individuals import Genotypes
 from jaxsfs.io.chromosomes import chromosome_kind, numbers_in_roman
@@ -60,7 +61,9 @@ class Survey:
         carried = self._reach + shifts[0] if self._reach >> CONTIG_SHIFT == contigs[0] else 0
         covered = np.maximum.accumulate(np.r_[carried, ends + shifts])
         self._reach, covered = covered[-1] - shifts[-1], covered[:-1] - shifts
-        self._adjacent += np.count_nonzero(run.coordinate <= covered)
+        self._adjacent += (adjacent := np.count_nonzero(run.coordinate <= covered))
+        if self.file.splits_sites and 2 * adjacent > len(covered):  # some programs write an ALT at every base
+            run = run._replace(substitution=run.substitution & (run.calls.max((0, 1)) > 0))
         starts = np.maximum(run.coordinate, covered)
         run = run._replace(span=np.maximum(ends - starts, 0))
         if not run.substitution.all():  # a block that starts inside another record is what remains of it
@@ -146,6 +149,14 @@ class Survey:
         while self._offered > self._most_sampled * self._stride:
             sample = Sites.join(self._sample)
             self._sample, self._stride = [sample.take(np.arange(0, len(sample.coordinate), 2))], 2 * self._stride
+
+
+def all_list_invariant_sites(surveys: list[Survey]) -> bool:
+    """Of the files that have records."""
+    kinds = {survey.lists_invariant_sites: survey.file.path for survey in surveys if survey.seen.any()}
+    if len(kinds) > 1:
+        raise InputError(f"{kinds[True]} lists invariant sites, but {kinds[False]} does not; their lengths cannot mix")
+    return True in kinds
 
 
 def offsets(surveys: list[Survey]) -> NDArray[np.int64]:

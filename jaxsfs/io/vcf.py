@@ -19,7 +19,7 @@ from jaxsfs.io.vcf_scan import LONG_CONTIG, LongContigError, Plan, Scan, scan
 from jaxsfs.io.vcf_spectra import spectra_of
 
 DEFAULT_WINDOW = 10_000
-_SAMPLED_CELLS = 2_000_000  # genotypes that the audit looks at
+_SAMPLED_CELLS = 1_000_000  # genotypes that the audit looks at
 _SINGLE_COPY = {"Y": "a Y chromosome", "W": "a W chromosome", "M": "mitochondria", "C": "plastids"}
 
 

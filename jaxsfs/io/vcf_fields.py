@@ -143,7 +143,8 @@ class Fields:
         return np.where(ends > starts, values, -1)
 
     def has_phase_sets(self) -> bool:
-        return b"PS" in self.block and any((self._format_places(tag) >= 0).any() for tag in (b"PS", b"PSL"))
+        listed = self.lengths[_FORMAT].max() > len("GT") and b":PS" in self.block
+        return listed and any((self._format_places(tag) >= 0).any() for tag in (b"PS", b"PSL"))
 
     def passed(self) -> NDArray[np.bool_]:
         return self._is(_FILTER, b".") | self._is(_FILTER, b"PASS")
@@ -163,7 +164,7 @@ class Fields:
         """
         # The four bytes after each tab hold a usual genotype and what ends it.
         words = np.ndarray(len(self.block), "<u4", self.bytes, 1, (1,))
-        four = words[self.ends[:, _FORMAT + samples]].T.copy().view(np.uint8).reshape(len(samples), -1, 4)
+        four = words[self.ends.take(_FORMAT + samples, 1)].T.copy().view(np.uint8).reshape(len(samples), -1, 4)
         first, sign, second, after = np.ascontiguousarray(four.transpose(2, 0, 1))
         phased, haploid = sign == ord("|"), _ends_genotype(sign)
         calls = np.stack([_allele(first), np.where(haploid, np.int8(ABSENT), _allele(second))])
@@ -197,7 +198,8 @@ class Fields:
 
     def _info_values(self, key: bytes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The records whose INFO has this key, and where each one's value starts."""
-        places = np.flatnonzero(self.bytes == key[-1]) + 1 if key in self.block else np.zeros(0, np.intp)
+        listed = self.lengths[_INFO].max(initial=0) > len(key) and key in self.block
+        places = np.flatnonzero(self.bytes == key[-1]) + 1 if listed else np.zeros(0, np.intp)
         for back, letter in enumerate(key[-2::-1], 2):
             places = places[self.bytes[places - back] == letter]
         records, before = np.searchsorted(self.starts[_CHROM], places, "right") - 1, self.bytes[places - len(key) - 1]
@@ -238,9 +240,10 @@ class Fields:
 
     def _without_reads(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The sample and record of each call whose DP is 0. Zeros are few, so the search starts from them."""
-        text = self.bytes[: len(self.block)]
-        zeros = np.flatnonzero((text[1:] == ord("0")) & (text[:-1] == ord(":"))) + 1
-        zeros = zeros[_ends_genotype(self.bytes.take(zeros + 1))]
+        colons = self.bytes == ord(":")
+        zeros = (
+            np.flatnonzero(colons[:-2] & (self.bytes[1:-1] == ord("0")) & (colons | (self.bytes <= _NEWLINE))[2:]) + 1
+        )
         cells = np.searchsorted(self.ends.ravel(), zeros)
         records, columns = np.divmod(cells, self.ends.shape[1])
         inside = (columns >= _SAMPLES) & (records < len(self.lines))
@@ -296,6 +299,8 @@ class Fields:
 
 def _allele(letters: NDArray[np.uint8]) -> NDArray[np.int8]:
     digits = (letters - np.uint8(ord("0"))).view(np.int8)
+    if digits.view(np.uint8).max(initial=0) <= 9:
+        return digits
     return np.where(digits.view(np.uint8) <= 9, digits, np.where(letters == ord("."), np.int8(MISSING), np.int8(_ODD)))
 
 

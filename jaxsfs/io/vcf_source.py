@@ -130,8 +130,18 @@ def _require_whole(path: Path, is_binary: bool) -> None:
             raise InputError(f"{path} is truncated: it lacks bgzip's end-of-file block")
     elif not is_binary and not tail.endswith((b"\n", b"\r")):
         previous, last = [b"", *tail.splitlines()][-2:]
-        if not is_filler(last.decode(errors="replace")) and _shape(last) < _shape(previous):
+        if (
+            not is_filler(last.decode(errors="replace"))
+            and _shape(last) < _shape(previous)
+            and not _has_like_samples(last)
+        ):
             raise InputError(f"{path} is truncated: its last line stops short, without a line break")
+
+
+def _has_like_samples(line: bytes) -> bool:
+    """Whether the last sample is as long as the others, as on a haploid contig after a diploid one."""
+    samples = line.rstrip().split(b"\t")[9:]
+    return len(samples) > 1 and len({len(re.findall(rb"[^/|:]+", sample)) for sample in samples}) == 1
 
 
 def _shape(line: bytes) -> tuple[int, int]:

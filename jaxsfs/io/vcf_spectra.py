@@ -13,6 +13,7 @@ from jaxsfs.io.audit.sampling import Sampling, implausible_diversity
 from jaxsfs.io.coverage import Coverage, coverage
 from jaxsfs.io.lengths import Losses
 from jaxsfs.io.loci import CONTIG_SHIFT, Loci, Options, assemble, sequences_of
+from jaxsfs.io.survey import all_list_invariant_sites
 from jaxsfs.io.text import some
 from jaxsfs.io.vcf_scan import Scan
 
@@ -30,83 +31,91 @@ class _Columns(NamedTuple):
     blank: NDArray[np.float64]
 
 
+class _Account(NamedTuple):
+    lengths: NDArray | None
+    source: LengthSource
+    invariant_kept: bool
+
+
 def spectra_of(
     scans: list[Scan], options: Options, window: int | None, tags: list[Loci | None], sampling: Sampling
 ) -> list[Spectra]:
     """One for each file. Their lengths are settled together, as each file may hold only a few sites."""
-    notes, listed = options.notes, all(own.survey.lists_invariant_sites for own in scans)
-    if not listed and (tiled := [own for own in scans if own.survey.lists_invariant_sites]):
-        raise InputError(f"{tiled[0].survey.file.path} lists invariant sites, but not all the other inputs do")
-    owners = Counter(name for own in scans for name in own.survey.names_of(own.survey.seen))
+    surveys, listed = [own.survey for own in scans], all_list_invariant_sites([own.survey for own in scans])
+    owners = Counter(name for survey in surveys for name in survey.names_of(survey.seen))
     if shared := [name for name, files in owners.items() if files > 1]:
-        notes.append(f"Several files have records on contig {some(shared)}; each file's loci count separately.")
-    # Where the user says how many SNPs there were before thinning, those left stand for that share of the length.
-    snps, thinned = sum(len(own.survey.snps) for own in scans), sampling.thinned and options.unthinned is None
-    if options.unthinned is not None and options.unthinned < snps:
-        raise InputError(f"--unthinned is {options.unthinned:,}, but the input itself has {snps:,} SNPs")
-    unknown, taken, covers, found = sampling.unknown or sampling.thinned, set(owners), [], list[str]()
-    for own, own_tags in zip(scans, tags, strict=True):
-        elsewhere = np.array([name in taken for name in own.survey.names], bool)
-        taken.update(own.survey.names)
-        infer = not (listed or unknown)
-        covers.append(coverage(own.survey, replace(options, notes=found), window, own_tags, elsewhere, infer))
+        options.notes.append(f"Several files have records on contig {some(shared)}; each file's loci count separately.")
+    taken, covers, inferences = set(owners), [], replace(options, notes=[])
+    for survey, own_tags in zip(surveys, tags, strict=True):
+        elsewhere = np.array([name in taken for name in survey.names], bool)
+        taken.update(survey.names)
+        infer = not (listed or sampling.unknown or sampling.thinned)
+        covers.append(coverage(survey, inferences, window, own_tags, elsewhere, infer))
     parts = list(map(_columns, scans, covers))
     table = _Columns._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    source: LengthSource = "stated" if listed else covers[0].source
-    if source == "inferred" and options.audit and not unknown:
-        total = sum(cover.total for cover in covers)
-        unknown = implausible_diversity(snps, int(table.n.max(initial=2)), total)
-    if options.total_length is not None and source == "stated":
+    if options.total_length is not None and (listed or covers[0].source == "stated"):
         raise InputError("the input or its BED states what was sequenced, so leave out --total-length")
-    typed = sum(own.tally.typed for own in scans)
-    # A site with no calls to speak of is as likely to vary as any other.
-    losses = Losses(table.n, table.variants + table.blank * min(table.variants.sum() / max(typed, 1), 1), table.kept)
-
-    lengths: NDArray | None = None
-    whole = not (unknown or sampling.variable_only or options.unthinned) or (
-        sampling.invariant_listed and not sampling.thinned
-    )
-    if thinned:
-        notes.append(
-            f"The SNPs seem thinned, as {sampling.thinned}. So only their frequencies count, not their number."
-        )
-        source = "unknown"
-    elif listed:
-        notes.append("The records include invariant sites, so a locus's length is its usable bases.")
-        lengths = table.callable * _variant_share(table, notes)
-    elif options.total_length is not None:
-        counted = (table.n > 1) if whole else table.sites > 0
-        weights = table.bases if whole and not unknown else counted * 1.0
-        # Spaces between windows, and sex chromosomes, take their part of the total.
-        part = sum(cover.bases.sum() for cover in covers) / sum(cover.total for cover in covers)
-        part = part if whole or not any(tags) else _kept_share(scans)
-        part *= snps / (options.unthinned or snps)
-        lengths = losses.callable_lengths(weights * options.total_length * part / max(weights.sum(), 1), counted)
-        source = "stated" if whole else "total"
-    elif unknown:
-        notes.append(
-            f"How much was sequenced is unknown, as {unknown}." + " Only the loci that vary are kept." * (not whole)
-        )
-        source = "unknown"
+    if listed:
+        options.notes.append("The records include invariant sites, so a locus's length is its usable bases.")
+        account = _Account(table.callable * _variant_share(table, options.notes), "stated", True)
     else:
-        lengths = losses.callable_lengths(table.bases, table.n > 1)
-        notes += [f"Only the loci that vary are kept, as {sampling.variable_only}."] * (not whole)
-    if whole:
-        notes += found
-    if lengths is not None and not listed and losses.share < 1:
-        notes.append(
-            f"{1 - losses.share:.0%} of the variable sites are unusable, and take that share of the length with them."
-        )
+        account = _account_of_variants(scans, covers, table, options, sampling, by_tag=any(tags))
+    if account.invariant_kept:
+        options.notes.extend(inferences.notes)
 
-    spectra = []
+    spectra, thinned = [], bool(sampling.thinned) and account.lengths is None
     ends = np.cumsum([len(part.n) for part in parts])
     for own, cover, part, end in zip(scans, covers, parts, ends, strict=True):
-        own_lengths = None if lengths is None else np.round(lengths[end - len(part.n) : end], 4)
-        keywords = {"n": part.n, "lengths": own_lengths, "folded": not own.polarised, "invariant_kept": whole}
-        made = assemble(own.survey.file.path, cover.loci, own.tally, **keywords)  # type: ignore[arg-type]
-        spectra.append(replace(made, length_source=source, thinned=bool(thinned)))
+        made = assemble(
+            own.survey.file.path,
+            cover.loci,
+            own.tally,
+            n=part.n,
+            lengths=None if account.lengths is None else np.round(account.lengths[end - len(part.n) : end], 4),
+            folded=not own.polarised,
+            invariant_kept=account.invariant_kept,
+        )
+        spectra.append(replace(made, length_source=account.source, thinned=thinned))
     return spectra
+
+
+def _account_of_variants(
+    scans: list[Scan], covers: list[Coverage], table: _Columns, options: Options, sampling: Sampling, *, by_tag: bool
+) -> _Account:
+    """For files that list only variable sites."""
+    source: LengthSource = covers[0].source
+    notes, unknown = options.notes, sampling.unknown
+    snps, covered = sum(len(own.survey.snps) for own in scans), max(sum(cover.total for cover in covers), 1)
+    if options.unthinned is not None and options.unthinned < snps:
+        raise InputError(f"--unthinned is {options.unthinned:,}, but the input itself has {snps:,} SNPs")
+    if sampling.thinned and options.unthinned is None:
+        notes.append(f"The SNPs seem thinned, as {sampling.thinned}. So only their frequencies count.")
+        return _Account(None, "unknown", False)
+    if source == "inferred" and options.audit and not unknown:
+        unknown = implausible_diversity(snps, int(table.n.max(initial=2)), covered)
+    whole = (sampling.invariant_listed or not (unknown or sampling.variable_only)) and options.unthinned is None
+    bases, counted = table.bases, table.n > 1
+    if options.total_length is not None:
+        counted = counted if whole else table.sites > 0
+        bases = bases if whole and not unknown else counted * 1.0
+        # Spaces between windows, sex chromosomes and SNPs that were thinned out take their part of the total.
+        part = _kept_share(scans) if by_tag else table.bases.sum() / covered
+        part *= snps / options.unthinned if options.unthinned else 1
+        bases, source = bases * options.total_length * part / max(bases.sum(), 1), "stated" if whole else "total"
+    elif unknown:
+        notes.append(f"How much was sequenced is unknown, as {unknown}.")
+        return _Account(None, "unknown", whole)
+    elif not whole:
+        notes.append(f"Only the loci that vary are kept, as {sampling.variable_only}.")
+    # A site with no calls to speak of is as likely to vary as any other.
+    variable = min(table.variants.sum() / max(sum(own.tally.typed for own in scans), 1), 1)
+    losses = Losses(table.n, table.variants + table.blank * variable, table.kept)
+    if (share := losses.share) < 1:
+        notes.append(
+            f"{1 - share:.0%} of the variable sites are unusable, and take that share of the length with them."
+        )
+    return _Account(losses.callable_lengths(bases, counted), source, whole)
 
 
 def _columns(scan: Scan, cover: Coverage) -> _Columns:

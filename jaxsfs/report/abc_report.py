@@ -104,7 +104,7 @@ def _methods(project: Project, analysis: Analysis) -> str:
     settings, data = analysis.settings, ""
     design, markers = (project.sources.design, project.sources.markers) if project.has_design else (None, None)
     if design:
-        kept = f"MAF {design.maf:g}" if design.depths is None else f"MRC {design.mrc}"
+        kept = design.filter_text
         data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
     if markers:
         data += f"There were these loci in {len(markers.labels)} samples. {'. '.join(tables.group_lines(markers))}. "

@@ -17,6 +17,10 @@ SECTIONS = {
     "SNPs": (
         Field("data.file", "SNP file", "A VCF, or DIYABC's IndSeq or PoolSeq file.", kind="file"),
         Field("data.maf", "Least minor-allele frequency", "Such as 0.05. Empty for the file's own.", kind="real"),
+        Field("data.mac", "Least minor-allele count", "Empty for what the data show.", kind="whole"),
+        Field(
+            "data.call_rate", "Least call rate", "The share of individuals called at a SNP, such as 0.8.", kind="real"
+        ),
         Field("data.loci", "SNPs to use", "Empty for all. A few thousand are usually enough.", kind="whole"),
     ),
     "Microsatellites": (

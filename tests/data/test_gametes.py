@@ -32,6 +32,24 @@ def test_two_sites_fail_exactly_when_every_phase_does():
             {frozenset(zip(np.arange(p) < a, order, strict=True)) for order in permutations(np.arange(p) < b)}
             for p, a, b in zip(ploidy, *dosage, strict=True)
         ]
-        verdicts.append(gametes.fails_in_any_phase(dosage, ploidy))
+        verdicts.append(
+            bool(
+                len(gametes.failing_in_any_phase(dosage, np.tile(ploidy, (len(dosage), 1)), np.zeros(len(dosage), int)))
+            )
+        )
         assert verdicts[-1] == all(len(frozenset().union(*choice)) == 4 for choice in product(*phases))
     assert 20 < sum(verdicts) < 380
+
+
+@pytest.mark.parametrize("many", [3, 256])
+def test_loci_fail_in_any_phase_as_their_pairs_do(many, monkeypatch):
+    monkeypatch.setattr(gametes, "_MANY_SITES", many)
+    rng = np.random.default_rng(4)
+    locus = np.sort(rng.integers(40, size=240))
+    dosage, ploidy = rng.binomial(2, 0.07, (240, 70)).astype(np.int16), np.full((240, 70), 2, np.int16)
+    pairs = [[i, j] for i, j in combinations(range(240), 2) if locus[i] == locus[j]]
+    alone = gametes.failing_in_any_phase(
+        dosage[np.ravel(pairs)], ploidy[np.ravel(pairs)], np.arange(len(pairs)).repeat(2)
+    )
+    expected = sorted({locus[pairs[k][0]] for k in alone})
+    assert gametes.failing_in_any_phase(dosage, ploidy, locus).tolist() == expected and 5 < len(expected) < 35

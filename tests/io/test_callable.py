@@ -193,3 +193,7 @@ def test_stretches_are_sets():
         assert first.bases_in(starts[1], ends[1]).tolist() == [
             a[s + 2 : e + 2].sum() for s, e in zip(starts[1], ends[1], strict=True)
         ]
+
+
+def test_a_haploid_last_line_needs_no_line_break(write):
+    assert read_spectra(write("a.vcf", vcf(snp(1), snp(2, "d", calls="GT 0 1 0")).rstrip()), audit=False).sites == 2

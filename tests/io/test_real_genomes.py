@@ -10,7 +10,7 @@ import pytest
 import jaxsfs
 from jaxsfs import InputError, read_spectra
 from jaxsfs.cli.main import main
-from tests.reference.genomes import RATE, SIZE, clean_genome, contigs, vcf_text
+from tests.reference.genomes import RATE, SIZE, changed_by_the_audit, contigs, vcf_text
 
 UNITS = jaxsfs.Units(RATE)
 
@@ -248,15 +248,6 @@ def test_the_command_withholds_and_says_why(tags, write, capsys, tmp_path):
     assert "withheld" in (page := (tmp_path / "a.html").read_text()) and "individuals" not in page
 
 
-def changed_by_the_audit(seed, write):
-    genome = clean_genome(seed)
-    if not (sites := sum(len(contig.positions) for contig in genome)):
-        return False
-    spectra = read_spectra(write("a.vcf", vcf_text(genome)))
-    truth = sites, sum(contig.length for contig in genome), genome[0].haplotypes.shape[1], ()
-    return (spectra.sites, spectra.callable_bases, spectra.n.min(), spectra.omitted) != truth
-
-
 @pytest.mark.parametrize(("sets", "most"), [(24, 0), pytest.param(200, 2, marks=pytest.mark.thorough)])
-def test_clean_data_pass_the_audit(sets, most, write):
-    assert sum(changed_by_the_audit(seed, write) for seed in range(10_000, 10_000 + sets)) <= most
+def test_clean_data_pass_the_audit(sets, most, tmp_path):
+    assert sum(changed_by_the_audit(seed, tmp_path / "a.vcf") for seed in range(10_000, 10_000 + sets)) <= most

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import msprime
 import numpy as np
 
+from jaxsfs import read_spectra
+
 SIZE, RATE = 10_000, 2e-8
+CLEAN_KINDS = ("Constant", "Growth", "Decline", "Bottleneck", "Islands, pooled", "Constant or split, pooled")
 
 
 class Contig(NamedTuple):
@@ -64,7 +67,7 @@ def clean_genome(seed):
     def between(least, most):
         return float(np.exp(rng.uniform(np.log(least), np.log(most))))
 
-    size, people, kind = between(2_000, 30_000), round(between(2, 30)), seed % 6
+    size, people, kind = between(2_000, 30_000), round(between(2, 30)), seed % len(CLEAN_KINDS)
     history = msprime.Demography.isolated_model([size], growth_rate=[between(1, 50) / (2 * size) * (kind == 1)])
     if kind == 2:
         history = msprime.Demography.isolated_model([today := size / between(2, 30)])
@@ -86,3 +89,13 @@ def clean_genome(seed):
     count = int(rng.choice([1, 1, 2, 4, 30, 300]))
     recombination = 0 if count >= 30 and rng.random() < 0.5 else between(1e-9, 2e-8)
     return contigs(seed + 1, count, max(round(total / count), 100), people, history, rate, recombination)
+
+
+def changed_by_the_audit(seed, path):
+    genome = clean_genome(seed)
+    if not (sites := sum(len(contig.positions) for contig in genome)):
+        return False
+    path.write_text(vcf_text(genome))
+    spectra = read_spectra(path)
+    truth = sites, sum(contig.length for contig in genome), genome[0].haplotypes.shape[1], ()
+    return (spectra.sites, spectra.callable_bases, spectra.n.min(), spectra.omitted) != truth

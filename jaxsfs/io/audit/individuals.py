@@ -52,23 +52,16 @@ def inbreeding(genotypes: Genotypes) -> float | None:
     wide = copies.max(axis=1, initial=0) > 1
     if wide.sum() < 2 or dosage.shape[1] < _LEAST_SITES:
         return None
+    if (overall := _overall_f(dosage[wide], copies[wide])) < _LEAST_F:
+        return None
     dosage, copies = (part[wide].astype(np.float32) for part in (dosage, copies))
     called, share = (copies > 1).astype(np.float32), dosage / np.maximum(copies, 1)
     carried, other = share * (copies > 1), (1 - share) * (copies > 1)
     within = 2 * carried * other * copies / np.maximum(copies - 1, 1)
-
-    def between(first: NDArray, second: NDArray) -> NDArray:
-        """[individual, site]: the chance that a copy of each differs from a copy with these shares."""
-        return carried * second + other * first
-
-    others = np.maximum(called.sum(0) - 1, 1)
-    anyone = between((carried.sum(0) - carried) / others, (other.sum(0) - other) / others)
-    if (overall := 1 - within.sum() / max(anyone.sum(), 1e-9)) < _LEAST_F:
-        return None
     if not within.any():
         return 1.0
     if len(called) < _LEAST_INDIVIDUALS:  # so few may each sit on a branch of their own by chance
-        return float(overall) if overall > 0.95 and dosage.shape[1] > 10 * _LEAST_SITES else None
+        return overall if overall > 0.95 and dosage.shape[1] > 10 * _LEAST_SITES else None
     differences, shared = carried @ other.T, called @ called.T
     divergence = np.where(shared >= _LEAST_SITES, (differences + differences.T) / np.maximum(shared, 1), np.inf)
     np.fill_diagonal(divergence, np.inf)
@@ -76,14 +69,22 @@ def inbreeding(genotypes: Genotypes) -> float | None:
     blocks = np.arange(_BLOCKS) * called.shape[1] // _BLOCKS
     own, apart = (
         np.add.reduceat(terms, blocks, axis=1, dtype=float)
-        for terms in (within * called[closest], between(carried[closest], other[closest]))
+        for terms in (within * called[closest], carried * other[closest] + other * carried[closest])
     )
     f = 1 - own.sum() / max(apart.sum(), 1e-9)
     # Both the individuals and the stretches of the genome are samples, and either may be the smaller.
     residuals = own - (1 - f) * apart
     variance = max(totals.var(ddof=1) * len(totals) for totals in (residuals.sum(0), residuals.sum(1)))
     clear = f * apart.sum() > _STANDARD_ERRORS * np.sqrt(variance)
-    return float(overall) if f > _LEAST_F and clear else None
+    return overall if f > _LEAST_F and clear else None
+
+
+def _overall_f(dosage: NDArray[np.int16], copies: NDArray[np.int16]) -> float:
+    """One less the ratio of how often two copies differ within individuals, and between them."""
+    unlike, pairs = (dosage * (copies - dosage)).sum(0, dtype=float), (copies * (copies - 1)).sum(0, dtype=float) / 2
+    carried, total = dosage.sum(0, dtype=float), copies.sum(0, dtype=float)
+    between = (carried * (total - carried) - unlike) / np.maximum(total * (total - 1) / 2 - pairs, 1)
+    return float(1 - unlike.sum() / max(between @ pairs, 1e-9))
 
 
 def hemizygous_contigs(genotypes: Genotypes) -> list[int]:

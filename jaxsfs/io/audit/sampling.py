@@ -9,7 +9,7 @@ from jaxsfs.data.harmonic import harmonic
 from jaxsfs.io.audit import positions
 from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION, Options
 from jaxsfs.io.stretches import Stretches
-from jaxsfs.io.survey import Survey, offsets
+from jaxsfs.io.survey import Survey, all_list_invariant_sites, offsets
 from jaxsfs.io.tags import UNMAPPED
 
 _BETWEEN_TAGS, _TAG_CONTIG = 500, 1_000  # bases: the least distance, and the most length
@@ -41,7 +41,7 @@ class Sampling(NamedTuple):
 
 def find_sampling(surveys: list[Survey], options: Options) -> Sampling:
     """From what the files say, and with the audit from where the SNPs lie too."""
-    listed = all(survey.lists_invariant_sites for survey in surveys)
+    listed = all_list_invariant_sites(surveys)
     stated = bool(listed or options.mask or options.bed or surveys[0].file.sequenced)
     snps = np.concatenate([survey.snps + offset for survey, offset in zip(surveys, offsets(surveys), strict=True)])
     counts = np.unique(snps >> CONTIG_SHIFT, return_counts=True)[1]
@@ -102,8 +102,8 @@ def _tags(
     ):
         listed = not options.window and all(survey.declared.any() for survey in surveys)
         return Sampling(unknown="the header gives no lengths for the contigs", invariant_listed=listed)
-    clusters = [_clusters(survey, _BETWEEN_TAGS) for survey in surveys]
     if programs := {survey.file.source for survey in surveys} - {""}:
+        clusters = [_clusters(survey, _BETWEEN_TAGS) for survey in surveys]
         return Sampling(clusters, f"the header names {programs.pop()}, a program for RAD and GBS data")
     if {name for survey in surveys for name in survey.names_of(survey.seen)} == {UNMAPPED}:
         return Sampling(unknown=f"the only contig is {UNMAPPED}, on which unmapped tags lie end to end")

@@ -12,6 +12,7 @@ from jaxsfs._runtime.errors import InputError
 LAWS = {"UN": "uniform", "LU": "loguniform", "NO": "normal", "LN": "lognormal", "GA": "gamma"}
 
 _WRITTEN = re.compile(r"([A-Za-z-]+)\s*[\[(]([^\])]*)[\])]")
+_GROUPED_DIGITS = re.compile(r"\d,0\d")
 _LEAST_MASS = 1e-12
 
 
@@ -60,6 +61,10 @@ class Prior:
             numbers = []
         if len(numbers) not in (2, 4):
             raise InputError(f"{text[:60]!r} is not a prior such as UN[10,100,0,0], with 2 or 4 numbers")
+        # uniform(1,500, 20,000) has four numbers too, but only DIYABC's codes take two idle ones.
+        spelled = written is not None and written[1].lower().endswith("uniform") and len(numbers) == 4
+        if written and (spelled or _GROUPED_DIGITS.search(written[2])):
+            raise InputError(f"{text[:60]!r} has commas within its numbers; write them like 1500 or 0.5")
         return cls(written[1] if written else "UN", *numbers)
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ from jaxsfs.cli.parsing import whole_number
 def add_arguments(parser: ArgumentParser) -> None:
     add_project(parser)
     add_run(parser)
-    meaning = "the table's size (default: the stored table's, or 5,000 for each scenario)"
+    meaning = "the table's size (default: as planned for the stored table, or 5,000 for each scenario)"
     parser.add_argument("--records", type=whole_number, metavar="N", help=meaning)
     parser.add_argument("--classic", action="store_true", help="DIYABC-RF's SNP model and forests")
     add_groups(parser)
