@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs.abc.dependence import Dependence
 from jaxsfs.abc.observations import Columns
 from jaxsfs.abc.trained import Chooser, Estimator, Target
 from jaxsfs.forests.assessment import Assessment
@@ -24,13 +25,13 @@ from jaxsfs.forests.nearest import Nearest
 from jaxsfs.forests.network import Committee, Inputs
 from jaxsfs.forests.scores import Scale
 
-FORMAT = 2  # format 1 lacks the last fields of Columns
+FORMAT = 3  # earlier ones lack the fields that have defaults
 
 # These names and their fields are the format, and nothing else can be built from a file.
 _CLASSES = {
     kind.__name__: kind
     for kind in (
-        *(Chooser, Estimator, Target, Columns, Assessment, Misfit, Axes, Forest, Nearest),
+        *(Chooser, Estimator, Target, Columns, Dependence, Assessment, Misfit, Axes, Forest, Nearest),
         *(ClassicChooser, ClassicEstimator, Features, LearnedChooser, LearnedEstimator, Committee, Inputs, Scale),
     )
 }
@@ -65,13 +66,13 @@ def load_trained(path: PathLike) -> Chooser | Estimator:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays = dict(archive)
         outline = json.loads(arrays["outline"].tobytes())
-        trained = _unpack(outline["trained"], arrays) if outline["format"] in (1, FORMAT) else None
+        trained = _unpack(outline["trained"], arrays) if outline["format"] in range(1, FORMAT + 1) else None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         trained = None
     if not isinstance(trained, Chooser | Estimator):
-        raise InputError(f"{path} is damaged, or is not a trained method in format 1 or {FORMAT}")
+        raise InputError(f"{path} is damaged, or is not a trained method in format 1 to {FORMAT}")
     return trained
 
 

@@ -40,7 +40,14 @@ def predictive_check(evidence: Evidence, estimator: Estimator, random: np.random
         what = f"scenario {scenario}"
     simulation, draws = evidence.table.manifest["simulation"], Draws(np.full(len(rows), scenario, np.int32), rows)
     seed = int(random.integers(2**32))
-    simulated = simulate_statistics(project, *draws, classic=simulation != WEIGHTED, seed=seed, progress=progress)
+    simulated = simulate_statistics(
+        project,
+        *draws,
+        classic=simulation != WEIGHTED,
+        dependence=evidence.table.dependence,
+        seed=seed,
+        progress=progress,
+    )
     places = {name: i for i, name in enumerate(project.sources.names)}
     unlike = DEFINED_DIFFERENTLY if simulation == IMPORTED else ()
     names = [name for name in evidence.columns.used if name in places and not name.startswith(unlike)]

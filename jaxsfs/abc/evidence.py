@@ -54,6 +54,7 @@ class Evidence:
         if len(names) > MAX_STATISTICS:
             raise InputError(f"{len(names):,} statistics are past the limit of {MAX_STATISTICS:,} for an analysis")
         self.observed = self._observed()
+        self.notes += table.dependence.doubts(project.sources.dependence) if project.has_genotypes else []
         missing = ~np.isfinite(values)
         kept = np.ones(len(names), bool)
         reasons = {
@@ -84,7 +85,8 @@ class Evidence:
         self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
         used = [names[i] for i in np.flatnonzero(kept)]
         outline, least = (project.sources.outline, project.sources.least_minor) if project.has_design else (None, None)
-        self.columns = Columns(names, used, outline, project.model.describe(), project.sample_names, least)
+        described = project.model.describe(), project.sample_names, least, table.dependence
+        self.columns = Columns(names, used, outline, *described)
         self._present, self._misfits = frozenset(np.unique(self.scenarios).tolist()), dict[frozenset[int], Misfit]()
 
     def misfit(self, scenarios: Iterable[int] | None = None) -> Misfit:

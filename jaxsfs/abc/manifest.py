@@ -40,7 +40,9 @@ def new_manifest(
     """``observed`` replaces the project's own statistics, and so sets the columns."""
     if observed is None and project.has_genotypes:
         observed = project.sources.observed
+    dependence = project.sources.dependence if simulation == WEIGHTED else None
     return {
+        **({"dependence": vars(dependence) | {"inbreeding": list(dependence.inbreeding)}} if dependence else {}),
         "simulation": simulation,
         "seed": seed,
         # A checkout that is only on the path has no metadata.

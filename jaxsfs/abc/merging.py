@@ -13,7 +13,13 @@ from jaxsfs.abc.store import Chunk, Store
 from jaxsfs.abc.table import Table
 from jaxsfs.io.text import some
 
-_ALIKE = {"seed": "seeds", "simulation": "SNP models", "chunk": "chunks", "statistics": "statistics"}
+_ALIKE = {
+    "seed": "seeds",
+    "simulation": "SNP models",
+    "dependence": "allowances for inbreeding and linkage",
+    "chunk": "chunks",
+    "statistics": "statistics",
+}
 
 
 def merge_tables(project: ProjectLike, shards: Sequence[PathLike], out: PathLike) -> Table:
@@ -47,7 +53,7 @@ def merge_tables(project: ProjectLike, shards: Sequence[PathLike], out: PathLike
 
 
 def _require_alike(first: Store, other: Store) -> None:
-    if differing := [meaning for key, meaning in _ALIKE.items() if other.manifest[key] != first.manifest[key]]:
+    if differing := [meaning for key, meaning in _ALIKE.items() if other.manifest.get(key) != first.manifest.get(key)]:
         raise InputError(f"{first.run} and {other.run} have different {differing[0]}")
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
+from jaxsfs.abc.dependence import INDEPENDENT, Dependence
 from jaxsfs.abc.project import Project, load_project
 from jaxsfs.abc.sources import Sources, sample_order
 from jaxsfs.data.markers import Markers
@@ -17,7 +18,8 @@ from jaxsfs.data.snps import Snps
 from jaxsfs.io.diyabc.results import read_observed_rows
 from jaxsfs.io.text import some
 
-type Observation = Snps | Markers | Project | Mapping[str, float] | Sequence[float] | NDArray[np.floating]
+type _Statistics = Mapping[str, float] | Sequence[float] | NDArray[np.floating]
+type Observation = Snps | Markers | Project | _Statistics
 
 _DESIGN_SLACK = 0.03
 
@@ -27,7 +29,8 @@ class Columns:
     """The ``used`` ones among a table's statistics, and its ``model``.
 
     Its design, where known, gives an ``outline``, the names of its ``samples``, and the mean count of the rarer allele
-    that its filter asks for. Methods stored in format 1 lack the last two.
+    that its filter asks for. Methods stored in format 1 lack the last two, and those in format 2 the table's
+    ``dependence``.
     """
 
     names: list[str]
@@ -36,25 +39,37 @@ class Columns:
     model: dict[str, Any]
     samples: list[str] | None = None
     least_minor: float | None = None
+    dependence: Dependence = INDEPENDENT
 
     def point(self, data: Observation) -> NDArray[np.float64]:
         """From genotypes or their project, statistics by name, or a row with all of the table's columns."""
-        if isinstance(data, Project):
-            project = data.for_samples(self.samples) if self.samples else data
-            data = self._observed(project.sources) if project.statistics is None else project.statistics
-        elif isinstance(data, Snps | Markers):
-            order = sample_order(self.samples, Sources(data).labels) if self.samples else None
-            data = self._observed(Sources(Sources(data).parts(order)))
-        if not isinstance(data, Mapping):
-            if np.shape(data) != (len(self.names),):
+        given = self._in_order(data)
+        named = self._observed(given) if isinstance(given, Sources) else given
+        if not isinstance(named, Mapping):
+            if np.shape(named) != (len(self.names),):
                 raise InputError(
-                    f"a data set needs the table's {len(self.names):,} statistics, not shape {np.shape(data)}"
+                    f"a data set needs the table's {len(self.names):,} statistics, not shape {np.shape(named)}"
                 )
-            data = dict(zip(self.names, data, strict=True))
-        point = np.array([data.get(name, np.nan) for name in self.used], float)
+            named = dict(zip(self.names, named, strict=True))
+        point = np.array([named.get(name, np.nan) for name in self.used], float)
         if lacking := [self.used[i] for i in np.flatnonzero(~(np.abs(point) < 1e30))]:
             raise InputError(f"the data set lacks statistics that the method was trained on: {some(lacking)}")
         return point
+
+    def doubts(self, data: Observation) -> list[str]:
+        """A warning if genotypes are inbred or linked unlike the table's records."""
+        given = self._in_order(data)
+        return self.dependence.doubts(given.dependence) if isinstance(given, Sources) else []
+
+    def _in_order(self, data: Observation) -> Sources | _Statistics:
+        """Genotypes with their samples in the table's order, or else statistics."""
+        if isinstance(data, Project):
+            project = data.for_samples(self.samples) if self.samples else data
+            return project.sources if project.statistics is None else project.statistics
+        if isinstance(data, Snps | Markers):
+            order = sample_order(self.samples, Sources(data).labels) if self.samples else None
+            return Sources(Sources(data).parts(order))
+        return data
 
     def _observed(self, sources: Sources) -> dict[str, float]:
         ours, theirs = self.outline, sources.outline

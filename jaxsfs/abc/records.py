@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.workers import run_jobs
+from jaxsfs.abc.dependence import INDEPENDENT, Dependence
 from jaxsfs.abc.marker_records import MarkerRecords
 from jaxsfs.abc.snp_records import SnpRecords
 from jaxsfs.abc.sources import Sources
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps
-from jaxsfs.stats.extras import Alleles
+from jaxsfs.stats.extras import Alleles, Extras
 
 
 class RecordMaker:
@@ -25,12 +26,25 @@ class RecordMaker:
     """
 
     def __init__(
-        self, model: ScenarioModel, sources: Sources, *, seed: int, classic: bool, whole: bool = False
+        self,
+        model: ScenarioModel,
+        sources: Sources,
+        *,
+        seed: int,
+        classic: bool,
+        dependence: Dependence = INDEPENDENT,
+        whole: bool = False,
     ) -> None:
         """``whole`` keeps every site of the sequences in its place."""
         self.extras, statistics = sources.extras, sources.marker_statistics
+        design = sources.design and dependence.simulated(sources.design)
+        self._repeated: slice | NDArray[np.intp] = slice(None)
+        if self.extras and design and sources.design and len(design.kinds) < (loci := len(sources.design.kinds)):
+            # A user's statistic may be a sum over loci, so it gets as many as the data have, in linked runs.
+            self._repeated = np.arange(loci) * len(design.kinds) // loci
+            self.extras = Extras(sources.summaries, design.take(self._repeated), statistics)
         with jax.enable_x64(False):
-            self.snps = SnpRecords(model, sources.design, seed=seed, classic=classic) if sources.design else None
+            self.snps = SnpRecords(model, design, seed=seed, classic=classic) if design else None
             whole = whole or bool(self.extras)
             self.markers = MarkerRecords(model, statistics, seed=seed, whole=whole) if statistics else None
         self.batch = min(part.batch for part in (self.snps, self.markers) if part)
@@ -49,7 +63,7 @@ class RecordMaker:
             if self.snps:
                 parts = self.snps.simulate(first, draws, steps)
                 columns.append(self.snps.summarise(parts))
-                alleles = alleles._replace(counts=self.extras and self.snps.counts(parts))
+                alleles = alleles._replace(counts=self.extras and self.snps.counts(parts)[..., self._repeated])
             if self.markers:
                 batch = self.markers.simulate(first, draws, steps)
                 columns.append(self.markers.summarise(batch))

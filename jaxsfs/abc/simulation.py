@@ -13,6 +13,7 @@ from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs._runtime.shards import Shard
 from jaxsfs._runtime.workers import progress_bar
+from jaxsfs.abc.dependence import INDEPENDENT, Dependence
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import MAX_RECORDS, WHOLE, Chunk, Store
@@ -97,10 +98,14 @@ def simulate_statistics(
     parameters: ArrayLike,
     *,
     classic: bool = False,
+    dependence: Dependence = INDEPENDENT,
     seed: int = 0,
     progress: bool = True,
 ) -> NDArray[np.float32]:
-    """The statistics of a new data set for each row of ``parameters``, laid out as in a ``Table``."""
+    """The statistics of a new data set for each row of ``parameters``, laid out as in a ``Table``.
+
+    Pass a table's ``dependence`` for data sets that are as inbred and as linked as its records.
+    """
     project = load_project(project)
     draws = project.model.given(scenarios, parameters)
     count, size = len(draws.scenarios), chunk_size(project)
@@ -108,7 +113,8 @@ def simulate_statistics(
         _Span(start, min(start + size, count), draws.take(slice(start, start + size)))
         for start in range(0, count, size)
     ]
-    return np.concatenate([chunk.statistics for chunk in _Simulation(project, seed, classic).run(spans, progress)])
+    chunks = _Simulation(project, seed, classic, dependence).run(spans, progress)
+    return np.concatenate([chunk.statistics for chunk in chunks])
 
 
 def _claim(
@@ -134,7 +140,9 @@ def _claim(
 def _fill(
     project: Project, manifest: Mapping[str, Any], spans: list[tuple[int, int]], progress: bool
 ) -> Iterator[tuple[int, Chunk]]:
-    simulation = _Simulation(project, manifest["seed"], manifest["simulation"] == CLASSIC)
+    simulation = _Simulation(
+        project, manifest["seed"], manifest["simulation"] == CLASSIC, Dependence.of_table(manifest)
+    )
     return zip([start for start, _ in spans], simulation.run([_Span(*span) for span in spans], progress), strict=True)
 
 
@@ -149,8 +157,9 @@ class _Span(NamedTuple):
 class _Simulation:
     """Called on a span, it is a cluster's task."""
 
-    def __init__(self, project: Project, seed: int, classic: bool) -> None:
+    def __init__(self, project: Project, seed: int, classic: bool, dependence: Dependence) -> None:
         self.model, self.sources, self.seed, self.classic = project.model, project.sources, seed, classic
+        self.dependence = dependence
 
     def run(self, spans: list[_Span], progress: bool) -> Iterator[Chunk]:
         with progress_bar(
@@ -170,7 +179,7 @@ class _Simulation:
     def _maker(self) -> "RecordMaker":
         from jaxsfs.abc.records import RecordMaker  # JAX is imported only once there is work for it
 
-        maker = RecordMaker(self.model, self.sources, seed=self.seed, classic=self.classic)
+        maker = RecordMaker(self.model, self.sources, seed=self.seed, classic=self.classic, dependence=self.dependence)
         maker.compile()
         return maker
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs.abc.dependence import INDEPENDENT, Dependence
 from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import LINKED_KINDS, Design, Snps
 from jaxsfs.io.samples import label_key
@@ -85,6 +86,10 @@ class Sources:
         values += [self.marker_statistics.observed()] if self.marker_statistics else []
         values += [self.extras.observed(self.snps.counts if self.snps else None)] if self.extras else []
         return dict(zip(self.names, np.concatenate(values).tolist(), strict=True))
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence.measure(self.snps) if self.snps else INDEPENDENT
 
     @property
     def least_minor(self) -> float | None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
+from jaxsfs.abc.dependence import Dependence
 from jaxsfs.abc.manifest import require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import Chunk, Store
@@ -50,6 +51,11 @@ class Table:
     def observed(self) -> NDArray[np.float64] | None:
         """The data's statistics, by the definitions that this table's records follow."""
         return None if self.manifest["observed"] is None else np.array(self.manifest["observed"], float)
+
+    @property
+    def dependence(self) -> Dependence:
+        """The inbreeding and linkage that its records copy from the data."""
+        return Dependence.of_table(self.manifest)
 
     @property
     def scenarios(self) -> NDArray[np.int32]:

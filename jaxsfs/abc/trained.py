@@ -51,7 +51,7 @@ class Chooser:
             p_value,
             self.name,
             self.records,
-            [*doubts.misfit(p_value, "every scenario"), *self.warnings],
+            _warnings(self, data, p_value, "every scenario"),
         )
 
     def probabilities(self, data: Observation) -> NDArray[np.float64]:
@@ -89,7 +89,7 @@ class Estimator:
         point = self.columns.point(data)
         p_value, seen = float(self.misfit.p_values(point[None])[0]), self._seen(point)
         found = {name: self._estimate(target, seen) for name, target in self.targets.items()}
-        warnings = [*doubts.misfit(p_value, f"scenario {self.scenario}"), *self.warnings]
+        warnings = _warnings(self, data, p_value, f"scenario {self.scenario}")
         if vague := [name for name, estimate in found.items() if doubts.like_prior(estimate.sample, estimate.prior)]:
             warnings.append(f"The data say little about {', '.join(vague)}: the posterior is close to the prior.")
         return Estimates(self.scenario, found, p_value, self.name, self.records, warnings)
@@ -142,6 +142,10 @@ class Estimator:
             sample=sample,
             prior=truth,
         )
+
+
+def _warnings(trained: Chooser | Estimator, data: Observation, p_value: float, what: str) -> list[str]:
+    return list(dict.fromkeys([*doubts.misfit(p_value, what), *trained.columns.doubts(data), *trained.warnings]))
 
 
 def _weighted_mean(values: NDArray[np.float64], weights: NDArray[np.intp]) -> float:

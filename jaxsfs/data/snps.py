@@ -65,6 +65,8 @@ class Design:
         The least share of individuals called, or of pools with reads: over all samples, and within each.
     filtered_upstream
         Whether the data showed a stricter filter than was stated, which is then the one given here.
+    inbreeding
+        For each sample, the chance that a simulated individual's two gene copies are the same one; or empty.
     """
 
     labels: tuple[str, ...]
@@ -80,6 +82,7 @@ class Design:
     call_rate: float = 0.0
     sample_call_rate: float = 0.0
     filtered_upstream: bool = False
+    inbreeding: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         require_count("the number of samples", len(self.labels), 1, MAX_SAMPLES)
@@ -185,7 +188,8 @@ class Design:
         """With its samples, given by their present positions, in this order and under these ``labels``."""
         people = self.individuals and replace(self.individuals, samples=np.argsort(samples)[self.individuals.samples])
         depths = None if self.depths is None else self.depths[samples]
-        return replace(self, labels=labels, copies=self.copies[samples], depths=depths, individuals=people)
+        ordered = replace(self, labels=labels, copies=self.copies[samples], depths=depths, individuals=people)
+        return replace(ordered, inbreeding=tuple(self.inbreeding[i] for i in samples)) if self.inbreeding else ordered
 
     def digest(self, *tables: NDArray[np.int32]) -> str:
         """A checksum of the loci's kinds and sizes, and of further ``tables``."""

@@ -1,5 +1,6 @@
 """The report of a whole analysis."""
 
+from jaxsfs.abc.dependence import Dependence
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED
 from jaxsfs.abc.project import Project
 from jaxsfs.abc.results import Analysis, Check
@@ -106,6 +107,7 @@ def _methods(project: Project, analysis: Analysis) -> str:
     if design:
         kept = design.filter_text
         data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
+        data += "".join(f"{note} " for note in Dependence.of_table(settings).notes(design))
     if markers:
         data += f"There were these loci in {len(markers.labels)} samples. {'. '.join(tables.group_lines(markers))}. "
     simulation = settings["simulation"]

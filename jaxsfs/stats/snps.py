@@ -60,14 +60,18 @@ class SnpStatistics:
 
     def of(self, snps: Snps) -> NDArray[np.float64]:
         """The statistics of one data set, in double precision."""
+        return self.finish(self.totals(snps, slice(None)))
+
+    def totals(self, snps: Snps, loci: slice | NDArray[np.intp]) -> Sums:
+        """The sums over some of its ``loci``."""
         design, step = snps.design, self.loci_at_once
-        tables = [table.astype(np.float64) for table in (snps.counts, design.observations, design.copies)]
+        tables = [table[:, loci].astype(np.float64) for table in (snps.counts, design.observations, design.copies)]
         total: Sums = {}
-        for start in range(0, len(design.kinds), step):
+        for start in range(0, tables[0].shape[1], step):
             counts, size, copies = (table[:, start : start + step] for table in tables)
             sums = self.sums(counts, size, None if design.depths is None else copies, Backend())
             total = {name: total.get(name, 0) + value for name, value in sums.items()}
-        return self.finish(total)
+        return total
 
     def sums(self, counts: Array, size: Array, pool_copies: Array | None, backend: Backend) -> Sums:
         """Sums over a block of loci, each of shape (terms, tuples).

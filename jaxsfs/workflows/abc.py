@@ -79,6 +79,7 @@ def run_abc(
     settings = {
         "records": len(table),
         "simulation": table.manifest["simulation"],
+        "dependence": table.manifest.get("dependence"),
         "table_seed": table.manifest["seed"],
         "seed": study.seed,
         "trees": trees,

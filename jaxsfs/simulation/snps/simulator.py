@@ -102,7 +102,13 @@ def _templates(design: Design, loci: NDArray[np.intp]) -> Templates:
     per_individual = np.zeros(len(design.kinds))
     for kind in np.unique(design.kinds):
         per_individual[design.kinds == kind] = copies_per_individual(kind, design.males_per_female)
-    tables = (design.copies, design.depths, per_individual, design.least_minor)
+    copies, doubled = design.copies, None
+    if design.inbreeding and design.individuals and design.called is not None:
+        # Like missing calls, the number of individuals with one gene copy twice belongs to the locus.
+        diploids = design.individuals.totals(design.called // 2)
+        doubled = np.random.default_rng(0).binomial(diploids, np.array(design.inbreeding)[:, None])
+        copies = copies - doubled
+    tables = (copies, design.depths, per_individual, design.least_minor, doubled)
     if all(table is None or not np.ptp(table[..., loci], axis=-1).any() for table in tables):
         loci = loci[:1]
     return Templates(*jax.tree.map(lambda table: jnp.asarray(table[..., loci], np.float32), tables))

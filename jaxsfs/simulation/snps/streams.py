@@ -25,6 +25,7 @@ class Use(IntEnum):
     RETURN = 7
     READ = 8
     KEEP = 9
+    DOUBLE = 10
 
 
 class Stream(NamedTuple):

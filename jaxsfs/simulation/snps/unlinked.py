@@ -13,7 +13,7 @@ from jaxsfs.simulation.rows import running_count
 from jaxsfs.simulation.snps.candidates import Candidates, FromCounts, FromTrees
 from jaxsfs.simulation.snps.linked import passes_filter
 from jaxsfs.simulation.snps.streams import Stream, Use
-from jaxsfs.simulation.snps.urns import binomial
+from jaxsfs.simulation.snps.urns import binomial, hypergeometric
 
 MOST_IDLE_LANES = 5_000_000  # in a row, before a record is given up
 
@@ -21,13 +21,14 @@ MOST_IDLE_LANES = 5_000_000  # in a row, before a record is given up
 class Templates(NamedTuple):
     """What each locus copies from the data. Loci are the last axis, and ``depths`` is None without pools.
 
-    If all loci are alike, one stands for them.
+    If all loci are alike, one stands for them. Inbreeding has ``doubled`` some of the distinct ``copies``.
     """
 
     copies: Array
     depths: Array | None
     per_individual: Array
     least_minor: Array
+    doubled: Array | None
 
 
 class _Queue(NamedTuple):
@@ -82,11 +83,15 @@ def _try(
     key: Array, steps: Steps, chosen: Templates, queue: _Queue, draw: FromCounts | FromTrees
 ) -> tuple[Array, Array, Array, Candidates]:
     least = chosen.least_minor * (chosen.depths is None)  # in a pool, one copy can give any number of reads
+    least = least if chosen.doubled is None else jnp.ceil(least / 2)
     candidates = draw(key, steps, chosen.copies, chosen.per_individual, least, queue.scratch)
     counts, length, observations = candidates.counts, candidates.length, chosen.copies
     if chosen.depths is not None:
         share = jnp.where(counts < chosen.copies, counts / chosen.copies, 1)
         counts, observations = binomial(Stream.of(key, Use.READ, counts.shape), chosen.depths, share), chosen.depths
+    if chosen.doubled is not None:
+        again = hypergeometric(Stream.of(key, Use.DOUBLE, counts.shape), chosen.doubled, counts, chosen.copies)
+        counts, observations = counts + again, chosen.copies + chosen.doubled
     passed = passes_filter(counts.sum(0), observations.sum(0), chosen.least_minor)
     longest = jnp.maximum(queue.longest, length.max())
     if draw.weighted:  # the bound includes this round, so no length is clipped

@@ -12,7 +12,7 @@ from jaxsfs.cli.commands.abc.analyses import (
     describe_choice,
     describe_estimates,
 )
-from jaxsfs.cli.commands.abc.shared import add_project, add_run, describe_project
+from jaxsfs.cli.commands.abc.shared import add_project, add_run, describe_simulated
 from jaxsfs.cli.options import add_scheduler_option
 from jaxsfs.cli.output import Outcome
 from jaxsfs.cli.parsing import whole_number
@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
+    from jaxsfs.abc.dependence import Dependence
     from jaxsfs.workflows.abc import REPORT
 
     project = jaxsfs.abc.load_project(args.project)
@@ -49,8 +50,8 @@ def run(args: Namespace) -> Outcome:
         "estimated_scenario": analysis.estimates.scenario,
     }
     fields |= {name: check.fields for name, check in checks.items()} | {"settings": analysis.settings, "report": report}
-    data = describe_project(project)
-    fields["notes"] = data.fields.get("notes", [])
+    data = describe_simulated(project, Dependence.of_table(analysis.settings))
+    fields["notes"] = data.fields["notes"]
     lines = [*data.lines, ""] if data.lines else []
     lines += [*choice.lines, "", *estimates.lines, "", *(check.lines[0] for check in checks.values())]
     return Outcome(fields, [*lines, f"The report is {report}"], analysis.warnings)

@@ -9,6 +9,7 @@ from jaxsfs.report.numbers import counted
 
 if TYPE_CHECKING:
     from jaxsfs.abc import Markers, Project, Snps, Table
+    from jaxsfs.abc.dependence import Dependence
 
 
 def add_project(parser: ArgumentParser) -> None:
@@ -70,6 +71,13 @@ def _describe_snps(snps: "Snps") -> Outcome:
         lines.append("Loci left out: " + ", ".join(f"{count:,} {reason}" for reason, count in snps.dropped.items()))
     fields = {"loci": len(design.kinds), "samples": design.labels, "notes": snps.notes}
     return Outcome(fields, [*lines, *snps.notes])
+
+
+def describe_simulated(project: "Project", dependence: "Dependence") -> Outcome:
+    """The data, and what a table's records copy of their inbreeding and linkage."""
+    data = describe_project(project)
+    notes = dependence.notes(project.sources.design) if project.has_design else []
+    return Outcome({**data.fields, "notes": [*data.fields.get("notes", []), *notes]}, [*data.lines, *notes])
 
 
 def describe_table(table: "Table", run: str) -> Outcome:

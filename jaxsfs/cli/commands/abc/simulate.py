@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import jaxsfs
-from jaxsfs.cli.commands.abc.shared import add_classic, add_project, add_run, describe_project, describe_table
+from jaxsfs.cli.commands.abc.shared import add_classic, add_project, add_run, describe_simulated, describe_table
 from jaxsfs.cli.options import add_scheduler_option, add_shard_option
 from jaxsfs.cli.output import Outcome
 from jaxsfs.cli.parsing import whole_number
@@ -28,4 +28,4 @@ def run(args: Namespace) -> Outcome:
     if args.shard:
         done = f"Shard {args.shard} is in {args.out}. When all are done, 'abc merge' checks them and makes one table."
         made = Outcome({**made.fields, "shard": args.shard}, [done], made.warnings)
-    return describe_project(project).then(made.fields, made.lines, made.warnings)
+    return describe_simulated(project, table.dependence).then(made.fields, made.lines, made.warnings)
