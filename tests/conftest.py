@@ -17,9 +17,10 @@ GROUPS = {
     "snps": "simulation/test_snps",
     "markers": "simulation/test_markers",
     "spectra": "simulation/test_spectra simulation/test_histories inference/test_genomes cli/test_studies",
-    "clusters": "runtime/test_scaling_out",
+    "clusters": "runtime/test_scaling_out cli/test_abc_markers",
     "examples": "test_docs test_notebooks",
-    "mixed": "cli/test_abc_markers",
+    "migration": "simulation/test_migration",
+    "bridge": "abc/test_bridge",
 }
 
 

@@ -148,11 +148,13 @@ def test_choice_and_estimation(run):
     assert found["choice"].scenario == 3 and found["estimates"]["r"].median == pytest.approx(0.3, abs=0.1)
 
 
+@pytest.mark.thorough
 @example_of("docs/tables.md")
 def test_a_table_of_snps(run):
     assert run()["table"].statistics.shape == (2000, 16)
 
 
+@pytest.mark.thorough
 @example_of("docs/markers.md")
 def test_a_table_of_microsatellites(run):
     assert run()["table"].statistics.shape == (500, 16)

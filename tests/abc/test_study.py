@@ -64,7 +64,7 @@ def test_other_methods_report_the_error_that_they_make_on_fresh_records(method, 
     assert sum(choice.probabilities) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("method", ["learned", "classic"])
+@pytest.mark.parametrize("method", ["learned", pytest.param("classic", marks=pytest.mark.thorough)])
 def test_groups_add_their_scenarios_and_leave_out_the_rest(method, study):
     grouped, pair = (study.choose(groups, method=method, trees=60) for groups in ("3;1,2", [[1], [3]]))
     assert (grouped.scenario, grouped.groups, pair.scenario) == (1, [[3], [1, 2]], 2)

@@ -39,6 +39,7 @@ def test_run_recovers_the_example_and_writes_a_safe_report(command):
     assert result["settings"]["robust_share"] == 0
 
 
+@pytest.mark.thorough
 def test_a_folder_with_diyabcs_output_but_no_genotypes_works(command):
     command.text("abc export p --out run --to rf")
     assert command.json("abc choose rf --out new --classic --trees 50 --groups 1,2;3")["scenario"] == 2

@@ -10,13 +10,14 @@ import pytest
 from jaxsfs import InputError, abc
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "islands"
+# The microsatellites have the shapes of runtime/test_scaling_out.py, and share its compiled code.
 MIXED = """
 joint_sfs = 2
 [data]
-individuals = { west = 3, east = 2 }
-loci = 40
+individuals = { west = 5, east = 5 }
+loci = 30
 [[microsatellites]]
-loci = 3
+loci = 40
 motif = 2
 rate = "UN[1e-4,1e-3]"
 [[scenario]]
@@ -48,8 +49,8 @@ def test_run_finds_the_examples_migration_and_writes_it_as_demes(command):
 def test_snps_and_microsatellites_share_one_table_with_a_users_statistic(command):
     Path("design.toml").write_text(MIXED)
     assert command.json("abc dataset design.toml --set umic_1=5e-4 --out a.snp")["files"] == ["a.snp", "a.mss"]
-    text = MIXED.replace("individuals = { west = 3, east = 2 }\nloci = 40", 'file = "a.snp"')
-    Path("project.toml").write_text(text.replace("loci = 3", 'file = "a.mss"'))
+    text = MIXED.replace("individuals = { west = 5, east = 5 }\nloci = 30", 'file = "a.snp"')
+    Path("project.toml").write_text(text.replace("loci = 40", 'file = "a.mss"'))
     project = abc.load_project(".").with_summaries(abc.Statistic("rare", lambda data: data.snps.counts.mean(1)))
     row = abc.simulate_statistics(project, 1, [[5e-4]], progress=False)[0]
     observed = abc.observe(project)

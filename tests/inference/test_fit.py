@@ -5,6 +5,7 @@ import pytest
 from scipy import optimize, stats
 
 from jaxsfs import InputError, Spectra, fit, loglik, read_spectra, simulate
+from jaxsfs.likelihood import shapes
 from tests.reference.peers import msprime_counts
 
 DROP = stats.chi2.ppf(0.95, 1) / 2
@@ -33,8 +34,17 @@ def top(spectra):
     return exact_maximum(spectra, {"theta": 2.5, "growth": 1.5, "beta": -1})
 
 
-@pytest.mark.parametrize(("method", "seed"), [("gradient", 0), ("de", 5)])  # 5 has a large step between its tiles
-def test_both_searches_reach_the_exact_maximum(spectra, top, method, seed):
+@pytest.mark.parametrize(
+    ("method", "seed", "small_runs"),
+    [
+        ("gradient", 0, False),
+        pytest.param("gradient", 0, True, marks=pytest.mark.thorough),
+        pytest.param("de", 5, True, marks=pytest.mark.thorough),  # 5 has a large step between its tiles
+    ],
+)
+def test_both_searches_reach_the_exact_maximum(spectra, top, method, seed, small_runs, monkeypatch):
+    if not small_runs:  # which suit these loci, but would compile the filter again
+        monkeypatch.setattr(shapes, "_LEAST_RUN", shapes._USUAL_RUN)
     result = fit(spectra, method=method, sampler="filter", seed=seed)
     assert top - loglik(spectra, **result.estimates, sampler="exact").loglik < 0.05
     assert abs(result.loglik - top) < 0.05 + 4 * result.se

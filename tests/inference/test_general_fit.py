@@ -30,10 +30,15 @@ def exact_at(spectra, model, **values):
     return loglik(spectra, **model.replace(**values).keywords, sampler="exact").loglik
 
 
-def test_a_bottleneck_is_found_and_its_interval_ends_where_the_exact_profile_has_dropped(spectra, dip):
+def test_a_bottleneck_is_found(spectra, dip):
     assert all(dip.intervals[name][0] < value < dip.intervals[name][1] for name, value in TRUTH.items())
     assert not dip.intervals["bottleneck_size"][0] < 0.5 < dip.intervals["bottleneck_size"][1] and not dip.warnings
+    at_estimate = exact_at(spectra, dip.model)
+    assert abs(dip.loglik - at_estimate) < 0.15 + 4 * dip.se and at_estimate > exact_at(spectra, dip.model, **TRUTH)
 
+
+@pytest.mark.thorough
+def test_a_bottleneck_s_interval_ends_where_the_exact_profile_has_dropped(spectra, dip):
     exact = fit(spectra, beta=0, history=Bottleneck(duration=0.1), sampler="exact")
     assert exact.loglik - exact_at(spectra, dip.model) < 0.15 and abs(dip.loglik - exact.loglik) < 0.15 + 4 * dip.se
     for name, ends in exact.intervals.items():

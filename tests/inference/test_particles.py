@@ -38,11 +38,9 @@ def test_the_posterior_length_matches_the_likelihood_s_slope(drawn):
     assert abs(np.mean(lengths) - (sum(LOCUS) - slope) / 2) < 4 * np.std(lengths, ddof=1) / COPIES**0.5 < 0.1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("history", "theta"), [(Bottleneck(10, 0.1, 5), 4), (Bottleneck(0.05, 0.1, 0.2), 30)])
-@pytest.mark.parametrize("most_classes", [7, pytest.param(14, marks=pytest.mark.thorough)])  # 7 compile nothing new
-def test_weights_stay_even_after_a_decline_and_a_bottleneck(history, theta, most_classes):
+def test_weights_stay_even_after_a_decline_and_a_bottleneck(history, theta):
     spectra = simulate(n=15, loci=40, theta=theta, history=history, seed=3)
-    spectra = spectra[np.count_nonzero(spectra.counts, axis=1) <= most_classes]
-    assert len(spectra) >= 20
     drawn = sample_particles(spectra, theta=theta, history=history)
     assert np.mean([len(trees.weights) * trees.weights @ trees.weights for trees in drawn]) < 3.5

@@ -94,7 +94,9 @@ def test_a_pair_with_many_mutations_and_growth(sites, theta, growth):
     assert logliks([[sites]], Model(theta, growth))[0] == pytest.approx(expected, abs=1e-7)
 
 
-@pytest.mark.parametrize(("n", "theta", "growth"), [(40, 3, 2), (200, 5e3, 1e6), (1024, 0.5, 40)])
+@pytest.mark.parametrize(
+    ("n", "theta", "growth"), [(40, 3, 2), (200, 5e3, 1e6), pytest.param(1024, 0.5, 40, marks=pytest.mark.thorough)]
+)
 def test_invariant_loci_of_many_leaves(n, theta, growth):
     expected = slow_log_invariant(n, theta, growth)
     assert logliks([[0]], Model(theta, growth), n=n)[0] == pytest.approx(expected, abs=1e-7)

@@ -14,7 +14,7 @@ CASES = [
     ([11, 7, 0, 0], None, {"theta": 0.2, "growth": 10, "beta": -1}),
     ([2, 1, 1, 1, 1, 1, 1], None, {"theta": 2, "beta": 50}),
     ([6, 1, 0, 3, 2], 11, {"theta": 4, "growth": 1}),
-    ([8, 1, 1, 0, 0], None, {"theta": 3000, "growth": 10_000, "beta": 1}),
+    pytest.param([8, 1, 1, 0, 0], None, {"theta": 3000, "growth": 10_000, "beta": 1}, marks=pytest.mark.thorough),
 ]
 
 

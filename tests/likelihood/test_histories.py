@@ -1,5 +1,7 @@
 """Every history and flaw, against brute force or exact values."""
 
+from functools import cache
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -43,6 +45,11 @@ CASES = {
 }
 
 
+@cache
+def under_the_plain_model():
+    return brute_loglik(COUNTS, THETA)
+
+
 def sampled(spectra, **model):
     return loglik(spectra, theta=THETA, **model, sampler="filter", error=0.008)
 
@@ -56,7 +63,7 @@ def test_each_model_agrees_with_brute_force(case):
     model, same = CASES[case]
     result = sampled(Spectra.from_counts(COUNTS), **model)
     assert distance(result, brute_loglik(COUNTS, THETA, **same)) < 4
-    assert distance(result, brute_loglik(COUNTS, THETA)) > 4
+    assert distance(result, under_the_plain_model()) > 4
 
 
 @pytest.mark.parametrize("lacking", [{"shape": None}, {"flip": 0}, {"betas": [(4.0,)]}])
@@ -82,7 +89,7 @@ def test_the_exact_solver_agrees_with_brute_force(case):
         ([0, 0, 1, 0], None, (1, 2), True, {"beta": -1.5}, {"betas": [(-1.5,)]}),
         ([0, 2, 1], 6, (1,), True, *CASES["bottleneck"]),
         ([1, 0, 0, 0], None, (), True, *CASES["bottleneck"]),
-        ([0, 1, 0, 2], None, (1,), True, ALL_FLAWS, SAME_FLAWS),
+        pytest.param([0, 1, 0, 2], None, (1,), True, ALL_FLAWS, SAME_FLAWS, marks=pytest.mark.thorough),
     ],
 )
 def test_omitted_classes_and_variable_loci(counts, n, omitted, variable, model, same):

@@ -110,6 +110,7 @@ def test_weighted_times_follow_the_posterior():
     assert errors_from(np.exp(drawn.log_weights) * (scores - (high - low) / 2e-3), 0) < 4
 
 
+@pytest.mark.thorough
 def test_thousands_of_mutations():
     log_weights = sample((5000,), 2, 5000.0, particles=4000, width=2).log_weights
     assert errors_from(np.exp(log_weights - stats.geom.logpmf(5001, 1 / 5001)), 1) < 4

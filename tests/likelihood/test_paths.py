@@ -22,8 +22,17 @@ def by_paths(monkeypatch):
     monkeypatch.setattr(batches, "filter_banks", lambda *_: pytest.fail("the filter stood in for the path sampler"))
 
 
-@pytest.mark.parametrize("folded", [False, True])
-@pytest.mark.parametrize("point", [{"theta": 0.1}, {"theta": 5, "growth": 8, "beta": -1.6}, {"theta": 1, "beta": 30}])
+@pytest.mark.parametrize(
+    ("point", "folded"),
+    [
+        ({"theta": 0.1}, False),
+        ({"theta": 5, "growth": 8, "beta": -1.6}, True),
+        ({"theta": 1, "beta": 30}, False),
+        pytest.param({"theta": 0.1}, True, marks=pytest.mark.thorough),
+        pytest.param({"theta": 5, "growth": 8, "beta": -1.6}, False, marks=pytest.mark.thorough),
+        pytest.param({"theta": 1, "beta": 30}, True, marks=pytest.mark.thorough),
+    ],
+)
 def test_agrees_with_the_exact_solver(by_paths, point, folded):
     spectra = loci(12, CLASSES).fold() if folded else loci(12, CLASSES)
     result = loglik(spectra, **point, error=0.03)

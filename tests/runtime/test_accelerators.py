@@ -59,7 +59,7 @@ def lowered_for_cuda(monkeypatch, module, name, job):
     return str(reached.value)
 
 
-@pytest.mark.parametrize("kernel", ["filter_banks", "_unlinked"])
+@pytest.mark.parametrize("kernel", [pytest.param("filter_banks", marks=pytest.mark.thorough), "_unlinked"])
 def test_the_main_kernels_loop_on_the_device_alone(kernel, monkeypatch):
     import jaxsfs
     from jaxsfs.likelihood import batches

@@ -28,16 +28,15 @@ from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import Shape
 from tests.reference.peers import msprime_counts
 
-MODEL = abc.ScenarioModel(
-    abc.Scenario("N", "0 sample 1"), {"N": "UN[100,1000]"}, mutation=abc.Stepwise("UN[1e-4,1e-3]")
-)
+EVENTS = "0 sample 1\n0 sample 2\n30 pulse 1 2 0.2\n300 merge 1 2"  # as in cli/test_abc_markers.py
+MODEL = abc.ScenarioModel(abc.Scenario("N N", EVENTS), {"N": "UN[100,1000]"}, mutation=abc.Stepwise("UN[1e-4,1e-3]"))
 PROJECT_FILE = """
-data = { individuals = [10] }
+data = { individuals = [5, 5] }
 priors = { N = "UN[100,1000]" }
 microsatellites = [{ loci = 40, motif = 2, rate = "UN[1e-4,1e-3]" }]
-scenario = [{ sizes = "N", events = "0 sample 1" }]
+scenario = [{ sizes = "N N", events = "0 sample 1\\n0 sample 2\\n30 pulse 1 2 0.2\\n300 merge 1 2" }]
 """
-PROJECT = abc.Project(MODEL, abc.Markers.of_design([10], [abc.Loci(40, motif=2)]))
+PROJECT = abc.Project(MODEL, abc.Markers.of_design([5, 5], [abc.Loci(40, motif=2)]))
 SPECTRA = jaxsfs.Spectra.from_counts(msprime_counts(4, 12, 3, 0))
 GRID = {"theta": [1, 2, 3, 5, 40], "growth": [0, 1], "sampler": "paper", "error": 0.3, "seed": 5}
 RECORDS = 2000
@@ -50,13 +49,13 @@ def table():
 
 
 @cache
-def surface():
-    found = jaxsfs.scan(SPECTRA, **GRID)
+def surface(sampler="paper"):
+    found = jaxsfs.scan(SPECTRA, **GRID | {"sampler": sampler})
     return np.array([found.loglik, found.se])
 
 
-def assert_same_surface(found):
-    assert np.allclose([found.loglik, found.se], surface(), rtol=1e-9, atol=1e-9)
+def assert_same_surface(found, sampler="paper"):
+    assert np.allclose([found.loglik, found.se], surface(sampler), rtol=1e-9, atol=1e-9)
 
 
 def command(*words):
@@ -79,27 +78,46 @@ def few_records():
     return abc.simulate(PROJECT, 600, progress=False).statistics
 
 
-@pytest.mark.parametrize("job", [few_records, pytest.param(surface, marks=pytest.mark.thorough)])
-def test_four_devices_each_work_and_give_the_results_of_one(job, tmp_path):
+def test_four_devices_each_work_and_results_keep_their_order():
+    script = """
+import jax
+jax.config.update("jax_num_cpu_devices", 4)
+from jaxsfs._runtime.devices import stream_on_devices
+results = list(stream_on_devices(jax.jit(lambda x: x + 1), range(8)))
+assert len({result.device for result in results}) == 4 and list(map(int, results)) == list(range(1, 9))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("job", [few_records, surface])
+def test_four_devices_give_the_results_of_one(job, tmp_path):
     script = f"""
 import jax, numpy as np
 jax.config.update("jax_num_cpu_devices", 4)
-from jaxsfs._runtime.devices import stream_on_devices
 from tests.runtime.test_scaling_out import {job.__name__} as job
-assert len(set(stream_on_devices(lambda i: jax.jit(lambda x: x + 1)(i).device, range(8)))) == 4
 np.save({str(tmp_path / "found.npy")!r}, job())
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
     assert np.allclose(np.load(tmp_path / "found.npy"), job(), rtol=1e-9, atol=1e-9)
 
 
+def test_a_cluster_gives_the_same_table(client):
+    here = table()  # first, so that the workers find the code compiled
+    before = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    with jaxsfs.cluster(client):
+        assert np.array_equal(abc.simulate(PROJECT, RECORDS, progress=False).statistics, here)
+    assert client.run(lambda dask_worker: dask_worker.state.executed_count) != before
+
+
+@pytest.mark.thorough
 def test_a_cluster_gives_the_same_scan_fit_and_bootstrap(client):
     def analyse():
         fit = jaxsfs.fit(SPECTRA, free="theta", sampler="paper", particles=1024)
         spread = jaxsfs.bootstrap(jaxsfs.fit(jaxsfs.Unlinked.pooling(SPECTRA), free="theta"), 20, kind="parametric")
         return [fit.loglik, *fit.intervals["theta"], *spread.replicates["theta"]]
 
-    here, _ = analyse(), surface()  # first, so that the workers find the code compiled
+    here, _ = analyse(), surface("paper")  # first, so that the workers find the code compiled
     before = client.run(lambda dask_worker: dask_worker.state.executed_count)
     with jaxsfs.cluster(client):
         assert_same_surface(jaxsfs.scan(SPECTRA, **GRID))
@@ -109,6 +127,7 @@ def test_a_cluster_gives_the_same_scan_fit_and_bootstrap(client):
     )
 
 
+@pytest.mark.thorough
 def test_killing_a_worker_loses_nothing_and_a_killed_client_resumes(client, tmp_path):
     (project := tmp_path / "project.toml").write_text(PROJECT_FILE)
     words = [
@@ -172,13 +191,12 @@ def test_a_chunk_lost_between_the_check_and_the_copy_is_reported(tmp_path, monke
         abc.merge_tables(PROJECT, [tmp_path / "a"], tmp_path / "run")
 
 
-@pytest.mark.parametrize("sampler", ["paper", "exact"])
+@pytest.mark.parametrize("sampler", ["filter", "exact", pytest.param("paper", marks=pytest.mark.thorough)])
 def test_shards_of_a_scan_merge_and_gaps_and_duplicates_are_found(sampler, tmp_path):
     options, paths = GRID | {"sampler": sampler}, [tmp_path / f"{number}.npz" for number in (1, 2, 3)]
     for number, path in enumerate(paths, 1):
         jaxsfs.scan_shard(SPECTRA, (number, 3), path, **options)
-    merged, whole = jaxsfs.scan(SPECTRA, **options, shards=paths), jaxsfs.scan(SPECTRA, **options)
-    assert np.allclose([merged.loglik, merged.se], [whole.loglik, whole.se], 1e-9, 1e-9)
+    assert_same_surface(jaxsfs.scan(SPECTRA, **options, shards=paths), sampler)
     for given, changes, message in [
         (paths[1:], {}, "shards 1 of 3 are missing"),
         ([*paths, paths[1]], {}, "shards 2 of 3 are given more than once"),

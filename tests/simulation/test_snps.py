@@ -131,7 +131,7 @@ def lengths_of_120(size, model):
 
 
 @pytest.mark.parametrize("classic", [False, True])
-@pytest.mark.parametrize("size", [2, 40, 150])
+@pytest.mark.parametrize("size", [2, 40, pytest.param(150, marks=pytest.mark.thorough)])
 def test_more_lineages_than_individuals_give_the_wright_fisher_spectrum(size, classic):
     """The coalescent takes over after 128 generations with 40 individuals, and at 43 lineages with 150."""
     total = counts_of(individuals((60, 40, 20)), 5, size, classic).sum(0)
@@ -187,7 +187,9 @@ def test_locus_types_have_their_own_sizes(kind, per_individual):
     assert ours.var() == pytest.approx(variance, rel=LIMIT * np.sqrt(2 / 2000 + 2 / 3000))
 
 
-@pytest.mark.parametrize(("scenario", "right", "wrong"), [(1, 1000, 1100), pytest.param(2, 8, 7, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize(
+    ("scenario", "right", "wrong"), [(1, 1000, 1100), pytest.param(2, 8, 7, marks=pytest.mark.thorough)]
+)
 def test_a_shared_genealogy_agrees_with_msprime(scenario, right, wrong):
     """With nearly all individuals female, M has half the copies of A, so sizes are doubled."""
     lines = [
@@ -206,6 +208,7 @@ def test_a_shared_genealogy_agrees_with_msprime(scenario, right, wrong):
     assert worst(right) < LIMIT < worst(wrong)
 
 
+@pytest.mark.thorough
 def test_linked_loci_pass_the_four_gamete_test_and_the_filter():
     design = abc.Design.of_individuals([12, 10, 8], {"Y": 40, "M": 60}, maf=0.1)
     snps = abc.simulate_snps(abc.Project(MODEL, design), {"N": 500})
@@ -230,6 +233,7 @@ def test_records_side_by_side_as_on_a_gpu_equal_records_in_turn():
     np.testing.assert_array_equal(in_turn.counts, side_by_side.counts)
 
 
+@pytest.mark.thorough
 def test_a_filter_that_nothing_passes_is_reported(monkeypatch):
     monkeypatch.setattr("jaxsfs.simulation.snps.unlinked.MOST_IDLE_LANES", 100_000)
     model = abc.ScenarioModel(abc.Scenario("1 1 1", SAMPLES + "100000000000000 merge 1 2\n100000000000000 merge 1 3"))

@@ -46,7 +46,7 @@ def test_agrees_with_msprime(n, theta, growth):
     ("growth", "beta", "folded", "wrong"),
     [
         (1.5, -1.0, False, {"theta": 2.2, "growth": 1.65, "beta": -1.1}),
-        (0.0, 10.0, False, {"growth": 0.1, "beta": 2.0}),
+        pytest.param(0.0, 10.0, False, {"growth": 0.1, "beta": 2.0}, marks=pytest.mark.thorough),
         (1.5, -1.5, True, {"theta": 2.2, "beta": -1.0}),
     ],
 )
