@@ -42,6 +42,12 @@ def test_a_fit_with_units_a_test_and_a_report(command, grown):
     assert "already exists" in command.refusal("fit g.csv --report r.html")
 
 
+def test_real_units_are_withheld_without_a_length(command):
+    line = "fit t.csv --free theta --mutation-rate 1e-8"
+    assert "--length" in command.text(line) and not command.json(line).get("units")
+    assert command.json(f"{line} --length 500")["units"]["N0"]["estimate"] > 0
+
+
 def test_outliers_and_estimates_for_each_locus(command, grown):
     result = command.json("outliers g.csv --theta 2 --growth 2 --beta 0 --estimate theta --out o.csv")
     with Path("o.csv").open() as file:
@@ -71,7 +77,6 @@ def test_a_genome_wide_spectrum_gets_the_poisson_limit(command):
         ("fit t.csv --bottleneck --skyline", "two histories"),
         ("fit t.csv --rates free,free", "fix theta or one rate"),
         ("fit t.csv --folded --free theta,misorientation", "blind"),
-        ("fit t.csv --mutation-rate 1e-8", "--length"),
         ("fit t.csv --bootstrap 100", "at least 10 blocks"),
         ("fit a.fasta --spacing 3", "--window"),
         ("compare t.csv --models growth", "two or more"),
