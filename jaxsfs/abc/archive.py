@@ -14,7 +14,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs.abc.dependence import Dependence
 from jaxsfs.abc.observations import Columns
-from jaxsfs.abc.trained import Chooser, Estimator, Target
+from jaxsfs.abc.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.forests.assessment import Assessment
 from jaxsfs.forests.classic import ClassicChooser, ClassicEstimator, Features
 from jaxsfs.forests.forest import Forest
@@ -31,7 +31,7 @@ FORMAT = 3  # earlier ones lack the fields that have defaults
 _CLASSES = {
     kind.__name__: kind
     for kind in (
-        *(Chooser, Estimator, Target, Columns, Dependence, Assessment, Misfit, Axes, Forest, Nearest),
+        *(Chooser, Estimator, Fallback, Target, Columns, Dependence, Assessment, Misfit, Axes, Forest, Nearest),
         *(ClassicChooser, ClassicEstimator, Features, LearnedChooser, LearnedEstimator, Committee, Inputs, Scale),
     )
 }

@@ -10,6 +10,8 @@ from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.audit.individuals import Genotypes, inbreeding
 from jaxsfs.stats.linkage import design_effect
 
+LACKING = "The table was not simulated with the data's"
+
 _MOST_INDIVIDUALS, _MOST_LOCI = 200, 20_000  # of a sample, to measure its inbreeding
 _STEP = 2**0.5  # between design effects: about twice the error of one
 _OTHER_F, _OTHER_EFFECT = 0.1, 2.0  # differences that matter
@@ -67,7 +69,7 @@ class Dependence:
         }
         differing = " and ".join(cause for cause, differs in causes.items() if differs)
         text = (
-            f"The table was not simulated with the data's {differing}, so estimates may be biased and intervals too"
+            f"{LACKING} {differing}, so estimates may be biased and intervals too"
             " narrow. A new table for these data, without --classic, allows for that."
         )
         return [text] * bool(differing)

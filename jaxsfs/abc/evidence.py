@@ -1,6 +1,7 @@
 """The records and the observed statistics that an analysis can use."""
 
 from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,9 @@ from jaxsfs.abc.manifest import IMPORTED
 from jaxsfs.abc.observations import Columns
 from jaxsfs.abc.project import Project, find_file
 from jaxsfs.abc.requests import checked_targets
-from jaxsfs.abc.store import Store
+from jaxsfs.abc.store import Chunk, Store
 from jaxsfs.abc.table import Table, matching_table
+from jaxsfs.forests import PARTS
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.io.diyabc.results import TABLE
 from jaxsfs.io.text import some
@@ -44,6 +46,8 @@ class Evidence:
         The data's statistics, or None if the project has no data.
     notes
         What was left out.
+    flawed
+        The records that were added to the table's, with flaws.
     """
 
     def __init__(self, project: Project, table: Table) -> None:
@@ -83,11 +87,24 @@ class Evidence:
             self.notes.append(f"Left out {np.count_nonzero(~whole):,} records with missing statistics.")
         self.statistics = values if kept.all() and whole.all() else values[np.ix_(whole, kept)]
         self.scenarios, self.parameters = table.scenarios[whole], table.parameters[whole]
+        self.flawed, self._kept = np.zeros(len(self.scenarios), bool), kept
         used = [names[i] for i in np.flatnonzero(kept)]
         outline, least = (project.sources.outline, project.sources.least_minor) if project.has_design else (None, None)
         described = project.model.describe(), project.sample_names, least, table.dependence
         self.columns = Columns(names, used, outline, *described)
         self._present, self._misfits = frozenset(np.unique(self.scenarios).tolist()), dict[frozenset[int], Misfit]()
+
+    def with_flawed(self, chunk: Chunk) -> "Evidence":
+        """With these records spread among the table's, in runs of one for each fold, so that none changes its fold."""
+        chunk, joined = chunk._replace(statistics=chunk.statistics[:, self._kept]), copy(self)
+        usable = np.isfinite(chunk.statistics).all(1) & np.isin(chunk.scenarios, list(self._present))
+        rows = np.flatnonzero(usable.reshape(-1, PARTS).all(1).repeat(PARTS))
+        places = PARTS * (np.arange(len(rows)) // PARTS * len(self.scenarios) // max(len(rows), 1))
+        joined.scenarios = np.insert(self.scenarios, places, chunk.scenarios[rows])
+        joined.parameters = np.insert(self.parameters, places, chunk.parameters[rows], 0)
+        joined.statistics = np.insert(self.statistics, places, chunk.statistics[rows], 0)
+        joined.flawed, joined._misfits = np.insert(self.flawed, places, True), {}
+        return joined
 
     def misfit(self, scenarios: Iterable[int] | None = None) -> Misfit:
         """Against the records of these scenarios, or of all."""

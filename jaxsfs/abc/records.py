@@ -13,6 +13,7 @@ from jaxsfs.abc.snp_records import SnpRecords
 from jaxsfs.abc.sources import Sources
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps
+from jaxsfs.simulation.snps.simulator import Part
 from jaxsfs.stats.extras import Alleles, Extras
 
 
@@ -33,10 +34,11 @@ class RecordMaker:
         seed: int,
         classic: bool,
         dependence: Dependence = INDEPENDENT,
+        flawed: int = 0,
         whole: bool = False,
     ) -> None:
         """``whole`` keeps every site of the sequences in its place."""
-        self.extras, statistics = sources.extras, sources.marker_statistics
+        self.extras, statistics, self._flawed = sources.extras, sources.marker_statistics, flawed
         design = sources.design and dependence.simulated(sources.design)
         self._repeated: slice | NDArray[np.intp] = slice(None)
         if self.extras and design and sources.design and len(design.kinds) < (loci := len(sources.design.kinds)):
@@ -57,17 +59,26 @@ class RecordMaker:
         run_jobs(jax.enable_x64(False)(lambda job: job()), jobs)
 
     def summarise(self, first: int, draws: Draws, steps: Steps) -> NDArray[np.float32]:
-        """The statistics of up to one batch of records, numbered from ``first``."""
-        columns, alleles, steps = [], Alleles(None, None, None), steps.padded(self.batch)
+        """The statistics of up to one batch of records, numbered from ``first``.
+
+        With ``flawed`` versions of each record, those are a middle axis.
+        """
+        others, alleles, steps = [], Alleles(None, None, None), steps.padded(self.batch)
+
+        def statistics(parts: list[Part]) -> NDArray[np.float32]:
+            columns = [self.snps.summarise(parts), *others] if self.snps else [*others]
+            if self.extras:
+                counts = self.snps and self.snps.counts(parts)[..., self._repeated]
+                columns.append(self.extras.of(alleles._replace(counts=counts)))
+            return np.concatenate(columns, 1, dtype=np.float32)[: len(draws.scenarios)]
+
         with jax.enable_x64(False):
-            if self.snps:
-                parts = self.snps.simulate(first, draws, steps)
-                columns.append(self.snps.summarise(parts))
-                alleles = alleles._replace(counts=self.extras and self.snps.counts(parts)[..., self._repeated])
+            parts = self.snps.simulate(first, draws, steps) if self.snps else []
             if self.markers:
                 batch = self.markers.simulate(first, draws, steps)
-                columns.append(self.markers.summarise(batch))
+                others.append(self.markers.summarise(batch))
                 alleles = alleles._replace(offsets=batch.offsets, planes=batch.planes)
-            if self.extras:
-                columns.append(self.extras.of(alleles))
-        return np.concatenate(columns, 1, dtype=np.float32)[: len(draws.scenarios)]
+            if not (self.snps and self._flawed):
+                return statistics(parts)
+            versions = (self.snps.flawed(parts, first, len(draws.scenarios), i) for i in range(self._flawed))
+            return np.stack(list(map(statistics, versions)), 1)

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+TABLE, FLAWED, DISTURBED = "table", "flawed", "disturbed"
+
 _NOT_PLAIN = {"plain": False}  # for drawing: too large for JSON
 
 
@@ -28,6 +30,8 @@ class Choice:
         Pairs of a number of trees and the error of their vote.
     fit_p_value
         The overall goodness of fit of these scenarios.
+    tested_on
+        The records that the errors are for: the "table"'s, ones "flawed" like real data, or "disturbed" ones.
     """
 
     scenario: int
@@ -46,6 +50,7 @@ class Choice:
     method: str
     records: int
     warnings: list[str]
+    tested_on: str = TABLE
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Estimates:
-    """Posteriors under one scenario, by target."""
+    """Posteriors under one scenario, by target. ``tested_on`` is as in ``Choice``."""
 
     scenario: int
     targets: dict[str, Estimate]
@@ -94,6 +99,7 @@ class Estimates:
     method: str
     records: int
     warnings: list[str]
+    tested_on: str = TABLE
 
     def __getitem__(self, target: str) -> Estimate:
         return self.targets[target]

@@ -117,6 +117,14 @@ def simulate_statistics(
     return np.concatenate([chunk.statistics for chunk in chunks])
 
 
+def simulate_flawed(project: Project, table: Table, records: int, versions: int, seed: int, progress: bool) -> Chunk:
+    """New records like the ``table``'s, each in so many ``versions`` with other flaws; one version after another."""
+    size, classic = chunk_size(project), table.manifest["simulation"] == CLASSIC
+    spans = [_Span(start, min(start + size, records)) for start in range(0, records, size)]
+    made = Chunk.joined(list(_Simulation(project, seed, classic, table.dependence, versions).run(spans, progress)))
+    return Chunk.joined([made._replace(statistics=made.statistics[:, version]) for version in range(versions)])
+
+
 def _claim(
     out: PathLike, project: Project, manifest: Mapping[str, Any], classic: bool | None, seed: int | None
 ) -> Store:
@@ -157,9 +165,9 @@ class _Span(NamedTuple):
 class _Simulation:
     """Called on a span, it is a cluster's task."""
 
-    def __init__(self, project: Project, seed: int, classic: bool, dependence: Dependence) -> None:
+    def __init__(self, project: Project, seed: int, classic: bool, dependence: Dependence, flawed: int = 0) -> None:
         self.model, self.sources, self.seed, self.classic = project.model, project.sources, seed, classic
-        self.dependence = dependence
+        self.dependence, self.flawed = dependence, flawed
 
     def run(self, spans: list[_Span], progress: bool) -> Iterator[Chunk]:
         with progress_bar(
@@ -179,7 +187,14 @@ class _Simulation:
     def _maker(self) -> "RecordMaker":
         from jaxsfs.abc.records import RecordMaker  # JAX is imported only once there is work for it
 
-        maker = RecordMaker(self.model, self.sources, seed=self.seed, classic=self.classic, dependence=self.dependence)
+        maker = RecordMaker(
+            self.model,
+            self.sources,
+            seed=self.seed,
+            classic=self.classic,
+            dependence=self.dependence,
+            flawed=self.flawed,
+        )
         maker.compile()
         return maker
 

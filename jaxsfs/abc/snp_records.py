@@ -15,6 +15,7 @@ from jaxsfs._runtime.seeds import seed_words
 from jaxsfs.data.snps import Design
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps, no_steps
+from jaxsfs.simulation.snps.flaws import with_flaws
 from jaxsfs.simulation.snps.simulator import Part, SnpSimulator
 from jaxsfs.simulation.trees.stage import TOO_MANY_EVENTS
 from jaxsfs.stats.backend import JaxBackend
@@ -62,6 +63,16 @@ class SnpRecords:
         for source, part in zip(self.simulator.sources, parts, strict=True):
             counts[..., source.loci] = np.asarray(part.counts)[..., : len(source.loci)]
         return counts
+
+    def flawed(self, parts: list[Part], first: int, records: int, version: int) -> list[Part]:
+        """The same batch, with flaws in its first so many ``records``."""
+        counts = self.counts(parts)
+        for index, own in enumerate(counts[:records], first):
+            own[:] = with_flaws(self.design, own, np.random.default_rng([*self._words.tolist(), index, version]))
+        return [
+            part._replace(counts=np.pad(counts[..., loci], ((0, 0), (0, 0), (0, width - len(loci)))))  # type: ignore[arg-type]
+            for (loci, width, *_), part in zip(self.simulator.sources, parts, strict=True)
+        ]
 
     def summarise(self, parts: list[Part]) -> NDArray[np.float64]:
         return _statistics_of(len(self.design.labels)).finish(self._sums([part.counts for part in parts]))

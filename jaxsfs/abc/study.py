@@ -1,7 +1,10 @@
 """Scenario choice, estimation and checks on one project and its table."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +15,14 @@ from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc import doubts
 from jaxsfs.abc.checks import predictive_check, prior_check
 from jaxsfs.abc.evidence import Evidence, table_for
+from jaxsfs.abc.manifest import IMPORTED
 from jaxsfs.abc.project import ProjectLike, load_project
 from jaxsfs.abc.requests import CHOICE_METHODS, ESTIMATE_METHODS, Groups, checked_groups, checked_targets, checked_trees
 from jaxsfs.abc.results import Check, Choice, Estimates
+from jaxsfs.abc.simulation import simulate_flawed
 from jaxsfs.abc.table import Table
-from jaxsfs.abc.trained import Chooser, Estimator, Target
+from jaxsfs.abc.trained import Chooser, Estimator, Fallback, Target
+from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment
 from jaxsfs.forests.classic import train_classic_choice, train_classic_estimate
 from jaxsfs.forests.learned import train_learned_choice, train_learned_estimate
@@ -26,7 +32,10 @@ from jaxsfs.forests.scores import normal_scores
 if TYPE_CHECKING:
     from jaxsfs.forests.training import CrossFit
 
-_NETWORK, _CHOICE, _ESTIMATE, _PREDICTIVE = range(10, 14)  # random streams
+_NETWORK, _CHOICE, _ESTIMATE, _PREDICTIVE, _FLAWS = range(10, 15)  # random streams
+_FLAWED_SHARE, _VERSIONS = 0.1, 3  # so many new records for each of the table's, and each flawed in so many ways
+
+type _Learned = tuple[CrossFit, list[list[str]], NDArray[np.float32]]
 
 
 class Study:
@@ -53,7 +62,7 @@ class Study:
         self._evidence = Evidence(self.project, table_for(self.project, table))
         self.table, self._progress, self._compounds = self._evidence.table, progress, list(compounds)
         self.columns = self._evidence.columns
-        self._learned: tuple[CrossFit, list[list[str]], NDArray[np.float32]] | None = None
+        self._learned: dict[bool, _Learned] = {}  # by whether it is robust
 
     def check(self) -> Check:
         """Can any scenario produce the data?"""
@@ -89,8 +98,13 @@ class Study:
 
     @property
     def robust_share(self) -> float:
-        """The weight that the default method gives its fallback networks on the project's data: 0 if these fit."""
-        return self._evidence.misfit().severity(self.columns.point(self.observed))
+        """1 if the default method's robust networks answer for the project's data, and otherwise 0."""
+        return float(self._lessons.misfit().is_far(self.columns.point(self.observed)))
+
+    @property
+    def flawed_records(self) -> int:
+        """How many records with the flaws of real data the default method learns from, besides the table's."""
+        return int(self._lessons.flawed.sum())
 
     def chooser(self, groups: Groups | None = None, *, method: str = "learned", trees: int | None = None) -> Chooser:
         """Train a choice among the scenarios.
@@ -102,8 +116,14 @@ class Study:
         method
             "learned", "classic" (DIYABC-RF's), or the baselines "rejection" and "logistic".
         """
-        evidence, random = self._evidence, self._random(_CHOICE)
         trees, groups = checked_trees(method, CHOICE_METHODS, trees), checked_groups(self.project.model, groups)
+        chooser = self._chooser(groups, method, trees)
+        if method != "learned" or len(groups) == 1:
+            return chooser
+        return replace(chooser, fallback=self._fallback(partial(self._chooser, groups, method, trees, robust=True)))
+
+    def _chooser(self, groups: list[list[int]], method: str, trees: int, *, robust: bool = False) -> Chooser:
+        evidence, random = self._evidence, self._random(_CHOICE)
         fewest = min(len(evidence.rows(group)) for group in groups)
         members = np.array([np.isin(np.arange(1, evidence.scenarios.max() + 1), group) for group in groups])
         rows = np.flatnonzero(members.sum(0)[evidence.scenarios - 1])
@@ -112,10 +132,9 @@ class Study:
         if len(groups) == 1:
             trained, tested = None, Assessment(rows, labels, labels)
         elif method == "learned":
-            scenarios = evidence.scenarios.astype(np.intp) - 1
-            trained, tested = train_learned_choice(
-                self._learn()[0], evidence.statistics, scenarios, members, trees, random
-            )
+            lessons, fit = self._lessons, self._learn(robust=robust)[0]
+            scenarios = lessons.scenarios.astype(np.intp) - 1
+            trained, tested = train_learned_choice(fit, lessons.statistics, scenarios, members, trees, random)
         elif method == "classic":
             trained, tested = train_classic_choice(statistics, labels, trees, random, self._progress)
         else:
@@ -123,7 +142,7 @@ class Study:
         warnings = [*doubts.near_chance(tested), *doubts.small_table({"the choice": tested}, fewest), *evidence.notes]
         warnings += ["There is only one scenario, so it is chosen whatever the data."] * (len(groups) == 1)
         misfit = evidence.misfit(number for group in groups for number in group)
-        return Chooser(method, groups, evidence.columns, trained, tested, misfit, len(rows), warnings)
+        return Chooser(method, groups, evidence.columns, trained, tested, misfit, len(rows), warnings, robust=robust)
 
     def estimator(
         self,
@@ -142,8 +161,17 @@ class Study:
         method
             "learned", "classic" (DIYABC-RF's), or the baselines "rejection" and "ridge".
         """
-        evidence, trees = self._evidence, checked_trees(method, ESTIMATE_METHODS, trees)
-        scenario, targets = checked_targets(self.project.model, scenario, targets)
+        trees = checked_trees(method, ESTIMATE_METHODS, trees)
+        train = partial(self._estimator, *checked_targets(self.project.model, scenario, targets), method, trees)
+        estimator = train()
+        if method != "learned" or not estimator.targets:
+            return estimator
+        return replace(estimator, fallback=self._fallback(partial(train, robust=True)))
+
+    def _estimator(
+        self, scenario: int, targets: list[str], method: str, trees: int, *, robust: bool = False
+    ) -> Estimator:
+        evidence = self._evidence
         rows = evidence.rows([scenario])
         statistics, truths = evidence.statistics_of(rows), {name: evidence.target(scenario, name) for name in targets}
         found = {}
@@ -151,10 +179,10 @@ class Study:
         for name, truth in truths.items():
             random = self._random(_ESTIMATE, scenario, *name.encode())
             if method == "learned":
-                fit, heads, scores = self._learn(scenario, targets)
-                head = scenario - 1, heads[scenario - 1].index(name)
-                target = truth, scores[rows, head[1]]
-                trained, tested = train_learned_estimate(fit, evidence.statistics, rows, head, target, trees, random)
+                lessons, (fit, heads, scores) = self._lessons, self._learn(scenario, targets, robust=robust)
+                own, head = lessons.rows([scenario]), (scenario - 1, heads[scenario - 1].index(name))
+                target = lessons.target(scenario, name), scores[own, head[1]]
+                trained, tested = train_learned_estimate(fit, lessons.statistics, own, head, target, trees, random)
             elif method == "classic":
                 trained, tested = train_classic_estimate(statistics, truth, trees, random, self._progress)
             else:
@@ -162,17 +190,29 @@ class Study:
             found[name] = Target(trained, tested)
         warnings = doubts.small_table({name: target.assessment for name, target in found.items()}, len(rows))
         warnings += evidence.notes
-        return Estimator(method, scenario, evidence.columns, found, evidence.misfit([scenario]), len(rows), warnings)
+        misfit = evidence.misfit([scenario])
+        return Estimator(method, scenario, evidence.columns, found, misfit, len(rows), warnings, robust=robust)
 
-    def _learn(
-        self, scenario: int = 1, targets: Sequence[str] = ()
-    ) -> tuple["CrossFit", list[list[str]], NDArray[np.float32]]:
+    def _fallback(self, train: Callable[[], Chooser | Estimator]) -> Fallback:
+        return Fallback(self._lessons.misfit(), cache(train))
+
+    @cached_property
+    def _lessons(self) -> Evidence:
+        """What the default method learns from: the table, and for SNPs new records with the flaws of real data."""
+        project, table = self.project, self.table
+        if not (project.has_design and project.sources.design) or table.manifest["simulation"] == IMPORTED:
+            return self._evidence
+        records = PARTS * math.ceil(_FLAWED_SHARE * len(table) / PARTS)  # so a record's versions share a fold
+        seed = int(self._random(_FLAWS).integers(2**32))
+        return self._evidence.with_flawed(simulate_flawed(project, table, records, _VERSIONS, seed, self._progress))
+
+    def _learn(self, scenario: int = 1, targets: Sequence[str] = (), *, robust: bool) -> _Learned:
         """The networks, each scenario's targets, and their normal scores. Scenarios share what they have to teach."""
-        if self._learned is not None and set(targets) <= set(self._learned[1][scenario - 1]):
-            return self._learned
+        if robust in self._learned and set(targets) <= set(self._learned[robust][1][scenario - 1]):
+            return self._learned[robust]
         from jaxsfs.forests.training import Lessons, cross_fit
 
-        evidence, random = self._evidence, self._random(_NETWORK)
+        evidence, random = self._lessons, self._random(_NETWORK)
         self._compounds += targets
         names = list(dict.fromkeys([*self.project.model.parameters, *self._compounds]))
         columns: list[dict[str, NDArray[np.float32]]] = [{} for _ in range(evidence.scenarios.max())]
@@ -184,15 +224,10 @@ class Study:
         for number, own in enumerate(columns, 1):
             for place, values in enumerate(own.values()):
                 scores[evidence.scenarios == number, place] = values
-        fit = cross_fit(
-            Lessons(evidence.statistics, evidence.scenarios - 1, scores),
-            self.columns.used,
-            evidence.misfit(),
-            random,
-            self._progress,
-        )
-        self._learned = fit, list(map(list, columns)), scores
-        return self._learned
+        lessons = Lessons(evidence.statistics, evidence.scenarios - 1, scores)
+        fit = cross_fit(lessons, evidence.flawed, self.columns.used, random, self._progress, robust=robust)
+        self._learned[robust] = fit, list(map(list, columns)), scores
+        return self._learned[robust]
 
     def _random(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])

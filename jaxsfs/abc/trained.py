@@ -1,5 +1,6 @@
 """Trained methods, which apply to any number of data sets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +9,25 @@ from numpy.typing import NDArray
 
 from jaxsfs.abc import doubts
 from jaxsfs.abc.observations import Columns, Observation
-from jaxsfs.abc.results import Choice, Estimate, Estimates
+from jaxsfs.abc.results import DISTURBED, FLAWED, TABLE, Choice, Estimate, Estimates
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import SUMMARIES, Assessment, mean_and_error, summarise
 from jaxsfs.forests.learned import LearnedEstimator
-from jaxsfs.forests.misfit import Misfit
+from jaxsfs.forests.misfit import FLAG_BELOW, Misfit
 from jaxsfs.forests.network import Opinions
 
 type Seen = NDArray[np.float64] | Opinions  # what the methods of an estimator take of a data set
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """The robust method, which answers for data that are far from every record that the usual one ``knows``.
+
+    Most data never need it, so until it is stored ``trained`` is a function that trains it once.
+    """
+
+    knows: Misfit
+    trained: "Chooser | Estimator | Callable[[], Chooser | Estimator]"
 
 
 @dataclass(frozen=True)
@@ -30,12 +42,19 @@ class Chooser:
     misfit: Misfit
     records: int
     warnings: list[str]
+    fallback: Fallback | None = None
+    robust: bool = False
 
     def __call__(self, data: Observation) -> Choice:
-        point, tested, classes = self.columns.point(data), self.assessment, len(self.groups)
+        point = self.columns.point(data)
+        return _answering(self, point)._choice(data, point)
+
+    def _choice(self, data: Observation, point: NDArray[np.float64]) -> Choice:
+        p_value, classes = float(self.misfit.p_values(point[None])[0]), len(self.groups)
+        tested_on = _tested_on(self, [self.assessment], p_value)
+        tested = self.assessment.among(flawed=tested_on == FLAWED)
         votes, probabilities, winner = self._predict(point, None)
         spread = np.std([self._predict(point, part)[1] for part in range(PARTS)], axis=0, ddof=1)
-        p_value = float(self.misfit.p_values(point[None])[0])
         confusion = np.bincount(tested.truth * classes + tested.predicted, minlength=classes**2)
         return Choice(
             winner + 1,
@@ -52,11 +71,13 @@ class Chooser:
             self.name,
             self.records,
             _warnings(self, data, p_value, "every scenario"),
+            tested_on,
         )
 
     def probabilities(self, data: Observation) -> NDArray[np.float64]:
         """Only these, which is much faster for many data sets."""
-        return self._predict(self.columns.point(data), None)[1]
+        point = self.columns.point(data)
+        return _answering(self, point)._predict(point, None)[1]
 
     def _predict(
         self, point: NDArray[np.float64], part: int | None
@@ -84,42 +105,52 @@ class Estimator:
     misfit: Misfit
     records: int
     warnings: list[str]
+    fallback: Fallback | None = None
+    robust: bool = False
 
     def __call__(self, data: Observation) -> Estimates:
         point = self.columns.point(data)
+        return _answering(self, point)._estimates(data, point)
+
+    def _estimates(self, data: Observation, point: NDArray[np.float64]) -> Estimates:
         p_value, seen = float(self.misfit.p_values(point[None])[0]), self._seen(point)
-        found = {name: self._estimate(target, seen) for name, target in self.targets.items()}
+        tested_on = _tested_on(self, [target.assessment for target in self.targets.values()], p_value)
+        found = {name: self._estimate(target, seen, tested_on == FLAWED) for name, target in self.targets.items()}
         warnings = _warnings(self, data, p_value, f"scenario {self.scenario}")
         if vague := [name for name, estimate in found.items() if doubts.like_prior(estimate.sample, estimate.prior)]:
             warnings.append(f"The data say little about {', '.join(vague)}: the posterior is close to the prior.")
-        return Estimates(self.scenario, found, p_value, self.name, self.records, warnings)
+        return Estimates(self.scenario, found, p_value, self.name, self.records, warnings, tested_on)
 
     def samples(self, data: Observation) -> dict[str, NDArray[np.float64]]:
         """Only each target's posterior draws, which is much faster for many data sets."""
-        seen = self._seen(self.columns.point(data))
-        return {name: target.sample(seen) for name, target in self.targets.items()}
+        targets, seen = self._asked(data)
+        return {name: target.sample(seen) for name, target in targets.items()}
 
     def joint_sample(
         self, data: Observation, count: int, random: np.random.Generator
     ) -> dict[str, NDArray[np.float64]]:
         """Approximate draws of all targets together: each takes them from one record that is near for some target."""
-        seen = self._seen(self.columns.point(data))
-        near = np.concatenate([target.method.neighbours(seen) for target in self.targets.values()])
+        targets, seen = self._asked(data)
+        near = np.concatenate([target.method.neighbours(seen) for target in targets.values()])
         records = random.choice(near, count)
-        return {name: target.method.values(seen, records) for name, target in self.targets.items()}
+        return {name: target.method.values(seen, records) for name, target in targets.items()}
+
+    def _asked(self, data: Observation) -> tuple[dict[str, Target], Seen]:
+        own = _answering(self, point := self.columns.point(data))
+        return own.targets, own._seen(point)
 
     def _seen(self, point: NDArray[np.float64]) -> Seen:
         """Learned targets share a committee, which is asked once."""
         method = next((target.method for target in self.targets.values()), None)
         return method.committee.outputs(point) if isinstance(method, LearnedEstimator) else point
 
-    def _estimate(self, target: Target, seen: Seen) -> Estimate:
-        tested, neighbours = target.assessment, target.method.neighbours(seen)
+    def _estimate(self, target: Target, seen: Seen, flawed: bool) -> Estimate:
+        tested, neighbours = target.assessment.among(flawed=flawed), target.method.neighbours(seen)
         sample = target.method.values(seen, neighbours)
         parts = np.vstack([summarise(target.sample(seen, part)[None]) for part in range(PARTS)])
         errors = dict(zip(SUMMARIES, (parts.std(0, ddof=1) / np.sqrt(PARTS)).tolist(), strict=True))
         truth, (mean, median, low, high) = tested.truth, tested.predicted.T
-        weights = np.bincount(neighbours, minlength=self.records)[tested.records]
+        weights = np.bincount(neighbours, minlength=tested.records.max() + 1)[tested.records]
         size, slack = np.where(truth == 0, np.nan, np.abs(truth)), 1e-6 * np.abs(truth)
         losses = {
             "nmae_mean": np.abs(mean - truth) / size,
@@ -142,6 +173,20 @@ class Estimator:
             sample=sample,
             prior=truth,
         )
+
+
+def _answering[Trained: (Chooser, Estimator)](trained: Trained, point: NDArray[np.float64]) -> Trained:
+    if trained.fallback is None or not trained.fallback.knows.is_far(point):
+        return trained
+    robust: Any = trained.fallback.trained
+    return robust if isinstance(robust, Chooser | Estimator) else robust()  # type: ignore[return-value]
+
+
+def _tested_on(trained: Chooser | Estimator, assessments: list[Assessment], p_value: float) -> str:
+    """Errors are reported for the kind of record that the data are like."""
+    if trained.robust:
+        return DISTURBED
+    return FLAWED if p_value < FLAG_BELOW and any(each.flawed is not None for each in assessments) else TABLE
 
 
 def _warnings(trained: Chooser | Estimator, data: Observation, p_value: float, what: str) -> list[str]:

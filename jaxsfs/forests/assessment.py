@@ -1,7 +1,7 @@
 """How well a method does on records that it did not train on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,8 @@ class Assessment:
         How much higher the error is after training on half of the records, relative to it, and the standard error.
     importance
         For each statistic, then each of ``extra_features``.
+    flawed
+        The test records that were given flaws, if any were.
     """
 
     records: NDArray[np.intp]
@@ -34,6 +36,16 @@ class Assessment:
     halving: tuple[float, float] | None = None
     importance: NDArray[np.float64] | None = None
     extra_features: tuple[str, ...] = ()
+    flawed: NDArray[np.bool_] | None = None
+
+    def among(self, *, flawed: bool) -> "Assessment":
+        """The test records with flaws, or those without; or all, if they are of one kind."""
+        if self.flawed is None:
+            return self
+        own = self.flawed == flawed
+        return replace(
+            self, records=self.records[own], truth=self.truth[own], predicted=self.predicted[own], flawed=None
+        )
 
 
 def mean_and_error(values: NDArray[Any]) -> tuple[float, float]:

@@ -64,16 +64,21 @@ def grow(
     watched: NDArray[np.intp] | None = None,
     per_tree: int = 1,
     most_draws: int = MOST_DRAWS,
+    offered: NDArray[np.intp] | None = None,
     label: str | None = None,
 ) -> Grown:
-    """Fit trees to bootstrap samples on all cores. ``make_tree`` takes a ``random_state``."""
+    """Fit trees to bootstrap samples on all cores. ``make_tree`` takes a ``random_state``.
+
+    Samples are drawn from the ``offered`` records, which may repeat some to give them more weight.
+    """
     records, watched = len(features), np.empty(0, np.intp) if watched is None else watched
     columns, rows = np.asfortranarray(features, np.float32), np.ascontiguousarray(features, np.float32)
+    pool = (np.arange(records) if offered is None else offered).astype(np.int32)
     out_of_bag = np.empty((len(watched), trees, per_tree), np.int32)
 
     def fit(job: tuple[int, int]) -> tuple[NDArray[Any], ...]:
         index, seed = job
-        drawn = np.random.default_rng(seed).integers(records, size=min(records, most_draws), dtype=np.int32)
+        drawn = pool[np.random.default_rng(seed).integers(len(pool), size=min(records, most_draws), dtype=np.int32)]
         weights = np.bincount(drawn, minlength=records).astype(np.float64)
         tree = make_tree(random_state=seed).fit(columns, response, weights, check_input=False).tree_
         leaves = tree.apply(rows)

@@ -24,6 +24,7 @@ _MOST_TESTED_CHOICES, _MOST_TESTED_ESTIMATES = 50_000, 5000
 _PER_TREE = 8
 _SHARE_FLOOR = 0.01
 _LOWEST_LOG = -15
+_FLAWED_WEIGHT = 3  # some flaws cannot be seen in the statistics, so a posterior's tails must allow for them
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ def train_learned_choice(
         halving(halved.argmax(1) != labels[first], axes[first].argmax(1) != labels[first]),
         _importance(statistics, rows, np.exp(axes), random),
         NOISE,
+        _flawed(fit, rows[tested]),
     )
     return LearnedChooser(fit.committee, groups, grown.forest, labels, weights), assessment
 
@@ -122,7 +124,10 @@ def train_learned_estimate(
     # Splits look for changes in the residuals' tails as well as their middle.
     below = (residuals[:, None] < np.quantile(residuals, [0.1, 0.5, 0.9])).astype(np.float64)
     tree, axes = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))), np.column_stack([centre, log_spread])
-    grown = grow(tree, axes, below, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS)
+    offered = np.repeat(np.arange(len(rows)), np.where(fit.flawed[rows], _FLAWED_WEIGHT, 1))
+    grown = grow(
+        tree, axes, below, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS, offered=offered
+    )
 
     def values(some: slice, neighbours: NDArray[np.int32]) -> NDArray[np.float32]:
         at, spread = centre[tested[some], None, None], np.exp(log_spread[tested[some], None, None])
@@ -130,8 +135,10 @@ def train_learned_estimate(
 
     first = rows % PARTS == 0
     halved = fit.halved.centre[rows[first] // PARTS, head[1]]
+    assessment = assess_posteriors(tested, truth[tested], grown.out_of_bag, values)
     assessment = replace(
-        assess_posteriors(tested, truth[tested], grown.out_of_bag, values),
+        assessment,
+        flawed=_flawed(fit, rows[assessment.records]),
         halving=halving(np.abs(halved - scores[first]), np.abs(centre - scores)[first]),
         importance=_importance(statistics, rows, centre, random),
         extra_features=NOISE,
@@ -139,6 +146,11 @@ def train_learned_estimate(
     # Residuals are one network's, and the mean of all lacks the part on which they disagree.
     narrowing = np.float32(np.sqrt(max(1 - fit.discord[head] / residuals.var(), 0.7)))
     return LearnedEstimator(fit.committee, head, scale, grown.forest, narrowing * residuals), assessment
+
+
+def _flawed(fit: "CrossFit", rows: NDArray[np.intp]) -> NDArray[np.bool_] | None:
+    """A robust committee's test records are all disturbed, and so of one kind."""
+    return fit.flawed[rows] if fit.flawed[rows].any() and not fit.committee.robust else None
 
 
 def _leaf(records: int) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.workers import one_blas_thread, run_jobs
 from jaxsfs.forests.linear import Axes, principal_axes
 
-FLAG_BELOW = 0.05
+FLAG_BELOW, FAR_BELOW = 0.05, 0.01
 
 _NEIGHBOURS = 10
 _MOST_REFERENCE, _MOST_TESTED = 8000, 2000
@@ -41,6 +41,9 @@ class Misfit:
     def p_values(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
         above = len(self.null) - np.searchsorted(np.sort(self.null), self._scores(points))
         return (above + 1) / (len(self.null) + 1)
+
+    def is_far(self, point: NDArray[np.floating]) -> bool:
+        return bool(self._scores(point[None])[0] > np.quantile(self.null, 1 - FAR_BELOW))
 
     def severity(self, point: NDArray[np.floating]) -> float:
         """0 down to a p-value of 0.03, rising to 1 at 0.005."""

@@ -1,11 +1,11 @@
 """A small residual network that turns statistics into axes: scenarios' logits, and each target's centre and spread."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from jaxsfs.forests.linear import principal_axes
 from jaxsfs.forests.misfit import Misfit
@@ -53,6 +53,9 @@ class Inputs:
     def compress(self, statistics: NDArray[np.floating]) -> NDArray[np.float32]:
         return np.arcsinh(statistics / self.knee).astype(np.float32, copy=False)
 
+    def restore(self, compressed: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.sinh(compressed.clip(-_MOST_COMPRESSED, _MOST_COMPRESSED)) * self.knee
+
     def expand(self, compressed: Array, xp: Any) -> Array:
         grown = xp.exp(xp.clip(compressed, -_MOST_COMPRESSED, _MOST_COMPRESSED))
         both = (xp.concatenate([compressed, (grown - 1 / grown) / 2], -1) - self.centre) / self.scale
@@ -81,16 +84,17 @@ def forward(layers: Layers, inputs: Array, scenarios: int, xp: Any) -> Outputs:
 class Committee:
     """Networks that each left out one fold of the records.
 
-    They read fine relations among the statistics, which data that fit no scenario break. For such data the
-    ``fallbacks`` take over, having been trained on heavily disturbed records. Most data never need them, so until a
-    committee is stored they are a function that trains them once.
+    A ``robust`` one was trained on disturbed records, for data unlike any record. Its members' disagreement is then
+    doubt about the answer, and goes into the spreads and the probabilities. Only methods stored in format 1 or 2 have
+    ``fallbacks``, which are blended in as the data's ``misfit`` grows.
     """
 
     inputs: Inputs
     members: list[Layers]
-    fallbacks: list[Layers] | Callable[[], list[Layers]]
-    misfit: Misfit
     scenarios: int
+    robust: bool = False
+    fallbacks: list[Layers] | None = None
+    misfit: Misfit | None = None
 
     def outputs(self, point: NDArray[np.floating]) -> Opinions:
         """For one data set."""
@@ -101,11 +105,15 @@ class Committee:
             return [np.concatenate(values, dtype=float) for values in zip(*each, strict=True)]
 
         own = ask(self.members)
-        if doubt := self.misfit.severity(point):
-            robust = ask(self.fallbacks() if callable(self.fallbacks) else self.fallbacks)
+        if self.fallbacks and self.misfit and (doubt := self.misfit.severity(point)):
+            robust = ask(self.fallbacks)
             own = [(1 - doubt) * ours + doubt * theirs.mean(0) for ours, theirs in zip(own, robust, strict=True)]
         opinions: Opinions = {part: Outputs(*values) for part, values in enumerate(zip(*own, strict=True))}
-        return opinions | {None: Outputs(*(values.mean(0) for values in own))}
+        mean = Outputs(*(values.mean(0) for values in own))
+        if self.robust:
+            logits, variance = np.log(softmax(own[0], 1).mean(0) + 1e-30), np.exp(2 * mean.log_spread) + own[1].var(0)
+            mean = mean._replace(logits=logits, log_spread=np.log(variance) / 2)
+        return opinions | {None: mean}
 
     def member_outputs(self, layers: Layers, statistics: NDArray[np.floating]) -> Outputs:
         """For rows of statistics."""

@@ -1,7 +1,7 @@
 """Training the committee with optax, and cross-fitting: each record gets its axes from a network that never saw it."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs._runtime.workers import progress_bar, run_jobs
 from jaxsfs.forests import PARTS
-from jaxsfs.forests.misfit import Misfit
 from jaxsfs.forests.network import Committee, Inputs, Layers, Outputs, forward
 from jaxsfs.forests.padding import Padding
 
@@ -27,7 +26,7 @@ _RATE, _DECAY_BUDGET = 3e-3, 250  # weight decay times steps
 _TARGET_WEIGHT = 0.3
 _EPOCHS, _FEWER = 30, 0.25
 _UNSEEN_AMONG, _UNSEEN_EVERY = 30_000, 50
-_FALLBACKS, _FALLBACK_RECORDS = 3, 25_000
+_ROBUST_RECORDS = 25_000
 
 
 class _Noise(NamedTuple):
@@ -40,7 +39,7 @@ class _Noise(NamedTuple):
 
 
 _LIGHT = _Noise(0.3, 0.03, 0.15, 0.15)  # against overfitting
-_HEAVY = _Noise(0.7, 0.05, 0.4, 0.9)  # for the fallbacks
+_HEAVY = _Noise(1.0, 0.1, 0.4, 0.9)  # for a robust committee
 
 
 class _Course(NamedTuple):
@@ -67,18 +66,29 @@ class CrossFit(NamedTuple):
 
     ``halved`` has the same for the first fold, from a network that saw half as many records. ``discord`` is, by
     scenario and target, the variance of the networks' centres about their mean, in squared spreads, on unseen records.
+    ``flawed`` marks the records that were given the flaws of real data.
     """
 
     committee: Committee
     held_out: Outputs
     halved: Outputs
     discord: NDArray[np.float64]
+    flawed: NDArray[np.bool_]
 
 
 def cross_fit(
-    lessons: Lessons, names: Sequence[str], misfit: Misfit, random: np.random.Generator, progress: bool
+    lessons: Lessons,
+    flawed: NDArray[np.bool_],
+    names: Sequence[str],
+    random: np.random.Generator,
+    progress: bool,
+    *,
+    robust: bool = False,
 ) -> CrossFit:
-    """Record i is in fold i mod ``PARTS``. Statistics whose ``names`` agree up to an underscore are a family."""
+    """Record i is in fold i mod ``PARTS``. Statistics whose ``names`` agree up to an underscore are a family.
+
+    A ``robust`` committee is both trained and tested on heavily disturbed records.
+    """
     records, scenarios = np.arange(len(lessons.scenarios)), int(lessons.scenarios.max()) + 1
     inputs, prefixes = Inputs.fit(lessons.statistics), np.array([name.partition("_")[0] for name in names])
     families = (np.unique(prefixes)[:, None] == prefixes).astype(np.float32)
@@ -92,17 +102,16 @@ def cross_fit(
     widths = [len(inputs.knee) + inputs.whitening.shape[1], *[_WIDTH] * (2 * _BLOCKS + 1), outputs]
     unseen = records[:_UNSEEN_AMONG:_UNSEEN_EVERY]
     folds = [np.setdiff1d(records[records % PARTS != fold], unseen) for fold in range(PARTS)]
-    jobs = [*((rows, _LIGHT) for rows in folds), (folds[0][: len(folds[0]) // 2], _LIGHT)]
-    jobs += [(rows[:_FALLBACK_RECORDS], _HEAVY) for rows in folds[:_FALLBACKS]]
+    folds = [rows[:_ROBUST_RECORDS] for rows in folds] if robust else folds
+    jobs, noise = [*folds, folds[0][: len(folds[0]) // 2]], _HEAVY if robust else _LIGHT
 
-    seeded = list(zip(jobs, random.spawn(len(jobs)), strict=True))
+    def rounds(rows: NDArray[np.intp]) -> int:
+        return _rounds(np.count_nonzero(~flawed[rows]))  # flawed records vary the lessons, and do not lengthen them
 
-    def train(
-        job: tuple[tuple[NDArray[np.intp], _Noise], np.random.Generator], advance: Callable[[], object]
-    ) -> Layers:
-        (rows, noise), own = job
+    def train(job: tuple[NDArray[np.intp], np.random.Generator], advance: Callable[[], object]) -> Layers:
+        rows, own = job
         layers, words = padding.pad(_initial(widths, own)), own.integers(2**32, size=2, dtype=np.uint32)
-        steps = _rounds(len(rows)) * _STEPS_AT_ONCE
+        steps = rounds(rows) * _STEPS_AT_ONCE
         length = steps * _BATCH
         order = np.concatenate([own.permutation(rows) for _ in range(-(-length // len(rows)))])[:length]
         with jax.enable_x64(False):
@@ -116,23 +125,31 @@ def cross_fit(
                 advance()
         return padding.trim(jax.tree.map(np.asarray, state[0]))
 
-    def train_all(some: slice, label: str) -> list[Layers]:
-        with progress_bar(sum(_rounds(len(rows)) for rows, _ in jobs[some]), label if progress else None) as bar:
-            return run_jobs(partial(train, advance=bar.update), seeded[some])
-
-    *members, halved = train_all(slice(PARTS + 1), "Learning axes")
-    fallbacks = cache(lambda: train_all(slice(PARTS + 1, None), "Learning robust axes"))
-    committee = Committee(inputs, members, fallbacks, misfit, scenarios)
+    label = "Learning robust axes" if robust else "Learning axes"
+    with progress_bar(sum(map(rounds, jobs)), label if progress else None) as bar:
+        seeded = list(zip(jobs, random.spawn(len(jobs)), strict=True))
+        *members, halved = run_jobs(partial(train, advance=bar.update), seeded)
+    committee = Committee(inputs, members, scenarios, robust)
+    tested = _disturbed(lessons.statistics, inputs, families, random) if robust else lessons.statistics
 
     def own_outputs(layers: Layers, fold: int) -> Outputs:
-        logits, *rest = committee.member_outputs(layers, lessons.statistics[fold::PARTS])
+        logits, *rest = committee.member_outputs(layers, tested[fold::PARTS])
         return Outputs(logits, *(values[np.arange(len(logits)), lessons.scenarios[fold::PARTS]] for values in rest))
 
     back = np.argsort(np.argsort(records % PARTS, kind="stable"))
     by_fold = zip(*(own_outputs(layers, fold) for fold, layers in enumerate(members)), strict=True)
     held_out = Outputs(*(np.concatenate(values)[back] for values in by_fold))
-    discord = _discord(committee, lessons.statistics[unseen], lessons.scenarios[unseen])
-    return CrossFit(committee, held_out, own_outputs(halved, 0), discord)
+    discord = _discord(committee, tested[unseen], lessons.scenarios[unseen])
+    return CrossFit(committee, held_out, own_outputs(halved, 0), discord, flawed)
+
+
+def _disturbed(
+    statistics: NDArray[np.float32], inputs: Inputs, families: NDArray[np.float32], random: np.random.Generator
+) -> NDArray[np.float32]:
+    with jax.enable_x64(False):
+        key = key_of(random.integers(2**32, size=2, dtype=np.uint32))
+        noise = np.asarray(wide_jit(_noise, static_argnums=1)(key, len(statistics), families, _HEAVY))
+    return inputs.restore(inputs.compress(statistics) + inputs.scale[: len(inputs.knee)] * noise)
 
 
 def _discord(committee: Committee, statistics: NDArray[np.float32], scenarios: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -1,9 +1,10 @@
 """The report of a whole analysis."""
 
-from jaxsfs.abc.dependence import Dependence
+from jaxsfs.abc.dependence import LACKING, Dependence
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED
 from jaxsfs.abc.project import Project
-from jaxsfs.abc.results import Analysis, Check
+from jaxsfs.abc.results import DISTURBED, FLAWED, Analysis, Check
+from jaxsfs.forests.misfit import FLAG_BELOW
 from jaxsfs.report import abc_tables as tables
 from jaxsfs.report.abc_plots import plot_check, plot_choice, plot_estimates, plot_importance
 from jaxsfs.report.page import Page
@@ -16,16 +17,22 @@ _SIMULATIONS = {
 }
 _METHODS = {
     "learned": "Five neural networks were trained on the statistics, each leaving out a fifth of the records. Their"
-    " outputs on the records left out were the features of random forests, which gave calibrated scenario"
-    " probabilities and posterior quantiles. Errors are out of bag, and for records that the network had not seen.",
+    " outputs on the records left out were the features of random forests, which gave scenario probabilities and"
+    " posterior quantiles. Errors are out of bag, and for records that the network had not seen.",
     "classic": "Scenarios were chosen by a random forest on the statistics and their LDA axes (Pudlo et al. 2016), and"
     " parameters estimated by quantile regression forests on the statistics and their PLS axes (Raynal et al. 2019),"
     " as in DIYABC Random Forest (Collin et al. 2021). Errors are out of bag.",
 }
-_ROBUST = (
-    "As the data lie far from the simulations, three further networks, trained on heavily disturbed records, were given"
-    " {:.0%} of the weight in these outputs. The reported errors and coverage are those of the five alone."
+_FLAWS = (
+    "They also learned from {:,} further records with flaws: weak migration, an unsampled source, genotype error,"
+    " allele dropout and uneven filters."
 )
+_ROBUST = (
+    "As the data lie far from all records, the networks were trained and tested on records in which whole families of"
+    " statistics were shifted at random, and their disagreement on the data was added to the posteriors."
+)
+_FITTING = "The data look like the simulations, on which the probabilities and intervals are calibrated."
+_MISFITTING = "The data do not look like the scenarios' simulations, so the true errors may be larger."
 
 
 def analysis_report(project: Project, analysis: Analysis) -> str:
@@ -48,7 +55,7 @@ def analysis_report(project: Project, analysis: Analysis) -> str:
         _table(
             page,
             tables.estimate_rows(estimates),
-            f"{caption} Coverage is the share of 90% intervals that hold the truth.",
+            f"{caption} Coverage is the share of 90% intervals that hold the truth.{tables.tested_line(estimates)}",
         )
         page.figure(plot_estimates(estimates), "Priors and posteriors. Times are in generations, sizes in individuals.")
     if analysis.predictive is not None:
@@ -101,6 +108,24 @@ def _check(page: Page, check: Check, source: str) -> None:
     _table(page, tables.extreme_rows(check), "The most extreme statistics. About 2% of all lie this far out by chance.")
 
 
+def _estimator(analysis: Analysis) -> str:
+    """The method that answered for these data, and how far its errors hold for them."""
+    choice, flawed = analysis.choice, analysis.settings.get("flawed_records")
+    answers = [answer for answer in (choice, analysis.estimates) if answer]
+    robust = any(answer.tested_on == DISTURBED for answer in answers)
+    checks = [check.misfit for check in (analysis.check, analysis.predictive) if check]
+    doubtful = robust or any(checks) or any(answer.fit_p_value < FLAG_BELOW for answer in answers)
+    sentences = {
+        _METHODS[choice.method]: True,
+        _FLAWS.format(flawed or 0): flawed,
+        _ROBUST: robust,
+        tables.TESTED_ON[FLAWED]: any(answer.tested_on == FLAWED for answer in answers),
+        _MISFITTING: doubtful,
+        _FITTING: choice.method == "learned" and not doubtful and LACKING not in " ".join(choice.warnings),
+    }
+    return " ".join(sentence for sentence, holds in sentences.items() if holds)
+
+
 def _methods(project: Project, analysis: Analysis) -> str:
     settings, data = analysis.settings, ""
     design, markers = (project.sources.design, project.sources.markers) if project.has_design else (None, None)
@@ -114,12 +139,10 @@ def _methods(project: Project, analysis: Analysis) -> str:
     origin = "simulated by jaxsfs" if markers and not design and simulation != IMPORTED else _SIMULATIONS[simulation]
     origin += "" if settings["table_seed"] is None else f" (seed {settings['table_seed']})"
     versions = ", ".join(f"{name} {version}" for name, version in settings["versions"].items())
-    share = settings.get("robust_share")
-    robust = f" {_ROBUST.format(share)}" if share else ""
     return (
         f"{data}The reference table had {settings['records']:,} records of {len(analysis.check.tails):,} summary"
         f" statistics under {len(project.model.scenarios)} scenarios, {origin}."
-        f" {_METHODS[analysis.choice.method]}{robust} Each forest had {settings['trees']} trees, and the analysis had"
+        f" {_estimator(analysis)} Each forest had {settings['trees']} trees, and the analysis had"
         f" seed {settings['seed']}. Goodness of fit compares the data's distance from its nearest simulations, on"
         f" whitened statistics, with that of held-out simulations. Software: {versions}."
     )

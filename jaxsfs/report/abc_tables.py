@@ -3,11 +3,15 @@
 import math
 from collections import Counter
 
-from jaxsfs.abc.results import Check, Choice, Estimates
+from jaxsfs.abc.results import DISTURBED, FLAWED, Check, Choice, Estimates
 from jaxsfs.data.markers import Markers, Microsatellite
 from jaxsfs.report.numbers import counted
 
 Rows = list[list[str]]
+TESTED_ON = {
+    FLAWED: "As the data fit poorly, errors are those on records with flaws.",
+    DISTURBED: "The data are unlike any record, so robust networks answered. Errors are theirs on disturbed records.",
+}
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -34,8 +38,13 @@ def verdict(choice: Choice) -> str:
     return (
         f"The best is {best}, with posterior probability {choice.posterior_probability:.3f}"
         f" ± {choice.probabilities_se[choice.scenario - 1]:.3f}."
-        f" The prior error rate is {choice.prior_error:.3f} ± {choice.prior_error_se:.3f}."
+        f" The prior error rate is {choice.prior_error:.3f} ± {choice.prior_error_se:.3f}.{tested_line(choice)}"
     )
+
+
+def tested_line(answer: Choice | Estimates) -> str:
+    """A sentence to append, unless the errors are those on the table's own records."""
+    return f" {TESTED_ON[answer.tested_on]}" if answer.tested_on in TESTED_ON else ""
 
 
 def choice_rows(choice: Choice) -> Rows:

@@ -84,6 +84,7 @@ def run_abc(
         "seed": study.seed,
         "trees": trees,
         "robust_share": study.robust_share if method == "learned" else 0.0,
+        "flawed_records": study.flawed_records if method == "learned" else 0,
         "versions": {name: version(name) for name in _PACKAGES},
     }
     analysis = Analysis(check, choice, replace(estimates, warnings=estimates.warnings + skipped), predictive, settings)

@@ -11,7 +11,6 @@ from jaxsfs import InputError, abc
 from jaxsfs.abc.results import plain
 from jaxsfs.abc.store import Chunk
 from jaxsfs.forests import training
-from jaxsfs.report.abc_report import _methods
 from tests.reference import gaussian
 
 LIMIT = 4  # standard errors
@@ -164,15 +163,6 @@ def test_tables_of_other_sizes_statistics_and_targets_share_the_compiled_trainin
     train(150, 8, "m")
     monkeypatch.setattr(training, "_loss", lambda *_: pytest.fail("traced again"))
     assert 1 / 9 < train(211, 5, "1/m").median < 1
-
-
-@pytest.mark.parametrize(("signal", "robust"), [(4.5, False), (40, True)])
-def test_the_report_says_when_the_fallback_networks_took_over(signal, robust):
-    small = gaussian.study(gaussian.records(150, seed=0)[0], gaussian.statistics([signal], [4])[0])
-    settings = {"records": 150, "simulation": "classic", "table_seed": 0, "seed": 0, "trees": 10, "versions": {}}
-    choice = small.choose(trees=10)
-    analysis = abc.Analysis(small.check(), choice, None, None, settings | {"robust_share": small.robust_share})
-    assert ("were given 100% of the weight" in _methods(small.project, analysis)) == robust
 
 
 def test_one_scenario_is_chosen_with_a_warning():

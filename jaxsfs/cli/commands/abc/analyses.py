@@ -117,7 +117,12 @@ def describe_estimates(estimates: "Estimates") -> Outcome:
     from jaxsfs.report import abc_tables
 
     title = f"Under scenario {estimates.scenario}, from {estimates.records:,} records:"
-    return Outcome(plain(estimates), [title, *table(abc_tables.estimate_rows(estimates))], estimates.warnings)
+    lines = [
+        title,
+        *table(abc_tables.estimate_rows(estimates)),
+        *abc_tables.tested_line(estimates).strip().splitlines(),
+    ]
+    return Outcome(plain(estimates), lines, estimates.warnings)
 
 
 def describe_check(check: "Check", source: str) -> Outcome:
