@@ -10,6 +10,7 @@ import jax
 from benchmarks import (
     accuracy,
     awkward,
+    defaults,
     forests,
     genomes,
     markers,
@@ -55,6 +56,7 @@ SUITES = {
         studies.paper_bottleneck,
         methods.methods,
         methods.stepping_stone,
+        defaults.default_fits,
         genomes.audit,
         genomes.recombination,
         genomes.sweeps,

@@ -48,7 +48,10 @@ def spot_checks(args):
 def coverage(_):
     rows = []
     for source, truth in [("msprime", jaxsfs.Model(20, 2)), *(("jaxsfs", jaxsfs.Model(20, 0, b)) for b in (-1, 0, 10))]:
-        fits = [jaxsfs.fit(_data_set(source, truth, seed), seed=seed) for seed in range(1, SEEDS + 1)]
+        fits = [
+            jaxsfs.fit(_data_set(source, truth, seed), free=["theta", "growth", "beta"], theta_shape=np.inf, seed=seed)
+            for seed in range(1, SEEDS + 1)
+        ]
         tested = [*truth.values.items(), ("beta", 0)]
         counts = [
             sum(low <= value <= high for low, high in (f.intervals[name] for f in fits)) for name, value in tested

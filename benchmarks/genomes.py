@@ -46,10 +46,12 @@ def recombination(_):
             "A fifth as long, spaced": (_spectra([(d[:, at < 0.2], 0.2) for d, at in windows]), "full"),
             "Composite": (whole, "composite"),
         }
-        default = "Composite" if jaxsfs.fit(whole, free="theta").likelihood == "composite" else "Keep all"
+        default = (
+            "Composite" if jaxsfs.fit(whole, free="theta", theta_shape=np.inf).likelihood == "composite" else "Keep all"
+        )
         for name, (spectra, likelihood) in treatments.items():
             if failed.any() or name in ("Keep all", "Composite"):
-                fit = jaxsfs.fit(spectra, likelihood=likelihood)
+                fit = jaxsfs.fit(spectra, free=["theta", "growth", "beta"], theta_shape=np.inf, likelihood=likelihood)
                 scales = {"theta": 1 / spectra.lengths.mean(), "growth": 1, "beta": 1}
                 cells = [
                     f"{fit.estimates[k] * s:.2f} ± {np.ptp(fit.intervals[k]) * s / 3.92:.2f}" for k, s in scales.items()
@@ -120,7 +122,7 @@ def sweeps(_):
 
 
 def _both_scans(spectra, seed):
-    model = jaxsfs.fit(spectra, beta=0, likelihood="composite").model
+    model = jaxsfs.fit(spectra, free=["theta", "growth"], likelihood="composite").model
     scan = jaxsfs.outliers(spectra, model, seed=seed)
     null = jaxsfs.tajimas_d(jaxsfs.simulate(n=spectra.n[0], loci=scan.simulated, **model.keywords, seed=seed))
     lower = np.searchsorted(np.sort(np.nan_to_num(null)), np.nan_to_num(scan.tajimas_d), side="right")

@@ -9,6 +9,7 @@ import jaxsfs
 from benchmarks.measure import HERE, run, show
 from benchmarks.studies import SETTINGS, coverage_of, fitted, full_fits, kept
 from jaxsfs import abc
+from jaxsfs.inference.histories import GROWTH
 
 DATA_SETS = 100
 PRIORS = {
@@ -26,7 +27,7 @@ def methods(args):
         sets = [setting.data(seed) for seed in range(1, DATA_SETS + 1)]
 
         def composite(seed, sets=sets, setting=setting):
-            return fitted(sets[seed - 1], history=setting.history, beta=0, likelihood="composite")[0]
+            return fitted(sets[seed - 1], history=setting.history or GROWTH, beta=0, likelihood="composite")[0]
 
         found = {
             "Full likelihood": full_fits(args, label)[:DATA_SETS],
@@ -97,7 +98,7 @@ def stepping_stone(_):
         "Simulated epoch rates": {"history": rates},
         "Simulated epoch rates, and the root's own β": {"history": rates, "epoch_betas": [None]},
     }
-    fits = [jaxsfs.fit(spectra, **options) for options in models.values()]
+    fits = [jaxsfs.fit(spectra, theta_shape=np.inf, **options) for options in models.values()]
     rows = [
         [
             label,

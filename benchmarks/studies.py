@@ -8,6 +8,7 @@ import numpy as np
 
 import jaxsfs
 from benchmarks.measure import show
+from jaxsfs.inference.histories import GROWTH
 from tests.reference.peers import bottleneck, msprime_counts
 
 DATA_SETS = {"growth": 400, "bottleneck": 200}
@@ -52,7 +53,7 @@ def kept(args, name, count, work):
 
 def fitted(spectra, **options):
     start = time.process_time()
-    result = jaxsfs.fit(spectra, **options)
+    result = jaxsfs.fit(spectra, theta_shape=np.inf, **options)
     record = {"estimates": result.estimates, "intervals": result.intervals, "cpu": time.process_time() - start}
     return record | {"unsettled": any("settle" in warning for warning in result.warnings)}, result
 
@@ -69,7 +70,7 @@ def full_fits(args, label):
     setting = SETTINGS[label]
 
     def work(seed):
-        record, result = fitted(setting.data(seed), history=setting.history, seed=seed)
+        record, result = fitted(setting.data(seed), history=setting.history or GROWTH, seed=seed)
         # With a bottleneck the interval stands for the test, which would cost as much again.
         return record | ({} if setting.history else {"p": jaxsfs.ratio_test(result, beta=0).p_value})
 

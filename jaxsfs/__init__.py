@@ -39,6 +39,7 @@ _HOMES = {
     "estimate_loci": "inference.loci",
     "fit": "inference.fit",
     "in_units": "inference.units",
+    "bootstrap_in_units": "inference.units",
     "loglik": "inference.loglik",
     "outliers": "inference.outliers",
     "plot_check": "report.abc_plots",
@@ -102,6 +103,7 @@ if TYPE_CHECKING:
     from jaxsfs.inference.surface import Surface as Surface
     from jaxsfs.inference.surface import surface as surface
     from jaxsfs.inference.units import Units as Units
+    from jaxsfs.inference.units import bootstrap_in_units as bootstrap_in_units
     from jaxsfs.inference.units import in_units as in_units
     from jaxsfs.io.demes import read_demes as read_demes
     from jaxsfs.io.read import read_spectra as read_spectra

@@ -1,6 +1,7 @@
 """The options of a fit, which several subcommands share."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import Any
 
 import jaxsfs
@@ -9,9 +10,9 @@ from jaxsfs.cli.models import add_model_options, model_keywords
 from jaxsfs.cli.options import add_sampling_options, sampling_keywords
 from jaxsfs.cli.output import Outcome, table
 from jaxsfs.cli.parsing import bound, names
-from jaxsfs.report.fit_tables import estimate_rows, loglik_line
+from jaxsfs.report.fit_tables import estimate_rows, loglik_line, rival_rows
 
-_FIELDS = ("estimates", "estimate_se", "intervals", "loglik", "se", "at_bound", "unidentified", "likelihood")
+_FIELDS = ("estimates", "estimate_se", "intervals", "loglik", "se", "at_bound", "unidentified", "likelihood", "history")
 
 
 def add_fit_options(parser: ArgumentParser) -> None:
@@ -40,12 +41,6 @@ def add_fit_options(parser: ArgumentParser) -> None:
         default="gradient",
         help="gradient search (the default) or differential evolution",
     )
-    group.add_argument(
-        "--likelihood",
-        choices=["auto", "full", "composite"],
-        default="auto",
-        help="default: auto, which is composite where the loci recombine or are linked, and full elsewhere",
-    )
     add_sampling_options(parser)
 
 
@@ -54,21 +49,31 @@ def fit_keywords(args: Namespace) -> dict[str, Any]:
     if len(bounds) < len(args.bounds):
         raise InputError("--bounds names the same parameter twice")
     free = args.free and [name.replace("-", "_") for name in args.free]
-    search = {"free": free, "bounds": bounds or None, "method": args.method, "likelihood": args.likelihood}
+    search = {"free": free, "bounds": bounds or None, "method": args.method}
     return model_keywords(args) | search | sampling_keywords(args)
+
+
+def check_fields(check: "jaxsfs.Goodness") -> dict[str, Any]:
+    return {**vars(check), "aspects": {name: aspect._asdict() for name, aspect in check.aspects.items()}}
 
 
 def after_fit(outcome: Outcome, result: "jaxsfs.Fit", args: Namespace) -> Outcome:
     """The outcome of reading the data, followed by the fit."""
     fields = {name: getattr(result, name) for name in _FIELDS}
-    model = result.model.values | ({"theta": None} if result.origin.data.thinned else {})
+    model = result.model.values | ({"theta": None} if outcome.fields["thinned"] else {})
     fields |= {"model": model, "aic": result.aic, "method": args.method, "seed": args.seed}
+    fields |= {"compared": {name: rival._asdict() for name, rival in result.compared.items()}}
+    fields |= {"check": result.check and check_fields(result.check)}
     lines = [
         *(line for note in result.notes for line in (f"Note: {note}", "")),
-        *table(estimate_rows(result)),
+        *([*table(rival_rows(result.compared)), ""] if result.compared else []),
+        f"History: {result.history}",
+        *table(estimate_rows(result, thinned=outcome.fields["thinned"])),
         "",
         loglik_line(result.loglik, result.se, result.likelihood),
     ]
     if any(result.estimate_se.values()):
         lines.append("An estimate's ± is how far another seed would move it; its interval is what the data allow.")
+    if result.check and result.check.verdict in result.warnings:  # before anything that it casts doubt on
+        outcome = replace(outcome, lines=[f"Warning: {result.check.verdict}", "", *outcome.lines])
     return outcome.then({**fields, "notes": [*outcome.fields["notes"], *result.notes]}, lines, result.warnings)

@@ -6,7 +6,7 @@ from typing import Any
 
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.cli.parsing import number, open_numbers, whole_number
+from jaxsfs.cli.parsing import number, number_or_infinity, open_numbers, whole_number
 
 _MEANINGS = {
     "theta": "scaled mutation rate of a locus (4 N0 u in diploids)",
@@ -14,7 +14,7 @@ _MEANINGS = {
     "beta": "Aldous's tree balance, above -2; 0 is Kingman's",
 }
 _EXTRAS = {
-    "theta_shape": "theta varies between loci by a gamma factor of this shape",
+    "theta_shape": "theta varies between loci by a gamma factor of this shape; inf for equal rates",
     "misorientation": "the chance that a site's ancestral and derived alleles are swapped",
     "beta_spread": "log(beta + 2) varies between loci with this standard deviation",
 }
@@ -34,7 +34,8 @@ def add_model_options(
         required, default = name == "theta" and not fitted, None if fitted else "0"
         group.add_argument(f"--{name}", type=parse, metavar=metavar, required=required, default=default, help=meaning)
     for name, meaning in _EXTRAS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", type=number, metavar="X", help=meaning)
+        parse_extra = number_or_infinity if name == "theta_shape" else number
+        group.add_argument(f"--{name.replace('_', '-')}", type=parse_extra, metavar="X", help=meaning)
     group.add_argument(
         "--epoch-betas", type=open_numbers, metavar="B2,B3,...", help="beta for the deepest splits, from the root"
     )

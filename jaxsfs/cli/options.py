@@ -11,9 +11,15 @@ def add_seed_option(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=whole_number, default=0, metavar="N", help="random seed (default: 0)")
 
 
-def add_sampling_options(parser: ArgumentParser) -> None:
+def add_sampling_options(parser: ArgumentParser, likelihood: str = "auto") -> None:
     """Add the options that ``sampling_keywords`` reads."""
     group = parser.add_argument_group("precision")
+    group.add_argument(
+        "--likelihood",
+        choices=["auto", "full", "composite"],
+        default=likelihood,
+        help=f"default: {likelihood}; auto is composite where loci recombine or are linked, and no sampler is named",
+    )
     group.add_argument(
         "--sampler",
         choices=["filter", "paper", "exact"],
@@ -38,7 +44,7 @@ def add_shard_option(parser: ArgumentParser) -> None:
 
 def sampling_keywords(args: Namespace) -> dict[str, Any]:
     """Return the keywords that ``loglik``, ``scan`` and ``fit`` share."""
-    return {name: getattr(args, name) for name in ("sampler", "particles", "error", "seed", "progress")}
+    return {name: getattr(args, name) for name in ("likelihood", "sampler", "particles", "error", "seed", "progress")}
 
 
 def add_output_options(parser: ArgumentParser, meaning: str, *, required: bool) -> None:

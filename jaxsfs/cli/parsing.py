@@ -64,6 +64,10 @@ def number(text: str) -> float:
     return value
 
 
+def number_or_infinity(text: str) -> float:
+    return math.inf if text.strip().lower() in ("inf", "infinity") else number(text)
+
+
 def whole_number(text: str) -> int:
     """Parse a whole number, which may be written as 1e5."""
     value = number(text)

@@ -70,6 +70,8 @@ class Spectra:
         The ``lengths`` were "stated" by the input or the user, or "inferred" from where the sites lie. "total" says
         that they are shares of a stated total, which includes the invariant loci that are absent. "unknown" says
         that there are none although the loci may differ in length.
+    pieces
+        The same sites in shorter windows, if a few loci recombine. They show how far their sites are linked.
     """
 
     counts: NDArray[np.int32]
@@ -85,6 +87,7 @@ class Spectra:
     ploidy: int | None = None
     thinned: bool = False
     length_source: LengthSource = "stated"
+    pieces: "Spectra | None" = None
 
     @classmethod
     def from_counts(
@@ -209,7 +212,7 @@ class Spectra:
 
     def fold(self) -> "Spectra":
         """Return the minor-allele spectra. Loci that are folded already stay as they are."""
-        folded = replace(self, folded=np.ones(len(self), bool))
+        folded = replace(self, folded=np.ones(len(self), bool), pieces=self.pieces and self.pieces.fold())
         return replace(folded, counts=_folded(self.counts, self.n, ~self.folded)).omit(self.omitted)
 
     def as_observed(self, counts: NDArray, loci: NDArray | slice) -> NDArray:
@@ -232,6 +235,7 @@ class Spectra:
         if not wanted.any():
             raise InputError("no site is left once those classes are omitted")
         spectra = replace(self, counts=counts, omitted=omitted, dropped=dict(dropped))
+        spectra = replace(spectra, pieces=self.pieces and self.pieces.omit(omitted))
         if wanted.all():
             return spectra
         spectra = spectra[wanted]
@@ -261,6 +265,7 @@ class Spectra:
             names=names,
             lengths=None if self.lengths is None else self.lengths[selector],
             four_gamete_failures=tuple(name for name in self.four_gamete_failures if name in kept),
+            pieces=None,
         )
 
     def __len__(self) -> int:

@@ -13,9 +13,10 @@ from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs._runtime.workers import with_progress
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.inference.composite import LEAST_BLOCKS, CompositeTerrain, blocks_of
-from jaxsfs.inference.fit import fit_in
+from jaxsfs.inference.composite import CompositeTerrain
+from jaxsfs.inference.dependence import LEAST_BLOCKS, blocks_of
 from jaxsfs.inference.fitted import Fit, Origin
+from jaxsfs.inference.maximum import fit_in
 from jaxsfs.inference.replicates import data_like
 from jaxsfs.inference.surface import settled_pool
 from jaxsfs.inference.terrain import Terrain
@@ -63,6 +64,11 @@ def bootstrap(
     points = _simulated(fit, replicates, rng) if kind == "parametric" else _resampled(fit, replicates, block, rng)
     rows = list(with_progress(points, replicates, precision.label("bootstrap")))
     columns = {name: np.array([row[name] for row in rows]) for name in fit.estimates}
+    return percentiles(kind, columns)
+
+
+def percentiles(kind: str, columns: Mapping[str, NDArray[np.float64]]) -> Bootstrap:
+    replicates = max(map(len, columns.values()), default=1)
     levels, step = np.array([0.025, 0.975]), (0.025 * 0.975 / replicates) ** 0.5
 
     def ends(column: NDArray, shift: float = 0) -> NDArray:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import rows_of
 from jaxsfs.inference.composite import CompositeTerrain
-from jaxsfs.inference.fit import fit_in
 from jaxsfs.inference.fitted import Fit
+from jaxsfs.inference.maximum import fit_in
 from jaxsfs.inference.results import DROP
 from jaxsfs.likelihood.general import GeneralEstimator
 from jaxsfs.likelihood.pool import Pool
@@ -65,18 +65,20 @@ class RatioTest:
 
 
 def compare(fits: Sequence[Fit], *, seed: Seed = 0) -> Comparison:
-    """Rank any fits of the same data by AIC. They share particles, so most of the Monte Carlo error cancels."""
+    """Rank any fits of the same data by AIC. They share particles, so most of the Monte Carlo error cancels.
+
+    Composite likelihoods are first divided by how far linkage inflates their differences, as in quasi-AIC.
+    """
     if len(fits) < 2:
         raise InputError("give at least two fits to compare")
     first = fits[0].origin
     for other in (result.origin for result in fits[1:]):
         if other.composite != first.composite or not _same(rows_of(first.data), rows_of(other.data)):
             raise InputError("fits can be compared only on the same data, with the same likelihood")
-    if fits[0].aic is None:
-        raise InputError(
-            "AIC does not hold for a composite likelihood of linked sites; use ratio_test, or compare by simulation"
-        )
     logliks, variances = _shared_logliks(fits, seed)
+    if isinstance(terrain := (highest := fits[int(logliks.argmax())]).terrain, CompositeTerrain):
+        # Linked sites overstate every gain. Of the factors between these models, the largest is the safe one.
+        logliks = logliks / max(terrain.inflation(other.model) for other in fits if other is not highest)
     criteria = 2 * np.array([len(result.estimates) for result in fits]) - 2 * logliks
     best, odds = int(criteria.argmin()), np.exp((criteria.min() - criteria) / 2)
     errors = 2 * np.sqrt(variances[best])
@@ -97,15 +99,15 @@ def ratio_test(fit: Fit, *, seed: Seed = 0, **null: float) -> RatioTest:
     on_boundary = sum(value in space.bounds[space.axes[name]] for name, value in null.items())
     penalty = space.form.family.penalty(fit.model.values) - space.form.family.penalty(restricted.model.values)
     if isinstance(terrain := fit.terrain, CompositeTerrain):
-        excess = terrain.drop_needed_towards(restricted.model.values) / DROP
+        excess = terrain.inflation(restricted.model)
         lower = terrain.field.logliks(space.form, restricted.model.values).sum()
         loss, variance = (fit.loglik - lower - penalty) / excess, 0.0  # as in the intervals
     else:
         logliks, variances = _shared_logliks([fit, restricted], seed)
         loss, variance = logliks[0] - logliks[1] - penalty, variances[0, 1]
     statistic, inside = max(2 * float(loss), 0), np.arange(on_boundary + 1)
-    tails = stats.chi2.sf(statistic, np.maximum(len(null) - on_boundary + inside, 1e-300))
-    p_value = float(stats.binom.pmf(inside, on_boundary, 0.5) @ tails) if statistic > 0 else 1.0
+    tails = special.chdtrc(np.maximum(len(null) - on_boundary + inside, 1e-300), statistic)
+    p_value = float(special.comb(on_boundary, inside) @ tails / 2**on_boundary) if statistic > 0 else 1.0
     return RatioTest(statistic, 2 * float(variance) ** 0.5, len(null), on_boundary, p_value, restricted)
 
 

@@ -3,23 +3,51 @@
 Recombination leaves its estimates unbiased. Its intervals are widened by how much blocks of loci disagree.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit, xlogy
+from scipy.special import xlogy
 
+from jaxsfs.data.unlinked import Data
+from jaxsfs.inference.dependence import Dependence, Terms
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.terrain import Terrain
 from jaxsfs.likelihood.expected import Field
-from jaxsfs.models.families import Values
+from jaxsfs.models.parameters import Model
 
-LEAST_BLOCKS = 10
-_MOST_BLOCKS = 100
+_SLIGHT_GROWTH = 0.05
 
 
-def blocks_of(loci: int, size: int | None = None) -> NDArray:
-    """Each locus's block. Neighbours stay together, as they may be linked."""
-    return np.arange(loci) // size if size else np.arange(loci) * min(loci, _MOST_BLOCKS) // loci
+def drops_between(higher: Model, lower: Model, discount: float = 0.0) -> Terms:
+    """Each locus's composite log-likelihood under one model less that under another, with a ``discount`` on the part
+    that is due to the total number of sites."""
+
+    def logliks(field: Field, model: Model, factor: float) -> NDArray:
+        values = model.values | {"theta": model.theta * factor}
+        whole = field.logliks(model.form, values)
+        if not discount:
+            return whole
+        expected = field.scales * field.means(model.form, values).sum(axis=1)[field.kind]
+        return whole - discount * (field.sites * np.log(expected.sum()) - expected)
+
+    return lambda field, factor: logliks(field, higher, factor) - logliks(field, lower, factor)
+
+
+def towards_growth(field: Field, beta: float) -> tuple[Terms, float]:
+    """How far each locus's spectrum leans from constant size to growth, and the sum's variance if unlinked."""
+
+    def leanings(field: Field) -> tuple[NDArray, NDArray]:
+        models = (Model(1, growth, beta) for growth in (0, _SLIGHT_GROWTH))
+        means = [field.means(model.form, model.values) for model in models]
+        constant, growing = (own / own.sum(axis=1, keepdims=True) for own in means)
+        scores = np.log((growing + 1e-300) / (constant + 1e-300))
+        scores -= (constant * scores).sum(axis=1, keepdims=True)
+        counts = field.spectra.counts[:, : scores.shape[1]]
+        return np.einsum("ij,ij->i", counts, scores[field.kind]), (constant * scores**2).sum(axis=1)[field.kind]
+
+    return lambda field, _: leanings(field)[0], float(field.sites @ leanings(field)[1])
 
 
 class CompositeTerrain(Terrain):
@@ -27,10 +55,10 @@ class CompositeTerrain(Terrain):
 
     curvature_step = 1e-3
 
-    def __init__(self, space: Space, start: NDArray, field: Field, weights: NDArray | None = None) -> None:
+    def __init__(self, space: Space, start: NDArray, data: Data, field: Field, weights: NDArray | None = None) -> None:
         super().__init__(space, start)
-        self.field, self.weights = field, np.ones(len(field.kind)) if weights is None else weights
-        self.counts, self.blocks = field.pooled(weights), blocks_of(len(field.kind))
+        self.data, self.field, self.weights = data, field, np.ones(len(field.kind)) if weights is None else weights
+        self.counts, self.discount, self.least_inflation = field.pooled(weights), 0.0, 1.0
         self.exposure = np.bincount(field.kind, self.weights * field.scales)[:, None]
 
     def loglik(self, point: NDArray) -> float:
@@ -38,26 +66,45 @@ class CompositeTerrain(Terrain):
         values = self.space.values(point)
         means = self.field.means(self.space.form, values)
         shares = xlogy(self.counts, means * self.exposure / np.maximum(self.counts, 1e-100)) + self.counts
-        return float(shares.sum() + self.weights @ self.field.log_quiet(means, values)) - self.penalty(point)
+        whole = float(shares.sum() + self.weights @ self.field.log_quiet(means, values)) - self.penalty(point)
+        sites, expected = self.counts.sum(), np.sum(means * self.exposure)
+        return whole - self.discount * float(xlogy(sites, expected / max(sites, 1e-100)) + sites - expected)
+
+    def balance(self) -> None:
+        """Weigh the total number of sites against the spectrum's shape by how far linkage inflates each.
+
+        The total is inflated far more. That leaves the peak where it is, since θ can match the total. But one factor
+        could not widen an interval for both, least of all where a bound keeps the history from following θ.
+        """
+        terms, unlinked = towards_growth(self.field, self.space.values(self.peak)["beta"])
+        self.least_inflation = max(self.dependence.spread(terms).variance / max(unlinked, 1e-12), 1)
+        if "theta" in self.space.axes and not self.space.chosen[0] and self.field.spectra.invariant_kept:
+            total = self.dependence.spread(lambda own, _: own.sites - own.scales * own.sites.sum() / own.scales.sum())
+            self.discount = max(1 - self.least_inflation * self.field.sites.sum() / max(total.variance, 1), 0)
+            self.forget()
+            self._frame = None
 
     def penalty(self, point: NDArray) -> float:
         return self.space.form.family.penalty(self.space.values(point))
 
     def reweighted(self, weights: NDArray) -> "CompositeTerrain":
-        return self._lend_frame(CompositeTerrain(self.space, self.peak, self.field, weights))
+        return self._lend_frame(CompositeTerrain(self.space, self.peak, self.data, self.field, weights))
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence(self.data, self.field, self.space.model(self.peak))
 
     def needed_drop(self, point: NDArray) -> float:
-        return self.drop_needed_towards(self.space.values(point))
+        return DROP * self.inflation(self.space.model(point), self.discount)
 
-    def drop_needed_towards(self, values: Values) -> float:
-        """A true likelihood's drop has a variance of twice itself. The excess over that scales the drop."""
-        blocks = self.blocks[-1] + 1
-        if blocks < LEAST_BLOCKS:
-            return DROP
-        peak, there = (self.field.logliks(self.space.form, v) for v in (self.space.values(self.peak), values))
-        drops = np.bincount(self.blocks, peak - there)
-        excess = blocks * drops.var(ddof=1) / (2 * max(drops.sum(), DROP / 2))
-        return max(excess, 1) * stdtrit(blocks - 1, 0.975) ** 2 / 2
+    def inflation(self, other: Model, discount: float = 0.0) -> float:
+        """The factor on a drop from the peak towards another model, for it to mean what a true likelihood's does.
+
+        A true likelihood's drop has a variance of twice itself. The factor is the excess over that, with Student's.
+        """
+        terms = drops_between(self.space.model(self.peak), other, discount)
+        spread, drop = self.dependence.spread(terms), abs(terms(self.field, 1.0).sum())
+        return max(spread.variance / (2 * max(drop, DROP / 2)), self.least_inflation) * spread.quantile**2 / (2 * DROP)
 
     def _measure(self, point: NDArray) -> tuple[float, NDArray]:
         return (here := self.loglik(point)), self.slope_of(self.loglik, point, 1e-7, here)

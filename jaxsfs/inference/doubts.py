@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data
-from jaxsfs.inference.composite import LEAST_BLOCKS
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.models.parameters import Form
 
@@ -32,11 +31,11 @@ def data_doubts(spectra: Spectra) -> list[str]:
 
 def composite_doubts(data: Data) -> list[str]:
     """Whether nothing could show how far the sites are linked."""
-    if isinstance(data, Spectra) and len(data) >= LEAST_BLOCKS:
+    if isinstance(data, Spectra):
         return []
     return [
         "The intervals take the sites as independent, so linkage makes them too narrow. Given the sequences"
-        f" themselves, cut into {LEAST_BLOCKS} or more loci, a fit allows for that."
+        " themselves, a fit allows for that."
     ]
 
 

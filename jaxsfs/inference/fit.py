@@ -9,10 +9,11 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, rows_of
-from jaxsfs.inference.doubts import composite_doubts, data_doubts, require_oriented
+from jaxsfs.inference.doubts import require_oriented
 from jaxsfs.inference.fitted import Fit, Origin
 from jaxsfs.inference.linkage import choose_likelihood
-from jaxsfs.inference.searches import search_composite, search_full
+from jaxsfs.inference.maximum import fit_in
+from jaxsfs.inference.selection import best_supported, checked
 from jaxsfs.inference.space import Space
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.histories import History
@@ -45,6 +46,9 @@ def fit(
 ) -> Fit:
     """Estimate a model's parameters, or some of them, with 95% profile-likelihood intervals.
 
+    Every fit is checked. Unless ``free``, ``growth`` or ``history`` names the history, richer ones are fitted where
+    the data reject growth, and the best supported is returned.
+
     Parameters
     ----------
     spectra
@@ -53,12 +57,15 @@ def fit(
         The parameters to estimate; "history" names all of the history's. The default is those without a value.
     theta, growth, beta, history, epoch_betas
         As in ``Model``: a fixed parameter's value, or a free one's start. Fixed growth and β default to 0.
-    theta_shape, misorientation, beta_spread
+    theta_shape
+        Estimated unless given, whatever ``free`` lists. ``math.inf`` gives every locus the same rate.
+    misorientation, beta_spread
         The same, but the model has them only if they have a value or bounds, or are named in ``free``.
     bounds
         Name to (least, most), for free parameters.
     likelihood
-        "full", or "composite", which takes sites as unlinked. "auto" takes that where loci recombine.
+        "full", or "composite", which takes sites as unlinked. "auto" takes that where loci recombine, unless
+        ``sampler`` or ``particles`` is given. It fixes β at 0 unless ``free`` or ``bounds`` names it.
     method
         "gradient", or "de" for differential evolution.
     sampler, particles, error, seed, progress
@@ -70,56 +77,47 @@ def fit(
     if not len(rows):
         raise InputError("there are no loci")
     free, bounds = [free] if isinstance(free, str) else free, bounds or {}
-    extras = {"theta_shape": theta_shape, "misorientation": misorientation, "beta_spread": beta_spread}
-    form, values = outline(theta, growth, beta, history, epoch_betas, extras, [*(free or ()), *bounds])
-    space = Space.of(form, values, free, bounds, int(np.median(rows.n)))
-    require_oriented(rows, form)
-    if not rows.counts.any():
-        raise InputError("there is no usable site, so nothing to fit")
-    composite, notes = choose_likelihood(spectra, likelihood)
-    if rows.thinned:
-        # θ still says how often a locus had several sites to choose from: seldom for one SNP a tag, always for ms's -s.
-        space = (
-            space.fixing({"theta": theta or (_SHORT_TAGS if rows.sites <= len(rows) else _LONG_LOCI)})
-            if "theta" in space.axes
-            else space
-        )
-        notes = [
-            *notes,
-            "θ is withheld, as thinned SNPs say nothing of it. The likelihood is that of their frequencies.",
-        ]
+    wanted = [*(free or ()), *bounds]
+    composite, notes = choose_likelihood(spectra, likelihood, precision)
     if composite and isinstance(spectra, Spectra) and spectra.length_source == "total":
         spectra = replace(spectra, invariant_kept=True)  # their bases are in the lengths, which is all that it needs
-    return fit_in(Origin(spectra, space, composite, method, precision), notes)
+    if composite and beta is None and free is None and "beta" not in wanted:
+        beta = 0.0
+        notes.append(
+            "β is fixed at 0, as the composite likelihood cannot tell it from the history; --free can free it."
+        )
+    if rows.thinned:
+        notes.append("θ is withheld, as thinned SNPs say nothing of it. The likelihood is that of their frequencies.")
+    uneven = theta_shape is None and "theta_shape" not in wanted and _shows_rates(rows_of(spectra), composite)
+    if uneven and sampler in ("exact", "paper"):
+        uneven = False
+        notes.append(f"--sampler {sampler} gives every locus the same rate of mutation; the filter lets rates differ.")
+    extras = {"theta_shape": theta_shape, "misorientation": misorientation, "beta_spread": beta_spread}
+
+    def origin_for(history: History | None) -> Origin:
+        form, values = outline(theta, growth, beta, history, epoch_betas, extras, wanted)
+        space = Space.of(form, values, free, bounds, int(np.median(rows.n)))
+        if uneven:
+            form, values = outline(theta, growth, beta, history, epoch_betas, extras, [*wanted, "theta_shape"])
+            space = Space.of(form, values, [*space.axes, "theta_shape"], bounds, int(np.median(rows.n)))
+        if rows.thinned and "theta" in space.axes:
+            # θ still says how often a locus had several sites to choose from: seldom for tags, always for ms's -s.
+            space = space.fixing({"theta": theta or (_SHORT_TAGS if rows.sites <= len(rows) else _LONG_LOCI)})
+        require_oriented(rows, form)
+        return Origin(spectra, space, composite, method, precision)
+
+    origin = origin_for(history)
+    if not rows.counts.any():
+        raise InputError("there is no usable site, so nothing to fit")
+    result = fit_in(origin, notes)
+    named = free is not None or growth is not None or history is not None or "growth" in bounds
+    return checked(result) if named else best_supported(result, origin_for)
 
 
-def fit_in(origin: Origin, notes: Sequence[str] = (), *, intervals: bool = True) -> Fit:
-    """The fit of checked options. Without ``intervals`` it has no warnings on them either."""
-    data, space, composite, _, _ = origin
-    findings = (search_composite if composite else search_full)(origin, intervals)
-    model, found = space.model(findings.terrain.peak), findings.intervals
-    values = model.values
-    at_bound = [name for name, axis in space.axes.items() if space.on_limits(findings.terrain.peak)[axis].any()]
-    unidentified = [name for name in found if found[name].is_open(space.form.parameters[name].kind)]
-    warnings = [
-        *(composite_doubts(data) if composite else data_doubts(rows_of(data))),
-        *(f"The estimate of {name} lies on its bound, {values[name]:g}." for name in at_bound),
-        *(found[name].describe_open(name, space.chosen[space.axes[name]]) for name in unidentified),
-        *findings.doubts,
-    ]
-    if not findings.settled:
-        warnings.append("The search did not settle, so the estimates and intervals are unreliable. Lower the error.")
-    return Fit(
-        model,
-        estimates={name: values[name] for name in space.axes},
-        estimate_se=findings.errors,
-        intervals={name: interval.ends for name, interval in found.items()},
-        loglik=findings.loglik,
-        se=findings.se,
-        at_bound=at_bound,
-        unidentified=unidentified,
-        warnings=warnings,
-        likelihood="composite" if composite else "full",
-        notes=notes,
-        aic=None if composite and data is rows_of(data) else 2 * len(space.axes) - 2 * findings.loglik,
-    ).explored(origin, findings.terrain)
+def _shows_rates(loci: Spectra, composite: bool) -> bool:
+    """Whether a fit needs a parameter for how rates of mutation differ between loci.
+
+    A lone locus has its own θ. The composite likelihood has that variation in its errors, unless it must also say how
+    many loci were invariant.
+    """
+    return len(loci) > 1 and not loci.thinned and not (composite and loci.invariant_kept)

@@ -1,8 +1,8 @@
 """What ``fit`` returns, and what can be read from it afterwards."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,19 @@ from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.histories import mean_size, relative_sizes
 from jaxsfs.models.parameters import Model
 
+if TYPE_CHECKING:
+    from jaxsfs.inference.goodness import Goodness
+
 _PROFILE_LEVELS = (0.05, 0.2, 0.55, 1.0, 1.5)  # of an interval's drop
+
+
+class Rival(NamedTuple):
+    """A history that a fit compared, with its row of a ``Comparison``."""
+
+    estimates: Mapping[str, float]
+    delta_aic: float
+    se: float
+    weight: float
 
 
 class Origin(NamedTuple):
@@ -60,6 +72,12 @@ class Fit:
     aic
         Akaike's criterion, whose standard error is 2 ``se``; ``compare`` gives differences far more precisely. It is
         None for a composite likelihood of linked sites, where it would favour complex models.
+    history
+        The name of the history: "constant", "growth", "decline", "step", "steps", "bottleneck" and so on.
+    check
+        A quick check of the fit. If it rejects the model, its verdict is the first warning.
+    compared
+        By name, the histories that were tried because the data rejected growth.
     """
 
     model: Model
@@ -74,6 +92,9 @@ class Fit:
     likelihood: str = "full"
     notes: Sequence[str] = ()
     aic: float | None = None
+    history: str = "growth"
+    check: "Goodness | None" = None
+    compared: Mapping[str, Rival] = field(default_factory=dict)
 
     def interval(self, quantity: Quantity) -> tuple[float, float]:
         """The 95% profile-likelihood interval of a smooth function of the parameters, which it gets by name."""
@@ -126,10 +147,13 @@ class Fit:
         object.__setattr__(self, "_explored", (origin, terrain))
         return self
 
+    def amended(self, **changes: Any) -> "Fit":
+        return replace(self, **changes).explored(*self._exploration())
+
     def _exploration(self) -> tuple[Origin, Terrain]:
         if "_explored" not in vars(self):
             raise InputError("a copy of a fit keeps its numbers but not its surface; ask the original, or fit again")
         return vars(self)["_explored"]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {own.name: getattr(self, own.name) for own in fields(self)}

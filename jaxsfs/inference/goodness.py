@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from scipy import special
 from jaxsfs._runtime.seeds import Seed, seed_words
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import rows_of
-from jaxsfs.inference.composite import LEAST_BLOCKS, CompositeTerrain, blocks_of
+from jaxsfs.inference.composite import CompositeTerrain
+from jaxsfs.inference.dependence import LEAST_BLOCKS, Dependence, blocks_of
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.stats.spectra import FEATURES, locus_features
@@ -23,7 +25,7 @@ _SHAPES = {
     "frequent": "derived alleles above 75%",
 }
 _SPREADS = ("frequency classes in use", "variation in diversity between loci", "invariant loci")
-_SIMULATED_LOCI, _MOST_CELLS = 100_000, 20_000_000
+_SIMULATED_LOCI, _QUICKLY_SIMULATED_LOCI, _MOST_CELLS = 100_000, 2_048, 20_000_000
 _RESAMPLED, _FEW_LOCI = 4_000, 1_000
 
 
@@ -53,6 +55,12 @@ class Goodness:
     expected: NDArray[np.float64]
     spread: NDArray[np.float64]
 
+    def rejects_spectrum(self, level: float) -> bool:
+        """Whether the shape of the pooled spectrum is at fault, which another history might mend."""
+        return any(
+            self.aspects[name].p * len(self.aspects) < level for name in _SHAPES.values() if name in self.aspects
+        )
+
     @property
     def verdict(self) -> str:
         faults = [
@@ -70,17 +78,30 @@ def check_fit(fit: Fit, *, seed: Seed = 0) -> Goodness:
 
     After a composite fit, which says nothing of how loci differ, only the pooled spectrum is compared.
     """
-    spectra = rows_of(fit.origin.data)
-    if isinstance(fit.terrain, CompositeTerrain):
-        return _against_means(fit.terrain.field, fit)
-    return _against_simulations(spectra, fit, np.random.default_rng(seed_words(seed)))
+    return _against_means(fit) if fit.origin.composite else _against_simulations(fit, seed, _SIMULATED_LOCI)
 
 
-def _against_simulations(spectra: Spectra, fit: Fit, rng: np.random.Generator) -> Goodness:
+def quick_check(fit: Fit) -> Goodness:
+    """The check that every fit gets. With enough loci for blocks, it needs no simulation."""
+    if fit.origin.composite or len(rows_of(fit.origin.data)) >= LEAST_BLOCKS:
+        return _against_means(fit)
+    return _against_simulations(fit, fit.origin.precision.seed, _QUICKLY_SIMULATED_LOCI)
+
+
+def dependence_of(fit: Fit) -> tuple[Field, Dependence]:
+    """The fit's loci pooled, and how far their sites are linked."""
+    if isinstance(terrain := fit.terrain, CompositeTerrain):
+        return terrain.field, terrain.dependence
+    field = Field.of(rows_of(fit.origin.data), fit.model)
+    return field, Dependence(fit.origin.data, field, fit.model)
+
+
+def _against_simulations(fit: Fit, seed: Seed, simulated: int) -> Goodness:
     from jaxsfs.simulation.spectra import simulate_like
 
+    spectra, rng = rows_of(fit.origin.data), np.random.default_rng(seed_words(seed))
     loci, scales = len(spectra), spectra.theta_scales
-    copies = max(min(_SIMULATED_LOCI, _MOST_CELLS // spectra.counts.shape[1]) // loci, 4)
+    copies = max(min(simulated, _MOST_CELLS // spectra.counts.shape[1]) // loci, 4)
     rounds = -(-copies * spectra.counts.size // _MOST_CELLS)
     design = spectra[np.tile(np.arange(loci), -(-copies // rounds))]
     features, sums, squares = [], 0.0, 0.0
@@ -124,33 +145,36 @@ def _net(terms: NDArray, causes: list[NDArray]) -> NDArray:
     return terms - design @ slopes
 
 
-def _against_means(field: Field, fit: Fit) -> Goodness:
-    spectra, values = field.spectra, fit.model.values
-    means = field.means(fit.model.form, values)
+def _against_means(fit: Fit) -> Goodness:
+    (field, dependence), (form, values) = dependence_of(fit), (fit.model.form, fit.model.values)
+    spectra, means = field.spectra, field.means(form, values)
     factors = field.scales / np.exp(field.log_variable(field.scales * means.sum(axis=1)[field.kind], values))
     blocks = blocks_of(len(spectra))
-    count, chosen = blocks[-1] + 1, [FEATURES.index(name) for name in _SHAPES]
-    expected_by_block, observed_by_block = np.zeros((2, count, means.shape[1]))
+    expected_by_block, observed_by_block = np.zeros((2, count := blocks[-1] + 1, means.shape[1]))
     np.add.at(observed_by_block, blocks, spectra.counts[:, : means.shape[1]])
     for kind, row in enumerate(means):
         expected_by_block += np.bincount(blocks, factors * (field.kind == kind))[:, None] * row
     expected = expected_by_block.sum(axis=0)
-
-    model_terms, data_terms = (
-        locus_features(means, field.kinds.n)[field.kind],
-        locus_features(spectra.counts, spectra.n),
-    )
-    shares = model_terms[:, chosen] / model_terms[:, :1]
-    excess = np.array(
-        [np.bincount(blocks, column) for column in (data_terms[:, chosen] - shares * data_terms[:, :1]).T]
-    )
-    variance, spread = data_terms[:, 0] @ (shares * (1 - shares)), np.sqrt(expected)
+    spread = np.sqrt(expected)
     if count >= LEAST_BLOCKS:
-        variance = np.maximum(variance, count * excess.var(axis=1, ddof=1))
         spread = np.maximum(spread, np.sqrt(count * (observed_by_block - expected_by_block).var(axis=0, ddof=1)))
-    z = excess.sum(axis=1) / np.sqrt(variance + 1e-9)
-    p = 2 * special.stdtr(count - 1 if count >= LEAST_BLOCKS else 1e9, -np.abs(z))
-    aspects = {name: Aspect(float(z[i]), float(p[i])) for i, name in enumerate(_SHAPES.values()) if variance[i] > 1e-6}
+
+    @cache
+    def excesses(field: Field) -> tuple[NDArray, NDArray]:
+        """[locus, aspect]: its sites of each shape less their expected share, and the variance if unlinked."""
+        chosen, seen = [FEATURES.index(name) for name in _SHAPES], locus_features(field.spectra.counts, field.spectra.n)
+        modelled = locus_features(field.means(form, values), field.kinds.n)[field.kind]
+        shares = modelled[:, chosen] / modelled[:, :1]
+        return seen[:, chosen] - shares * seen[:, :1], seen[:, :1] * shares * (1 - shares)
+
+    aspects = {}
+    for i, (name, excess, unlinked) in enumerate(
+        zip(_SHAPES.values(), *(own.sum(0) for own in excesses(field)), strict=True)
+    ):
+        variance, freedom = dependence.spread(lambda field, _, i=i: excesses(field)[0][:, i])  # type: ignore[misc]
+        if (variance := max(variance, unlinked)) > 1e-6:
+            z = excess / variance**0.5
+            aspects[name] = Aspect(float(z), float(2 * special.stdtr(freedom, -abs(z))))
     return _summed_up(aspects, 0.0, spectra, expected, spread)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
 from scipy.special import gammaln, logsumexp, xlogy
-from scipy.stats import qmc
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.rules_of_thumb import fullest_groups, site_worth, watterson
@@ -40,7 +39,8 @@ def search_widely(
     def cost(coordinates: NDArray) -> float:
         return _HOMING * np.sum((coordinates - middle[free]) ** 2) - height(whole(coordinates))
 
-    shares = qmc.Sobol(free.sum(), seed=rng).random(_DRAWS)
+    # A Latin hypercube, without the half second that importing scipy.stats takes.
+    shares = (rng.permuted(np.tile(np.arange(_DRAWS)[:, None], free.sum()), axis=0) + 0.5) / _DRAWS
     starts = [
         space.point(space.starts, whole(usual[free, 0] + row * np.ptp(usual[free], axis=1)))[free] for row in shares
     ]

@@ -1,21 +1,19 @@
 """Signs that loci are not single, independent genealogies, and the choice of likelihood that follows."""
 
-import re
-
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, Unlinked
-from jaxsfs.inference.composite import LEAST_BLOCKS
+from jaxsfs.inference.dependence import LEAST_BLOCKS, contigs_of
+from jaxsfs.likelihood.precision import Precision
 
 LIKELIHOODS = ("auto", "full", "composite")
-_FAILURES_PER_ROOT = 0.3  # the bias grows with the share that fail, and the standard error falls with the root
-_LEAST_FAILURES = 3
-_WINDOW = re.compile(r"(.*):(\d+)-\d+")
+_FAILURES_PER_ROOT = 0.15  # the bias grows with the share that fail, and the standard error falls with the root
+_SHUFFLES, _STANDARD_ERRORS = 100, 3.5
 
 
-def choose_likelihood(data: Data, asked: str) -> tuple[bool, list[str]]:
+def choose_likelihood(data: Data, asked: str, precision: Precision) -> tuple[bool, list[str]]:
     """Whether to use the composite likelihood, and notes that say why."""
     if asked not in LIKELIHOODS:
         raise InputError(f"likelihood must be one of {', '.join(LIKELIHOODS)}, not {asked}")
@@ -23,31 +21,22 @@ def choose_likelihood(data: Data, asked: str) -> tuple[bool, list[str]]:
         if asked == "full":
             raise InputError("a spectrum of unlinked sites has no full likelihood; read it as one locus if it is one")
         return True, []
-    if data.thinned and asked != "full":
-        return True, []
-    if asked == "auto" and data.length_source == "total":
-        return True, ["Only the total length is known, not each locus's, so this fit uses the composite likelihood."]
-    if asked != "auto" or len(data) < 2 * LEAST_BLOCKS:
-        return asked == "composite", []
-    failures, able = len(data.four_gamete_failures), np.count_nonzero(data.counts[:, 1:].sum(axis=1) > 1)
-    if failures >= max(_FAILURES_PER_ROOT * able**0.5, _LEAST_FAILURES):
-        cause = f"{failures:,} of {len(data):,} loci fail the four-gamete test, which biases the full likelihood"
-    elif (correlation := neighbour_correlation(data)) > 0:
-        cause = f"Neighbouring windows are linked (their diversity has a correlation of {correlation:.2f})"
-    elif data.length_source == "unknown":
-        cause = "The loci may differ in length, which the full likelihood would take for a sign of their history"
-    else:
+    if asked != "auto" or data.thinned:
+        return asked != "full", []
+    if precision.sampler is not None or precision.particles is not None:  # only the full likelihood has a use for them
+        return False, []
+    if not (cause := _objection(data)):
         return False, []
     return True, [
-        f"{cause}. So this fit uses the composite likelihood of all loci, with intervals from how blocks of them"
-        " disagree. --likelihood full overrides that."
+        f"{cause}. So the likelihood is the composite one, with errors from how stretches of the data disagree."
+        " --likelihood full overrides that."
     ]
 
 
 def neighbour_correlation(spectra: Spectra) -> float:
     """The rank correlation of diversity between consecutive windows of a contig, if it is clear; otherwise 0."""
-    contigs = np.array([match[1] if (match := _WINDOW.fullmatch(name)) else "" for name in spectra.names])
-    pairs = np.flatnonzero((contigs[1:] == contigs[:-1]) & (contigs[1:] != ""))
+    contigs = contigs_of(spectra)
+    pairs = np.flatnonzero((contigs[1:] == contigs[:-1]) & (contigs != np.array(spectra.names))[1:])
     if len(pairs) < 2 * LEAST_BLOCKS:
         return 0.0
     from scipy.stats import rankdata
@@ -56,3 +45,35 @@ def neighbour_correlation(spectra: Spectra) -> float:
     ranks -= ranks.mean()
     correlation = float(ranks[pairs] @ ranks[pairs + 1] / len(pairs) / (ranks.var() + 1e-12))
     return correlation if correlation > max(4 / len(pairs) ** 0.5, 0.1) else 0.0
+
+
+def _objection(data: Spectra) -> str:
+    """Why the full likelihood does not suit these loci, if it does not."""
+    failures, able = len(data.four_gamete_failures), np.count_nonzero(data.counts[:, 1:].sum(axis=1) > 1)
+    if data.length_source == "total":
+        return "Only the total length is known, and not each locus's"
+    if failures and len(data) == 1 and data.ploidy == 1:
+        # Mitochondria and clonal species fail the test too, by mutating twice at a site.
+        changes = data.pieces is not None and _genealogy_changes(data.pieces)
+        return "The locus fails the four-gamete test, and its genealogy changes along it" * changes
+    if failures >= max(_FAILURES_PER_ROOT * able**0.5, 1):
+        return f"{failures:,} of {len(data):,} loci fail the four-gamete test, which biases the full likelihood"
+    if (correlation := neighbour_correlation(data)) > 0:
+        return f"Neighbouring windows are linked (their diversity has a correlation of {correlation:.2f})"
+    if data.length_source == "unknown" and len(data) >= 2 * LEAST_BLOCKS:
+        return "The loci may differ in length by unknown amounts"
+    return ""
+
+
+def _genealogy_changes(pieces: Spectra) -> bool:
+    """Whether sites of one class lie together. On one genealogy, a site's class does not depend on its place."""
+    counts = pieces.counts[pieces.n == np.bincount(pieces.n).argmax(), 1:]  # every tree has singletons
+    places, classes = (np.repeat(own, counts[counts > 0]) for own in np.nonzero(counts))
+    rng, totals = np.random.default_rng(0), np.maximum(counts.sum(axis=0), 1)
+
+    def together(classes: np.ndarray) -> float:
+        table = np.bincount(places * counts.shape[1] + classes, minlength=counts.size).reshape(counts.shape)
+        return float(np.sum(table * (table - 1) / totals / np.maximum(table.sum(axis=1, keepdims=True), 1)))
+
+    shuffled = np.array([together(rng.permutation(classes)) for _ in range(_SHUFFLES)])
+    return bool(together(classes) > max(shuffled.mean() + _STANDARD_ERRORS * shuffled.std(), shuffled.max()))

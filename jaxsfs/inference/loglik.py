@@ -7,6 +7,7 @@ import numpy as np
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.unlinked import Data, Unlinked, rows_of
 from jaxsfs.inference.doubts import data_doubts, error_doubts
+from jaxsfs.inference.linkage import choose_likelihood
 from jaxsfs.inference.results import Loglik
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import estimator_for
@@ -26,6 +27,7 @@ def loglik(
     misorientation: float | None = None,
     beta_spread: float | None = None,
     epoch_betas: Sequence[float] = (),
+    likelihood: str = "full",
     sampler: str | None = None,
     particles: int | None = None,
     error: float | None = None,
@@ -41,6 +43,8 @@ def loglik(
         An ``Unlinked`` spectrum has the Poisson random field's, which needs no sampling.
     theta, growth, beta, history, theta_shape, misorientation, beta_spread, epoch_betas
         The point; see ``Model``.
+    likelihood
+        "full", "composite", or "auto" for the one that ``fit`` would use.
     sampler
         "filter", "paper" or "exact". By default a locus is solved exactly where that is cheaper, and sampled
         elsewhere.
@@ -54,11 +58,13 @@ def loglik(
         Whether to show a bar on standard error.
     """
     model = Model(theta, growth, beta, history, theta_shape, misorientation, beta_spread, epoch_betas)
-    if isinstance(spectra, Unlinked) or spectra.thinned:
-        values = Field(rows_of(spectra)).logliks(model.form, model.values)
-        none = np.zeros(len(values))
-        return Loglik(model, float(values.sum()), 0.0, values, none, none + np.inf, none.astype(np.int64))
-    estimator = estimator_for(spectra, model, Precision(sampler, particles, error, seed, progress), passes=0)
+    precision, rows = Precision(sampler, particles, error, seed, progress), rows_of(spectra)
+    # Such data have no full likelihood, so the default gives the one that they have.
+    asked = "auto" if likelihood == "full" and (isinstance(spectra, Unlinked) or rows.thinned) else likelihood
+    if choose_likelihood(spectra, asked, precision)[0]:
+        values, none = Field.of(rows, model).logliks(model.form, model.values), np.zeros(len(rows))
+        return Loglik(model, float(values.sum()), 0.0, values, none, none + np.inf, none.astype(int), (), "composite")
+    estimator = estimator_for(rows, model, precision, passes=0)
     estimate = estimator.at(model)
     variance, drawn = (
         estimate.locus_variance[estimator.inverse],
@@ -67,6 +73,6 @@ def loglik(
     # For independent particles this is Kish's (Σw)² / Σw². Unlike that, it counts the filter's shared ancestry.
     ess = np.where(drawn > 0, np.maximum(1 / (1 / np.maximum(drawn, 1) + variance), 1), np.inf)
     se = estimate.variance.item() ** 0.5
-    warnings = [*data_doubts(spectra), *error_doubts(estimator, se, estimate.locus_variance)]
+    warnings = [*data_doubts(rows), *error_doubts(estimator, se, estimate.locus_variance)]
     by_locus = estimate.locus_loglik[estimator.inverse]
     return Loglik(model, estimate.loglik.item(), se, by_locus, np.sqrt(variance), ess, drawn, warnings)

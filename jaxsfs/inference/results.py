@@ -27,6 +27,8 @@ class Loglik:
         The particles behind each estimate; 0 where the value is exact.
     warnings
         Reasons to doubt the result.
+    likelihood
+        "full" or "composite".
     """
 
     model: Model
@@ -37,6 +39,7 @@ class Loglik:
     locus_ess: NDArray[np.float64]
     locus_particles: NDArray[np.int64]
     warnings: Sequence[str] = ()
+    likelihood: str = "full"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,8 @@ class Scan:
         The highest point, with ``best_loglik`` and ``best_se``.
     warnings
         Reasons to doubt the result, such as a best point on the grid's edge.
+    likelihood, notes
+        As in ``Fit``.
     """
 
     theta: NDArray[np.float64]
@@ -64,3 +69,5 @@ class Scan:
     best_loglik: float
     best_se: float
     warnings: Sequence[str] = ()
+    likelihood: str = "full"
+    notes: Sequence[str] = ()

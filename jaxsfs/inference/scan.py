@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import xlogy
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, require_writable
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs._runtime.shards import Shard
+from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, Unlinked, rows_of
 from jaxsfs.inference.doubts import data_doubts, error_doubts
+from jaxsfs.inference.linkage import choose_likelihood
 from jaxsfs.inference.results import Scan
 from jaxsfs.inference.scan_shards import Parts, Setting, write_part
 from jaxsfs.inference.tiles import Tile, cut, each_tile
@@ -26,6 +29,7 @@ from jaxsfs.models.parameters import Model, require_grid
 
 _NEAR = 10.0  # log-likelihood units below the best point, within which the target error holds
 _PRECISION: dict[str, Any] = {"sampler": None, "particles": None, "error": None, "seed": 0, "progress": False}
+_TOO_STEEP = "Linked sites make a composite surface too steep to read intervals from; take those from fit."
 _NEAR_BANKS = 3  # makes up for the uneven weights away from a tile's middle
 
 
@@ -40,6 +44,7 @@ def scan(
     misorientation: float | None = None,
     beta_spread: float | None = None,
     epoch_betas: Sequence[float] = (),
+    likelihood: str = "auto",
     sampler: str | None = None,
     particles: int | None = None,
     error: float | None = None,
@@ -52,21 +57,24 @@ def scan(
     ``theta``, ``growth`` and ``beta`` are each a number or a sequence. The target ``error`` holds near the best
     point; elsewhere the effort is the least, and ``se`` says what it gave. See ``loglik`` for the other options.
     ``shards`` are all the files that ``scan_shard`` wrote for the same arguments. They stand for the first pass.
+    The ``likelihood`` is chosen as in ``fit``, except that shards are of the full one.
     """
     parts = Parts(shards) if shards else None
     axes, places, grid = _grid(theta, growth, beta)
     base = Model(*_corner(grid), history, theta_shape, misorientation, beta_spread, epoch_betas)
     precision = Precision(sampler, particles, error, seed, progress)
-    if (isinstance(spectra, Unlinked) or spectra.thinned) and not shards:
-        loglik, se = _poisson_surface(Field(rows_of(spectra)), grid, base), np.zeros(grid.shape)
-        best, warnings = highest(loglik), []
+    composite, notes = (False, []) if shards else choose_likelihood(spectra, likelihood, precision)
+    if composite:
+        loglik, se = _composite_surface(rows_of(spectra), grid, base), np.zeros(grid.shape)
+        best, warnings = highest(loglik), [_TOO_STEEP] * isinstance(spectra, Spectra)
     else:
         passes = _Passes(spectra, base, precision, grid)
         loglik, se = passes.finish(parts)
         best = highest(loglik)
         warnings = [*data_doubts(rows_of(spectra)), *error_doubts(passes.estimator, se[best])]
     given, top = np.ix_(*places), (grid.model(best, base), float(loglik[best]), float(se[best]))
-    return Scan(axes[0], axes[1], axes[2], loglik[given], se[given], *top, [*warnings, *_edge_doubts(grid, best)])
+    remarks = [*warnings, *_edge_doubts(grid, best)], "composite" if composite else "full", notes
+    return Scan(axes[0], axes[1], axes[2], loglik[given], se[given], *top, *remarks)
 
 
 def scan_shard(
@@ -76,6 +84,8 @@ def scan_shard(
     own, path = Shard.parse(shard), require_writable(out, overwrite=overwrite)
     grid = _grid(options.pop("theta"), options.pop("growth", 0.0), options.pop("beta", 0.0))[2]
     precision = Precision(*(options.pop(name, usual) for name, usual in _PRECISION.items()))
+    if options.pop("likelihood", "auto") == "composite":
+        raise InputError("a composite likelihood is quick, and has no shards")
     passes = _Passes(spectra, Model(*_corner(grid), **options), precision, grid)
     write_part(path, own, passes.setting, passes.first(own), overwrite=overwrite)
 
@@ -92,17 +102,22 @@ def _corner(grid: Grid) -> tuple[float, float, float]:
     return grid.theta[0, 0], grid.growth[-1], grid.beta[0]
 
 
-def _poisson_surface(field: Field, grid: Grid, base: Model) -> NDArray:
-    """Expected counts are in proportion to θ, so each growth and β is computed once."""
-    loglik, sites = np.empty(grid.shape), field.spectra.counts.sum()
-    if field.spectra.thinned:
-        models = (grid.model(place, base) for place in np.ndindex(grid.shape))
-        return np.reshape([field.logliks(model.form, model.values).sum() for model in models], grid.shape)
+def _composite_surface(spectra: Spectra, grid: Grid, base: Model) -> NDArray:
+    """Expected counts are in proportion to θ, so each growth and β is computed once, unless the SNPs were thinned."""
+    field, loglik = Field(spectra), np.empty(grid.shape)
+    pooled, constant = field.pooled(), None
     for j, k in np.ndindex(grid.shape[1:]):
         model = grid.model((0, j, k), base)
-        ratios, expected = grid.theta[:, j] / model.theta, field.means(model.form, model.values).sum()
-        loglik[:, j, k] = field.logliks(model.form, model.values) + sites * np.log(ratios) - expected * (ratios - 1)
-    return loglik
+        if not (spectra.invariant_kept or spectra.thinned):
+            field.match_lengths(model.form, model.values)
+        first = field.means(model.form, model.values)
+        for i, theta in enumerate(grid.theta[:, j]):
+            values = model.values | {"theta": theta}
+            means = field.means(model.form, values) if spectra.thinned else first * theta / model.theta
+            loglik[i, j, k] = xlogy(pooled, means).sum() + field.log_quiet(means, values).sum()
+        if constant is None:  # the terms that no parameter changes
+            constant = field.logliks(model.form, model.values).sum() - loglik[0, j, k]
+    return loglik + constant
 
 
 class _Passes:

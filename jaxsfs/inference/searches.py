@@ -73,13 +73,17 @@ def search_composite(origin: Origin, intervals: bool) -> Findings:
     from jaxsfs.inference.guess import search_widely
 
     space, field = origin.space, Field(rows_of(origin.data))
-    terrain = CompositeTerrain(space, space.limits.mean(axis=1), field)
+    terrain = CompositeTerrain(space, space.limits.mean(axis=1), origin.data, field)
     rng = origin.precision.generator()
     starts = search_widely(terrain.loglik, space, field.spectra, origin.method, rng) if space.axes else []
     if starts and not field.spectra.invariant_kept:
         # Fixed after a first fit, so that how loci differ, which recombination changes, does not steer the history.
         field.match_lengths(space.form, space.values(starts[0]))
-    findings = _search_smooth(terrain, starts, intervals and bool(space.axes))
+    for start in starts:
+        terrain.peak = start
+        terrain.climb()
+    terrain.balance()
+    findings = _search_smooth(terrain, [terrain.peak][: len(starts)], intervals and bool(space.axes))
     return findings._replace(loglik=float(field.logliks(space.form, space.values(terrain.peak)).sum()))
 
 

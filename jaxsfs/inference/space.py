@@ -17,6 +17,7 @@ from jaxsfs.models.shortening import log_shortening
 from jaxsfs.models.standard import mean_durations
 
 _DEFAULT_TO_ZERO = ("growth", "beta")
+_NEARLY = 0.05  # of a coordinate
 _REMEMBERED_VALUES = 100_000
 
 
@@ -98,6 +99,15 @@ class Space:
         """The bounds as coordinates."""
         pairs = zip(self.parameters, np.minimum(self.bounds, self._ceilings[:, None]), strict=True)
         return np.array([parameter.kind.forward(ends) for parameter, ends in pairs])
+
+    @cached_property
+    def arbitrary(self) -> NDArray:
+        """[parameter, side]: whether a default bound stops well short of the limit, as 0 for growth does not."""
+        with np.errstate(divide="ignore"):
+            natural = np.array(
+                [parameter.kind.forward(np.array(parameter.kind.natural, float)) for parameter in self.parameters]
+            )
+        return np.abs(natural - self.limits) > _NEARLY
 
     def fixing(self, values: Values) -> "Space":
         """The same space with more parameters fixed."""

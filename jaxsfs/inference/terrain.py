@@ -185,10 +185,10 @@ class Terrain:
         return best
 
     def _is_open(self, score: Callable[[NDArray], float], point: NDArray) -> bool:
-        """Whether moving a default bound would move the end, by its Lagrange multiplier. Zero is no such bound."""
+        """Whether moving a default bound would move the end, by its Lagrange multiplier."""
         space = self.space
         at, pull, slope = space.on_limits(point)[space.free], self.slope_of(score, point), self._visit(point)[2]
         loose = ~at.any(axis=1)
         rest = pull - slope * min(pull[loose] @ slope[loose] / (slope[loose] @ slope[loose] + 1e-12), 0)
-        arbitrary = ((space.bounds != 0) & ~space.chosen[:, None])[space.free]
+        arbitrary = (space.arbitrary & ~space.chosen[:, None])[space.free]
         return bool((at & arbitrary & (rest[:, None] * [-1, 1] > _SWAY)).any())

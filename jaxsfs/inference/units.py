@@ -1,15 +1,21 @@
 """Estimates in individuals, generations and years."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.fitted import Fit
+from jaxsfs.inference.terrain import Quantity
 from jaxsfs.models import kinds
-from jaxsfs.models.families import Values, Written
+from jaxsfs.models.families import Written
 from jaxsfs.models.histories import MAX_PLOIDY
+
+if TYPE_CHECKING:
+    from jaxsfs.inference.bootstrap import Bootstrap
 
 _SAME_LENGTH = 0.01
 
@@ -111,28 +117,52 @@ class Units:
 
 def in_units(fit: Fit, units: Units) -> dict[str, Measure]:
     """N₀ and the history's sizes, times and growth rates. Each interval is a profile of its own."""
+    found: dict[str, Measure] = {}
+    for name, (quantity, unit) in _quantities(fit, units).items():
+        if name == "N0":  # it is θ in other units
+            ends = [quantity({"theta": end}) for end in fit.intervals.get("theta", [fit.model.theta] * 2)]
+        elif unit == "years":
+            ends = [end * (units.generation_time or 1) for end in found[name.removesuffix("_years")][1:3]]
+        else:
+            ends = list(fit.interval(quantity))
+        found[name] = Measure(quantity(fit.model.values), ends[0], ends[1], unit)
+    return found
+
+
+def bootstrap_in_units(fit: Fit, bootstrap: "Bootstrap", units: Units) -> "Bootstrap":
+    """The same replicates, as the quantities of ``in_units``."""
+    from jaxsfs.inference.bootstrap import percentiles
+
+    rows = [
+        fit.model.values | dict(zip(bootstrap.replicates, row, strict=True))
+        for row in zip(*bootstrap.replicates.values(), strict=True)
+    ]
+    return percentiles(
+        bootstrap.kind, {name: np.array(list(map(of, rows))) for name, (of, _) in _quantities(fit, units).items()}
+    )
+
+
+def _quantities(fit: Fit, units: Units) -> dict[str, tuple[Quantity, str]]:
+    """By name: each as a function of the parameters, and its unit."""
     family, rate, ploidy = fit.model.form.family, units.locus_rate(fit.origin.data), units.ploidy_of(fit.origin.data)
 
-    def measure(of: Callable[[Values], float], power: int, factor: float, unit: str) -> Measure:
-        def quantity(values: Values) -> float:
-            return of(values) * (values["theta"] / (2 * rate)) ** power * factor
+    def scaled(of: Quantity, power: int, factor: float, unit: str) -> tuple[Quantity, str]:
+        return lambda values: of(values) * (values["theta"] / (2 * rate)) ** power * factor, unit
 
-        return Measure(quantity(fit.model.values), *fit.interval(quantity), unit)
-
-    found = {"N0": measure(lambda _: 1.0, 1, 1 / ploidy, "individuals")}
     meanings = {
         kinds.SIZE: (1, 1 / ploidy, "individuals"),
         kinds.TIME: (1, 1, "generations"),
         kinds.GROWTH: (-1, 1, "per generation"),
         kinds.SIGNED: (-1, 1, "per generation"),
     }
+    found = {"N0": scaled(lambda _: 1.0, *meanings[kinds.SIZE])}
     for name, kind, _ in () if isinstance(family, Written) else family.parameters:
         if kind in meanings and (name in fit.estimates or fit.model.values[name]):
-            found[name] = measure(lambda values, name=name: values[name], *meanings[kind])  # type: ignore[misc]
+            found[name] = scaled(itemgetter(name), *meanings[kind])
     for name in family.derived(fit.model.values):
-        found[name] = measure(lambda values, name=name: family.derived(values)[name], *meanings[kinds.TIME])  # type: ignore[misc]
+        found[name] = scaled(lambda values, name=name: family.derived(values)[name], *meanings[kinds.TIME])  # type: ignore[misc]
     if years := units.generation_time:
-        for name, (estimate, low, high, unit) in list(found.items()):
-            if unit == "generations":
-                found[f"{name}_years"] = Measure(estimate * years, low * years, high * years, "years")
+        found |= {
+            f"{k}_years": scaled(of, 0, years, "years") for k, (of, unit) in found.items() if unit == "generations"
+        }
     return found

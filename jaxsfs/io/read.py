@@ -28,6 +28,7 @@ from jaxsfs.io.vcf import read_vcfs
 from jaxsfs.io.vcf_records import VcfFile
 
 FOUR_GAMETE = ("keep", "drop")
+_FEW_LOCI, _MOST_PIECES, _SITES_IN_A_PIECE = 10, 100, 20
 
 
 def read_spectra(
@@ -146,6 +147,17 @@ def read_spectra(
     spectra = spectra.variable() if variable_only else spectra
     if not len(spectra):
         raise InputError("no locus is left once the invariant ones, or those that fail the four-gamete test, are out")
+    if kind in SEQUENCES and not spacing and (size := _piece_size(spectra, window)):
+        shared: dict[str, Any] = {
+            "folded": folded,
+            "outgroup": outgroup,
+            "popmap": popmap,
+            "pop": pop,
+            "missing": missing,
+        }
+        shared |= {"mask": mask or bed, "total_length": total_length, "audit": audit, "omit": omit}
+        pieces = read_spectra(paths, window=size, **shared)
+        spectra = replace(spectra, pieces=pieces if pieces.lengths is not None else None)
     return spectra
 
 
@@ -183,6 +195,14 @@ def read_unlinked(
         spectrum = replace(spectrum, length=with_total_length(spectrum.as_row(), total_length).callable_bases)
     note = "The sites count as unlinked, so the likelihood is the Poisson random field's, and θ is that of all of them."
     return replace(spectrum, notes=(*spectrum.notes, note))
+
+
+def _piece_size(spectra: Spectra, window: int | None) -> int:
+    """The bases in a window that would cut a few recombining loci into enough blocks for a variance, or 0."""
+    if len(spectra) >= _FEW_LOCI or not spectra.four_gamete_failures or spectra.callable_bases is None:
+        return 0
+    size = int(spectra.callable_bases / np.clip(spectra.sites / _SITES_IN_A_PIECE, _FEW_LOCI, _MOST_PIECES))
+    return size if 2 * size <= (window or MAX_POSITION) else 0
 
 
 def _paths(inputs: PathLike | Sequence[PathLike]) -> list[Path]:

@@ -18,6 +18,7 @@ from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form
 from jaxsfs.models.splitting import log_split_factors
 
+_STIRLING_FROM = 12.5
 _TINY = 1e-25
 _LEAST_FLIP = 1e-9  # so that the slope at no misorientation counts the trees that need some
 
@@ -84,7 +85,13 @@ def log_mean_survival(mean: Array, sites: Array | float, terms: Terms) -> Array:
     """log E[r^sites exp(-r × mean)], over the gamma factor r on θ."""
     if (shape := terms.theta_shape) is None:
         return -mean
-    rising = lax.lgamma(shape + sites) - lax.lgamma(shape) - sites * jnp.log(shape)
+    small, large = jnp.minimum(shape, _STIRLING_FROM), jnp.maximum(shape, _STIRLING_FROM)
+    # Near equal rates the two gamma functions cancel to less than float32's rounding, and Stirling's series does not.
+    rising = jnp.where(
+        shape < _STIRLING_FROM,
+        lax.lgamma(small + sites) - lax.lgamma(small) - sites * jnp.log(small),
+        (large + sites - 0.5) * jnp.log1p(sites / large) - sites - sites / (12 * large * (large + sites)),
+    )
     return rising - (shape + sites) * jnp.log1p(mean / shape)
 
 

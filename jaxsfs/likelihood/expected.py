@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.edges import LIFT, lifted_edges
 from jaxsfs.models.families import Values
-from jaxsfs.models.parameters import Form
+from jaxsfs.models.parameters import Form, Model
 from jaxsfs.models.standard import mean_durations, typical_clocks
 
 _EDGE_ENTRIES = 30_000_000  # kept between points, as a search changes β far less often than the rest
@@ -35,6 +35,14 @@ class Field:
         self.sites, self.length_spread = spectra.counts.sum(axis=1), np.zeros(len(first))
         self.scales = self.sites if spectra.thinned else self.scales
         self._edges = lru_cache(max(_EDGE_ENTRIES // int(self.kinds.n @ self.kinds.n), 2))(self._edges_at)
+
+    @classmethod
+    def of(cls, spectra: Spectra, model: Model) -> "Field":
+        """With loci that vary in length as they do under this model, where that matters."""
+        field = cls(spectra)
+        if not spectra.invariant_kept:
+            field.match_lengths(model.form, model.values)
+        return field
 
     def means(self, form: Form, values: Values) -> NDArray:
         """[kind, j - 1]: the expected S_j of a locus with the model's θ, as it would be recorded.

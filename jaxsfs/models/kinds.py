@@ -10,6 +10,8 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 
+_EVEN_SHAPE = 10.0
+
 
 class Kind(NamedTuple):
     """Pairs are (least, most).
@@ -84,6 +86,15 @@ def _from_log_balance(coordinate: Any) -> Any:
     return 2 / np.expm1(-np.asarray(coordinate)) - 2
 
 
+def _log_evenness(shape: Any) -> Any:
+    """Like the log of a small shape, and like the variance, 1/shape, near equal rates, where the log has no slope."""
+    return -np.log1p(_EVEN_SHAPE / np.asarray(shape))
+
+
+def _from_log_evenness(coordinate: Any) -> Any:
+    return _EVEN_SHAPE / np.expm1(-np.asarray(coordinate))
+
+
 THETA = _positive((1e-9, 1e7), (1e-6, 1e7), (1, 1))
 GROWTH = _from_zero(1e6, 1e4, math.inf, 30, 1)
 BETA = Kind(
@@ -98,7 +109,7 @@ BETA = Kind(
 SIZE = _positive((1e-8, 1e8), (1e-4, 1e4), (0.02, 10))
 TIME = _positive((0, 1e8), (1e-4, 100), (0.01, 1.5))
 RATE = _positive((1e-8, 1e12), (1e-3, 1e8), (1, 1))
-SHAPE = _positive((0.15, 1e4), (0.15, 1e3), (0.5, 20))
+SHAPE = _positive((0.15, 1e4), (0.15, 1e3), (0.5, 20))._replace(forward=_log_evenness, backward=_from_log_evenness)
 MISORIENTATION = _from_zero(0.5, 0.5, 0.5, 0.1, 0.02)
 SPREAD = _from_zero(5, 3, math.inf, 1, 1)
 POSITIVE = _positive((1e-12, 1e12), (1e-6, 1e6), (0.1, 10))

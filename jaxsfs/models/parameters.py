@@ -105,6 +105,8 @@ class Model:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "epoch_betas", tuple(self.epoch_betas))
+        if self.theta_shape == math.inf:
+            object.__setattr__(self, "theta_shape", None)
         for name, value in self.values.items():
             if value is None:
                 raise InputError(f"{name} needs a value; only a fit can leave it open")
@@ -155,6 +157,8 @@ def outline(
         raise InputError("growth is a history of its own; to combine it with other changes, give piecewise growths")
     if len(epoch_betas) > MAX_EPOCH_BETAS:
         raise InputError(f"at most {MAX_EPOCH_BETAS} epochs can have their own beta, not {len(epoch_betas)}")
+    if extras.get("theta_shape") == math.inf:  # equal rates, which need no parameter
+        extras = {**extras, "theta_shape": None}
     present = tuple(name for name in EXTRAS if extras.get(name) is not None or name in wanted)
     form = Form(Exponential() if history is None else history.family, present, len(epoch_betas))
     given = {"theta": theta, "growth": growth, "beta": beta, **extras, **({} if history is None else history.values)}

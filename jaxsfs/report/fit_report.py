@@ -8,7 +8,7 @@ from jaxsfs._runtime.files import PathLike, require_writable, write_text
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.inference.goodness import Goodness, check_fit
-from jaxsfs.inference.units import Units, in_units
+from jaxsfs.inference.units import Units, bootstrap_in_units, in_units
 from jaxsfs.models.families import Rates
 from jaxsfs.report import fit_plots, fit_tables
 from jaxsfs.report.numbers import counted
@@ -23,7 +23,7 @@ _METHODS = {
     "full": "Estimates maximise the full likelihood of each locus's spectrum (Sainudiin and Véber 2018), which gives a"
     " locus one genealogy and infinite sites. Intervals are profile-likelihood ones, widened by the Monte Carlo error.",
     "composite": "Estimates maximise the composite likelihood, which gives every site its own genealogy. Intervals are"
-    " profile ones, widened by how much blocks of loci disagree if there are ten or more.",
+    " profile ones, widened by how much blocks of loci disagree.",
 }
 
 
@@ -44,16 +44,22 @@ def write_report(
     """
     require_writable(path, overwrite=overwrite)
     page, data, check = Page("jaxsfs: fitted history"), fit.origin.data, check or check_fit(fit, seed=seed)
-    for warning in [*fit.warnings, *[check.verdict] * (check.p_value < 0.05)]:
+    others = [warning for warning in fit.warnings if not (fit.check and warning == fit.check.verdict)]
+    rejections = [own.verdict for own in (check, fit.check) if own and own.p_value < 0.05]
+    for warning in [*rejections[:1], *others]:
         page.warning(warning)
     page.heading("Data")
     for line in [*fit_tables.data_lines(data), *fit.notes]:
         page.paragraph(line)
     _estimates(page, fit, units)
+    if fit.compared:
+        _table(page, fit_tables.rival_rows(fit.compared), "The histories that were compared.")
     if tests:
         _table(page, fit_tables.ratio_rows(tests), "Likelihood-ratio tests.")
     if bootstrap:
         _table(page, fit_tables.bootstrap_rows(bootstrap), "Percentile intervals, ± their Monte Carlo errors.")
+    if bootstrap and units is not None and not units.withheld(data):
+        _table(page, fit_tables.bootstrap_rows(bootstrap_in_units(fit, bootstrap, units)), "The same in real units.")
 
     page.heading("Goodness of fit")
     page.paragraph(check.verdict)
@@ -69,8 +75,9 @@ def write_report(
 
 def _estimates(page: Page, fit: Fit, units: Units | None) -> None:
     page.heading("Estimates")
+    page.paragraph(f"History: {fit.history}.")
     caption = "Sizes are relative to N₀, and times in ploidy × N₀ generations. ± is the Monte Carlo error."
-    _table(page, fit_tables.estimate_rows(fit), caption)
+    _table(page, fit_tables.estimate_rows(fit, thinned=fit.origin.data.thinned), caption)
     page.paragraph(fit_tables.loglik_line(fit.loglik, fit.se, fit.likelihood))
     data = fit.origin.data
     if units is not None and (cause := units.withheld(data)):

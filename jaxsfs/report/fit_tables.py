@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from jaxsfs.data.unlinked import Data
     from jaxsfs.inference.bootstrap import Bootstrap
     from jaxsfs.inference.comparison import RatioTest
-    from jaxsfs.inference.fitted import Fit
+    from jaxsfs.inference.fitted import Fit, Rival
     from jaxsfs.inference.units import Measure
 
 Rows = list[tuple[str, ...]]
@@ -56,11 +56,11 @@ def data_lines(data: "Data", verb: str = "Read") -> list[str]:
     return lines
 
 
-def estimate_rows(fit: "Fit") -> Rows:
+def estimate_rows(fit: "Fit", *, thinned: bool) -> Rows:
     rows: Rows = [("parameter", "estimate", "95% interval", "")]
     remarks = {"at a bound": fit.at_bound, "not identified": fit.unidentified}
     for name, value in fit.model.values.items():
-        if name == "theta" and fit.origin.data.thinned:
+        if name == "theta" and thinned:
             rows.append((name, "", "", "withheld"))
             continue
         if name not in fit.estimates:
@@ -71,6 +71,19 @@ def estimate_rows(fit: "Fit") -> Rows:
         rows.append((name, estimate, _span(fit.intervals[name]), remark))
     derived = fit.model.form.family.derived(fit.model.values)
     return rows + [(name, f"{value:.4g}", "", "follows from the sizes") for name, value in derived.items()]
+
+
+def rival_rows(rivals: Mapping[str, "Rival"]) -> Rows:
+    rows = [
+        (
+            name,
+            with_error(round(r.delta_aic, 2), r.se),
+            f"{r.weight:.3f}",
+            ", ".join(f"{k} = {v:.3g}" for k, v in r.estimates.items()),
+        )
+        for name, r in sorted(rivals.items(), key=lambda item: item[1].delta_aic)
+    ]
+    return [("history", "AIC - least", "weight", "estimates"), *rows]
 
 
 def measure_rows(measures: Mapping[str, "Measure"]) -> Rows:

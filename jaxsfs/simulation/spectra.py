@@ -125,7 +125,7 @@ def replicate(design: Spectra, source: Source, key: Array, scales: NDArray) -> S
         pending, tries = np.setdiff1d(pending, loci[wanted]), tries + copies
     if (sites := counts.sum(axis=1, dtype=np.int64).max()) > MAX_SITES_PER_LOCUS:
         raise InputError(f"{sites:,} variable sites are past the limit of {MAX_SITES_PER_LOCUS:,} a locus; lower theta")
-    return replace(design, counts=counts, dropped={}, four_gamete_failures=(), notes=())
+    return replace(design, counts=counts, dropped={}, four_gamete_failures=(), notes=(), pieces=None)
 
 
 def _require_modest(n: int, loci: int, model: Model) -> None:

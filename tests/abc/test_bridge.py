@@ -20,7 +20,7 @@ def test_a_user_s_simulator_is_told_from_ours_and_theta_is_estimated():
     choice = study.choose(method="classic", trees=50)
     assert choice.scenario == 2 and choice.prior_error < 0.15
     theta = study.estimate(2, method="classic", trees=50)["theta"]
-    low, high = jaxsfs.fit(spectra, free="theta").intervals["theta"]
+    low, high = jaxsfs.fit(spectra, free="theta", theta_shape=float("inf")).intervals["theta"]
     assert low < theta.median < high and theta.nmae_median < 0.2
     assert study.check().p_value > 0.01
 

@@ -61,6 +61,7 @@ DEFAULTS = {"sampler": None, "particles": None, "error": None, "seed": 0, "progr
     ],
 )
 def test_words_become_keywords(command, answer, line, keywords):
+    keywords = {"likelihood": "full" if line.startswith("loglik") else "auto", **keywords}
     name = line.split()[0]
     received = answer(name, RECORDS[name])
     command.text(line)

@@ -31,7 +31,8 @@ def test_the_bottleneck_option(command):
 
 def test_a_fit_with_units_a_test_and_a_report(command, grown):
     result = command.json(
-        "fit g.csv --beta 0 --mutation-rate 1e-7 --test growth=0 --test growth=0 --test growth=9 --report r.html"
+        "fit g.csv --beta 0 --theta-shape inf --mutation-rate 1e-7 --test growth=0"
+        " --test growth=0 --test growth=9 --report r.html"
     )
     assert result["units"]["N0"]["estimate"] == pytest.approx(result["estimates"]["theta"] / 2e-4)
     assert result["tests"][0]["p_value"] < 0.05 < result["check"]["p_value"]
@@ -43,7 +44,7 @@ def test_a_fit_with_units_a_test_and_a_report(command, grown):
 
 
 def test_real_units_are_withheld_without_a_length(command):
-    line = "fit t.csv --free theta --mutation-rate 1e-8"
+    line = "fit t.csv --free theta --theta-shape inf --mutation-rate 1e-8"
     assert "--length" in command.text(line) and not command.json(line).get("units")
     assert command.json(f"{line} --length 500")["units"]["N0"]["estimate"] > 0
 
@@ -58,10 +59,10 @@ def test_outliers_and_estimates_for_each_locus(command, grown):
 
 def test_a_genome_wide_spectrum_gets_the_poisson_limit(command):
     Path("g.fs").write_text("7 unfolded\n0 9000 3000 1500 1000 750 0\n")
-    result = command.json("fit g.fs --beta 0 --bootstrap 20 --parametric")
+    result = command.json("fit g.fs --free theta,growth --bootstrap 20 --parametric")
     assert (result["likelihood"], result["unlinked"], result["se"]) == ("composite", True, 0)
     low, high = result["bootstrap"]["intervals"]["growth"]
-    assert 0 < low < result["estimates"]["growth"] < high and "independent" in result["warnings"][0]
+    assert 0 < low < result["estimates"]["growth"] < high and "independent" in result["warnings"][-1]
     assert command.json("compare g.fs --beta 0 --models constant,growth")["best"] == "growth"
     assert "not the spectrum of one locus" in command.refusal("spectra g.fs --out s.csv")
 

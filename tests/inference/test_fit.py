@@ -1,13 +1,16 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from jaxsfs import InputError, Spectra, fit, loglik, read_spectra, simulate
+import jaxsfs
+from jaxsfs import InputError, Spectra, loglik, read_spectra, simulate
 from jaxsfs.likelihood import shapes
 from tests.reference.peers import msprime_counts
 
+fit = partial(jaxsfs.fit, theta_shape=np.inf)  # the search of θ, growth and β alone
 DROP = stats.chi2.ppf(0.95, 1) / 2
 BOUNDS = {"theta": (0.1, 300), "growth": (0, 300), "beta": (-1.99, 1000)}
 
@@ -68,7 +71,9 @@ def test_estimate_se_is_the_spread_between_seeds(spectra):
 
 
 def test_intervals_cover_the_truth_of_msprime_data():
-    fits = [fit(Spectra.from_counts(msprime_counts(5, 100, 2, 2, seed)), beta=0) for seed in range(1, 13)]
+    fits = [
+        fit(Spectra.from_counts(msprime_counts(5, 100, 2, 2, seed)), free=["theta", "growth"]) for seed in range(1, 13)
+    ]
 
     def covered(name, value):
         return sum(low <= value <= high for low, high in (result.intervals[name] for result in fits))
@@ -87,7 +92,7 @@ def test_bounds_are_kept_and_reported(spectra):
     result = fit(spectra, free="theta", bounds={"theta": (4, 9)})
     assert result.estimates == {"theta": 4} and result.at_bound == ["theta"]
     assert result.intervals["theta"][0] == 4 and (result.model.growth, result.model.beta) == (0, 0)
-    assert "bound" in result.warnings[0]
+    assert any("bound" in warning for warning in result.warnings)
 
 
 def test_star_like_data_leave_growth_and_theta_open():
@@ -106,10 +111,10 @@ def test_variable_loci_alone_give_the_true_theta():
 @pytest.mark.parametrize(("path", "unidentified"), [("woodmouse/woodmouse.fasta", ["beta"]), ("ms-rehh/ms.out", [])])
 @pytest.mark.thorough
 def test_real_files(shared_data, path, unidentified):
-    result = fit(read_spectra(shared_data / "sfs" / path))
+    result = fit(read_spectra(shared_data / "sfs" / path), free=["theta", "growth", "beta"], likelihood="full")
     assert result.unidentified == unidentified
     assert all(low <= result.estimates[name] <= high for name, (low, high) in result.intervals.items())
-    assert "four-gamete" in result.warnings[0]
+    assert any("four-gamete" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Fits of richer models, and what follows from a fit."""
 
 import pickle
+from functools import partial
 
 import jax
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 from scipy import optimize, stats
 
 import jaxsfs
-from jaxsfs import Bottleneck, InputError, Model, Piecewise, Skyline, Spectra, Unlinked, fit, loglik, simulate
+from jaxsfs import Bottleneck, InputError, Model, Piecewise, Skyline, Spectra, Unlinked, loglik, simulate
 from tests.reference.peers import bottleneck, msprime_counts
 
+fit = partial(jaxsfs.fit, theta_shape=np.inf)  # which the exact solver can check
 DROP = stats.chi2.ppf(0.95, 1) / 2
 TRUTH = {"theta": 6, "bottleneck_size": 0.05, "bottleneck_start": 0.15}
 
@@ -104,7 +106,7 @@ def test_a_fit_can_be_sent_between_processes(dip):
 
 def test_ratio_tests_hold_their_level_and_have_power():
     fits = [
-        fit(Unlinked.from_counts(row), beta=0)
+        fit(Unlinked.from_counts(row), free=["theta", "growth"])
         for row in np.random.default_rng(1).poisson(300 / np.arange(1, 8), (60, 7))
     ]
     p = np.array([jaxsfs.ratio_test(result, growth=0).p_value for result in fits])

@@ -13,7 +13,7 @@ from tests.reference.peers import msprime_counts, recombining, swept_counts
 def test_recombination_is_noticed_and_does_not_bias_the_default(tmp_path):
     recombining(8, 600_000, 1e-3, 3e-3, seed=1).dump(tmp_path / "a.trees")
     spectra = read_spectra(tmp_path / "a.trees", window=2_000)
-    default, full = fit(spectra, growth=0), fit(spectra, growth=0, likelihood="full")
+    default, full = (fit(spectra, free=["theta", "beta"], theta_shape=np.inf, likelihood=x) for x in ("auto", "full"))
     assert default.likelihood == "composite" and "four-gamete" in default.notes[0] and default.aic is None
     assert default.intervals["beta"][0] < 0 < default.intervals["beta"][1] and full.intervals["beta"][1] < 0
     assert abs(default.estimates["theta"] - 2) < np.ptp(default.intervals["theta"]) < 0.6  # four standard errors

@@ -134,7 +134,8 @@ def test_a_sub_sample_does_not_depend_on_the_alleles():
 
     def sizes(frequency):
         calls = np.where(lacks, MISSING, rng.random(lacks.shape) < frequency).astype(np.int8)
-        sites = Sites(calls, np.arange(600), np.zeros(600, np.int8), np.zeros(600, np.uint8), np.zeros(600, bool))
+        zeros = np.zeros(600, np.int8)
+        sites = Sites(calls, np.arange(600), zeros, zeros.astype(np.uint8), zeros > 0, zeros == 0, np.ones(600, int))
         found = tally(sites, keys, polarise=True, drop_samples=True)
         return found.n.tolist(), found.callable.tolist()
 

@@ -141,6 +141,13 @@ def test_a_filter_over_all_samples_is_seen_from_one_population(write):
     assert spectra.omitted == (1, 2, -1, -2) and size_of(spectra) == pytest.approx(SIZE, rel=0.1)
 
 
+def test_an_outgroup_is_no_sign_of_a_filter(write):
+    history = msprime.Demography.isolated_model([SIZE] * 3)
+    history.add_population_split(20 * SIZE, derived=[0, 1], ancestral=2)
+    path = write("a.vcf", vcf_text(contigs(6, 40, 20_000, {0: 6, 1: 1}, history)))
+    assert not read_spectra(path, outgroup="s6").omitted and not read_spectra(path).omitted
+
+
 def test_files_are_judged_together(genome, write):
     texts = [vcf_text([contig]) for contig in (*selfed(genome, 1), small_chromosome(genome, "X"))]
     spectra = read_spectra([write(f"{k}.vcf", text) for k, text in enumerate(texts)])

@@ -28,15 +28,19 @@ class Contig(NamedTuple):
         return np.minimum(counts, self.haplotypes.shape[1] - counts)
 
 
-def contigs(seed, count, length, people=10, history=None, rate=RATE, recombination=1e-8, ploidy=2, prefix="chr"):
+def contigs(seed, count, length, people=10, history=None, rate=RATE, recombination=1e-8, ploidy=2, shape=None):
+    """With a ``shape``, each one's rate of mutation has a gamma factor."""
+    rates = np.full(count, rate) * (np.random.default_rng(seed).gamma(shape, 1 / shape, count) if shape else 1)
     history = history or msprime.Demography.isolated_model([SIZE])
     options = {"sequence_length": length, "recombination_rate": recombination, "ploidy": ploidy}
     made = []
     for k, trees in enumerate(
         msprime.sim_ancestry(people, demography=history, num_replicates=count, random_seed=seed, **options), 1
     ):
-        trees = msprime.sim_mutations(trees, rate, model=msprime.BinaryMutationModel(), random_seed=seed * 10_000 + k)
-        contig = Contig(f"{prefix}{k}", length, trees.sites_position.astype(int) + 1, trees.genotype_matrix())
+        trees = msprime.sim_mutations(
+            trees, rates[k - 1], model=msprime.BinaryMutationModel(), random_seed=seed * 10_000 + k
+        )
+        contig = Contig(f"chr{k}", length, trees.sites_position.astype(int) + 1, trees.genotype_matrix())
         made.append(contig.keep(contig.minor > 0))
     return made
 

@@ -1,24 +1,17 @@
 """Fit several histories to the same data, and rank them by AIC."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from typing import Any
 
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.inputs import add_input_options, describe, read_input
 from jaxsfs.cli.options import add_sampling_options, sampling_keywords
-from jaxsfs.cli.output import Outcome, point, table
-from jaxsfs.cli.parsing import names, number
-from jaxsfs.report.numbers import with_error
+from jaxsfs.cli.output import Outcome, table
+from jaxsfs.cli.parsing import names, number, number_or_infinity
+from jaxsfs.report.fit_tables import rival_rows
 
-_HISTORIES: dict[str, Callable[[], dict[str, Any]]] = {
-    "constant": lambda: {"growth": 0.0},
-    "growth": dict,
-    "step": lambda: {"history": jaxsfs.Piecewise([None], [None])},
-    "recent-growth": lambda: {"history": jaxsfs.Piecewise([None], growths=[None, 0])},
-    "bottleneck": lambda: {"history": jaxsfs.Bottleneck()},
-}
+_NAMES = ("constant", "growth", "step", "recent-growth", "bottleneck", "steps")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,37 +21,31 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=names,
         default=["constant", "growth", "step", "bottleneck"],
         metavar="NAMES",
-        help=f"some of {', '.join(_HISTORIES)} (default: all but recent-growth)",
+        help=f"some of {', '.join(_NAMES)} (default: all but recent-growth and steps)",
     )
-    parser.add_argument("--beta", type=number, metavar="X", help="fix the tree balance (default: estimate it)")
-    parser.add_argument("--likelihood", choices=["auto", "full"], default="auto", help="full overrides recombination")
+    parser.add_argument("--beta", type=number, metavar="X", help="fix the tree balance (default: as in fit)")
+    parser.add_argument("--theta-shape", type=number_or_infinity, metavar="X", help="fix it; inf for equal rates")
     add_sampling_options(parser)
 
 
 def run(args: Namespace) -> Outcome:
-    from jaxsfs.inference.linkage import choose_likelihood
-
-    if not set(args.models) <= set(_HISTORIES) or len(set(args.models)) < max(len(args.models), 2):
-        raise InputError(f"--models needs two or more of {', '.join(_HISTORIES)}")
+    if not set(args.models) <= set(_NAMES) or len(set(args.models)) < max(len(args.models), 2):
+        raise InputError(f"--models needs two or more of {', '.join(_NAMES)}")
     data = read_input(args)
-    if choose_likelihood(data, args.likelihood)[1]:
-        raise InputError(
-            "these loci recombine, are linked or have no lengths, so AIC would favour complex models; use fit"
-            " with --test, cut shorter, spaced loci with --window and --spacing, or pass --likelihood full"
-        )
-    shared = {"beta": args.beta, "likelihood": args.likelihood, **sampling_keywords(args)}
-    fits = [jaxsfs.fit(data, **_HISTORIES[name](), **shared) for name in args.models]
-    ranking = jaxsfs.compare(fits, seed=args.seed)
-    models: dict[str, dict[str, Any]] = {
-        name: {"delta_aic": delta, "se": se, "weight": weight, "estimates": fit.estimates, "intervals": fit.intervals}
-        for name, fit, delta, se, weight in zip(
-            args.models, fits, ranking.delta_aic, ranking.se, ranking.weights, strict=True
-        )
+    from jaxsfs.inference.fitted import Rival
+    from jaxsfs.inference.histories import GROWTH, HISTORIES
+
+    named: dict[str, Any] = {name: {"history": history} for name, history in HISTORIES.items()}
+    named |= {"constant": {"growth": 0.0}, "growth": {"history": GROWTH}}
+    shared = {"beta": args.beta, "theta_shape": args.theta_shape, **sampling_keywords(args)}
+    fits = dict(zip(args.models, (jaxsfs.fit(data, **named[name], **shared) for name in args.models), strict=True))
+    ranking = jaxsfs.compare(list(fits.values()), seed=args.seed)
+    rivals = {
+        name: Rival(fit.estimates, *row)
+        for (name, fit), *row in zip(fits.items(), ranking.delta_aic, ranking.se, ranking.weights, strict=True)
     }
-    rows = [
-        (name, with_error(round(own["delta_aic"], 2), own["se"]), f"{own['weight']:.3f}", point(own["estimates"], 3))
-        for name, own in sorted(models.items(), key=lambda item: item[1]["delta_aic"])
-    ]
-    fields = {"best": args.models[ranking.best], "models": models, "seed": args.seed}
-    lines = table([("history", "AIC - least", "weight", "estimates"), *rows])
-    return describe(data).then(fields, lines, fits[ranking.best].warnings)
+    best = fits[name := args.models[ranking.best]]
+    models = {name: {**rival._asdict(), "intervals": fits[name].intervals} for name, rival in rivals.items()}
+    fields = {"best": name, "models": models, "likelihood": best.likelihood, "seed": args.seed}
+    lines = [*(f"Note: {note}" for note in best.notes), f"Likelihood: {best.likelihood}", *table(rival_rows(rivals))]
+    return describe(data).then({**fields, "notes": [*data.notes, *best.notes]}, lines, best.warnings)

@@ -6,7 +6,7 @@ from typing import Any
 import jaxsfs
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.cli.destinations import require_destinations
-from jaxsfs.cli.fitting import add_fit_options, after_fit, fit_keywords
+from jaxsfs.cli.fitting import add_fit_options, after_fit, check_fields, fit_keywords
 from jaxsfs.cli.inputs import add_input_options, describe, input_paths, read_input
 from jaxsfs.cli.models import for_data
 from jaxsfs.cli.output import Outcome, point, table
@@ -50,6 +50,10 @@ def run(args: Namespace) -> Outcome:
         require_bootstrap(data, args.bootstrap, kind, args.block)
     elif args.parametric or args.block is not None:
         raise InputError("--parametric and --block need --bootstrap")
+    if "history" not in keywords and any(name == "growth" for pairs in args.test for name, _ in pairs):
+        from jaxsfs.inference.histories import GROWTH
+
+        keywords["history"] = None if "growth" in keywords else GROWTH  # to test it is to name it
     result = jaxsfs.fit(data, **for_data(keywords, args, data))
     outcome, shown = after_fit(describe(data), result, args), dict[str, Any](units=units)
 
@@ -64,11 +68,14 @@ def run(args: Namespace) -> Outcome:
     if args.bootstrap is not None:
         options = {"kind": kind, "block": args.block, "seed": args.seed, "progress": args.progress}
         shown["bootstrap"] = spread = jaxsfs.bootstrap(result, args.bootstrap, **options)
-        outcome = outcome.then({"bootstrap": vars(spread)}, table(fit_tables.bootstrap_rows(spread)))
+        fields, lines = dict(vars(spread)), table(fit_tables.bootstrap_rows(spread))
+        if units is not None and not units.withheld(result.origin.data):
+            real = jaxsfs.bootstrap_in_units(result, spread, units)
+            fields["units"], lines = vars(real), [*lines, "", *table(fit_tables.bootstrap_rows(real))]
+        outcome = outcome.then({"bootstrap": fields}, lines)
     if args.check or args.report is not None:
         shown["check"] = check = jaxsfs.check_fit(result, seed=args.seed)
-        aspects = {name: aspect._asdict() for name, aspect in check.aspects.items()}
-        outcome = outcome.then({"check": {**vars(check), "aspects": aspects}}, [check.verdict])
+        outcome = outcome.then({"check": check_fields(check)}, [check.verdict])
     if args.report is not None:
         jaxsfs.write_report(result, args.report, **shown, seed=args.seed, overwrite=args.force)
         outcome = outcome.then({"report": args.report}, [f"Wrote {args.report}"])

@@ -19,7 +19,7 @@ _EXACT_ESS = 1e9  # JSON has no infinity, and a script that screens for a low ES
 def add_arguments(parser: ArgumentParser) -> None:
     add_input_options(parser)
     add_model_options(parser)
-    add_sampling_options(parser)
+    add_sampling_options(parser, likelihood="full")
 
 
 def run(args: Namespace) -> Outcome:
@@ -29,10 +29,11 @@ def run(args: Namespace) -> Outcome:
     result = jaxsfs.loglik(spectra, **keywords, **sampling_keywords(args))
     loci = _loci(getattr(spectra, "names", ["all"]), result, exact_ess=float(args.particles or _EXACT_ESS))
     fields = {"loglik": result.loglik, "se": result.se, "model": model, "seed": args.seed, "loci": loci}
+    fields["likelihood"] = result.likelihood
     lines = [
         f"Model: {point(model)}",
-        loglik_line(result.loglik, result.se),
-        _effort(loci),
+        loglik_line(result.loglik, result.se, result.likelihood),
+        *([_effort(loci)] if result.likelihood == "full" else []),
         "",
         *_table(loci),
     ]

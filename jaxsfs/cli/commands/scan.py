@@ -55,14 +55,17 @@ def run(args: Namespace) -> Outcome:
     best = result.best.values
     fields = {
         "best": {"growth": 0.0, **best, "loglik": result.best_loglik, "se": result.best_se},
+        "likelihood": result.likelihood,
+        "notes": [*spectra.notes, *result.notes],
         "points": result.loglik.size,
         "seed": args.seed,
         "out": args.out,
         "plot": args.plot,
     }
     lines = [
+        *(f"Note: {note}" for note in result.notes),
         f"Best of {counted(result.loglik.size, 'point')}: {point(best)}",
-        loglik_line(result.best_loglik, result.best_se),
+        loglik_line(result.best_loglik, result.best_se, result.likelihood),
         *(f"Wrote {path}" for path in paths),
     ]
     return describe(spectra).then(fields, lines, result.warnings)

@@ -37,7 +37,7 @@ def filtered_classes(surveys: list[Survey], inbred: list[float | None]) -> int:
         # A filter over all samples leaves no cliff in one population. It spares what has so many copies there.
         if isinstance(file, VcfFile) and len(file.chosen.ingroup) < len(file.samples):
             whole = _whole_sample([surveys[i].file for i in group])  # type: ignore[misc]
-            most = max(most, depleted_classes(whole, f and inbreeding(whole)))
+            most = max(most, depleted_classes(whole, f and inbreeding(whole), sharp_only=True))
     return most
 
 

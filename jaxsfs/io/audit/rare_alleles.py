@@ -13,15 +13,20 @@ _STANDARD_ERRORS = 4.0
 _LEAST_ABOVE, _STRAY_SHARE = 12, 0.02
 
 
-def depleted_classes(genotypes: Genotypes, f: float | None) -> int:
-    """The largest count of the minor allele that is depleted, or 0. ``f`` is the inbreeding coefficient, if any."""
+def depleted_classes(genotypes: Genotypes, f: float | None, *, sharp_only: bool = False) -> int:
+    """The largest count of the minor allele that is depleted, or 0. ``f`` is the inbreeding coefficient, if any.
+
+    With ``sharp_only``, the classes must be almost empty.
+    """
     dosage, copies, _ = genotypes
     totals, alike = copies.sum(0), _alike(genotypes)
     minor = np.where(2 * dosage.sum(0) > totals, copies - dosage, dosage)
     if f is None:
-        return _depleted(minor.sum(0), totals, alike, sharp_only=False)
+        return _depleted(minor.sum(0), totals, alike, sharp_only=sharp_only)
     # Inbred individuals carry their alleles in pairs, so it is the carriers that are comparable.
-    carriers = _depleted(np.count_nonzero(minor, axis=0), np.count_nonzero(copies, axis=0), alike, sharp_only=False)
+    carriers = _depleted(
+        np.count_nonzero(minor, axis=0), np.count_nonzero(copies, axis=0), alike, sharp_only=sharp_only
+    )
     return max(carriers, _depleted(minor.sum(0), totals, alike, sharp_only=True) if f < 0.8 else 0)
 
 
@@ -49,6 +54,7 @@ def _depleted(minor: NDArray, totals: NDArray, alike: NDArray, *, sharp_only: bo
     sharp = (below <= _STRAY_SHARE * above) & (bands(1 / alike)[1] >= _LEAST_ABOVE)
     # A filter takes the singletons first. Pooled populations pile sites up at their sample sizes, but spare those.
     gradual = (z > _STANDARD_ERRORS) & (below[0] * edges <= below)
+    gradual[0] &= most < 3 or below[0] < 2 * np.count_nonzero(minor == 3)  # a distant individual adds only doubletons
     if not (found := sharp if sharp_only else sharp | gradual).any():
         return 0
     # A filter on frequency cuts higher counts where more calls were made.
