@@ -63,7 +63,7 @@ class RecordMaker:
 
         With ``flawed`` versions of each record, those are a middle axis.
         """
-        others, alleles, steps = [], Alleles(None, None, None), steps.padded(self.batch)
+        others, alleles, steps = list[NDArray](), Alleles(None, None, None), steps.padded(self.batch)
 
         def statistics(parts: list[Part]) -> NDArray[np.float32]:
             columns = [self.snps.summarise(parts), *others] if self.snps else [*others]

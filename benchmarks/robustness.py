@@ -1,0 +1,128 @@
+"""The default analysis of data that the scenarios do not quite describe: msprime's with known flaws, and real ones."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import flawed_data
+from benchmarks.forests import with_error
+from benchmarks.measure import show
+from jaxsfs import abc
+from jaxsfs.workflows.abc import usual_records
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "admixture"
+DATA_SETS, SEED = 100, 7
+RATIOS = ["t_island/N_island", "t_root/N_north", "t_root/N_south"]  # SNPs say more of these than of sizes or times
+HISTORIES = {
+    "clean": (flawed_data.unlinked, {}),
+    "migration": (flawed_data.unlinked, {"migrants": 0.25}),
+    "unsampled": (flawed_data.unlinked, {"unsampled": 0.2}),
+    "linked": (flawed_data.linked, {}),
+}
+FLAWS = {
+    "None": ("clean", {}),
+    "Linkage": ("linked", {}),
+    "Inbreeding, F = 0.5": ("clean", {"one_allele": 0.5}),
+    "1% genotype error": ("clean", {"error": 0.01}),
+    "5% allele dropout": ("clean", {"one_allele": 0.05}),
+    "0.25 migrants a generation": ("migration", {}),
+    "20% from an unsampled source": ("unsampled", {}),
+}
+# Records, and trees for each classic estimate. Few trees make intervals narrow, and so overlap harder.
+REAL = {"pparva-easteurope": (6000, 30), "pparva-global": (3000, 10), "harmonia-microsat": (10_000, 30)}
+
+
+def truths(project):
+    """Each data set's scenario, and the values of its parameters and of the ratios."""
+    for scenario, row in zip(*project.model.draw(0, DATA_SETS, SEED), strict=True):
+        values = dict(zip(project.model.parameters, row, strict=True))
+        yield int(scenario), values | {name: np.divide(*map(values.get, name.split("/"))) for name in RATIOS}
+
+
+def data_sets(args, project, flaw):
+    """Each with its truth. Those with too few SNPs after the filter are left out."""
+    history, calling = FLAWS[flaw]
+    (make, options), path = HISTORIES[history], args.tables / f"{history}-haplotypes.npz"
+    numbered = list(enumerate(truths(project), 1))
+    if not path.exists():
+        made = (make(project.design, flawed_data.demography(*truth, **options), i) for i, truth in numbered)
+        np.savez_compressed(path, *made)
+    with np.load(path) as stored:
+        for (i, truth), haplotypes in zip(numbered, stored.values(), strict=True):
+            if snps := flawed_data.genotyped(project.design, haplotypes, i, **calling):
+                yield project.with_data(snps), truth
+
+
+def trained(args, project, name, cache):
+    """A chooser, and each scenario's estimator, from the table that ``abc run`` would make for this project."""
+    if name not in cache:
+        table = abc.simulate(project, usual_records(project.model), args.tables / name, progress=False)
+        study = abc.Study(project, table, compounds=RATIOS, progress=False)
+        targets = [[*scenario.parameters, *RATIOS] for scenario in project.model.scenarios]
+        cache[name] = study.chooser(), [study.estimator(number, own) for number, own in enumerate(targets, 1)]
+    return cache[name]
+
+
+def judged(chooser, estimators, data, truth):
+    scenario, values = truth
+    statistics = abc.observe(data)
+    probabilities, samples = chooser.probabilities(statistics), estimators[scenario - 1].samples(statistics)
+    low, median, high = np.array([np.quantile(sample, [0.05, 0.5, 0.95]) for sample in samples.values()]).T
+    true, ratio = np.array([values[name] for name in samples]), np.isin(list(samples), RATIOS)
+    held = (low <= true * (1 + 1e-6)) & (true <= high * (1 + 1e-6))
+    right = probabilities.argmax() + 1 == scenario
+    return (
+        held[~ratio].mean(),
+        held[ratio].mean(),
+        np.abs(np.log(median / true)).mean(),
+        right,
+        probabilities.max() > 0.9,
+    )
+
+
+def summary(results):
+    *measures, sure = np.array(results, float).T
+    return [len(sure), *map(with_error, measures), f"{measures[-1][sure > 0].sum():.0f} of {sure.sum():.0f}"]
+
+
+def flaws(args):
+    """One table serves all data sets with the same design effect that are inbred alike: that of the first."""
+    project, cache, rows = abc.load_project(EXAMPLE), {}, []
+    for flaw in FLAWS:
+        results = defaultdict(list)
+        for data, truth in data_sets(args, project, flaw):
+            found = data.sources.dependence
+            name = f"flaws-{any(found.inbreeding)}-{found.design_effect}"
+            results["measured"].append(judged(*trained(args, data, name, cache), data, truth))
+            if flaw.startswith(("Linkage", "Inbreeding")):
+                results["ignored"].append(judged(*cache["flaws-False-1.0"], data, truth))
+        rows.append([flaw, *summary(results["measured"])])
+        rows += [["The same, with a table that ignores it", *summary(results["ignored"])]] if results["ignored"] else []
+    header = ["Flaw", "Data sets", "Parameters held", "Ratios held", "Log error", "Right choice", "Right when over 0.9"]
+    show("90% intervals and choices on msprime data", header, rows)
+
+
+def real_projects(args):
+    """Both methods under the scenario that the classic one chooses, each on its own table."""
+    rows = []
+    for name, (records, trees) in REAL.items():
+        project = abc.load_project(args.data / "diyabc" / name)
+        default, classic = (
+            abc.Study(
+                project,
+                abc.simulate(project, records, args.tables / f"{name}-{model}", classic=model, progress=False),
+                progress=False,
+            )
+            for model in (False, True)
+        )
+        theirs, ours = classic.choose(method="classic", trees=50), default.choose()
+        published = classic.estimate(theirs.scenario, method="classic", trees=trees).targets
+        own = default.estimate(theirs.scenario).targets
+        apart = [key for key, e in own.items() if e.q05 > published[key].q95 or e.q95 < published[key].q05]
+        factor = max(np.exp(abs(np.log(e.median / published[key].median))) for key, e in own.items())
+        choices = (f"{choice.scenario} ({choice.posterior_probability:.2f})" for choice in (theirs, ours))
+        overlap = f"{len(own) - len(apart)} of {len(own)}"
+        rows.append([name, records, ours.fit_p_value, *choices, overlap, ", ".join(apart), factor])
+    header = ["Project", "Records", "Fit p", "Classic", "Default", "Overlap", "Apart", "Largest ratio of medians"]
+    show("The default and the classic method on published data", header, rows)
