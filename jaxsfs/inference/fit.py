@@ -20,6 +20,7 @@ from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import outline
 
 METHODS = ("gradient", "de")
+_MANY_SHORT_LOCI, _MANY_LOCI = 300, 20_000
 _SHORT_TAGS, _LONG_LOCI = 1e-3, 1e6
 
 
@@ -79,6 +80,12 @@ def fit(
     free, bounds = [free] if isinstance(free, str) else free, bounds or {}
     wanted = [*(free or ()), *bounds]
     composite, notes = choose_likelihood(spectra, likelihood, precision)
+    free_rates = theta_shape is None and "theta_shape" not in wanted
+    if free_rates and not composite and likelihood == "auto" and sampler is particles is None and _are_many(rows):
+        composite = True
+        notes.append(
+            "For so many loci with uneven rates, the likelihood is the composite one. --likelihood full overrides that."
+        )
     if composite and isinstance(spectra, Spectra) and spectra.length_source == "total":
         spectra = replace(spectra, invariant_kept=True)  # their bases are in the lengths, which is all that it needs
     if composite and beta is None and free is None and "beta" not in wanted:
@@ -88,7 +95,7 @@ def fit(
         )
     if rows.thinned:
         notes.append("θ is withheld, as thinned SNPs say nothing of it. The likelihood is that of their frequencies.")
-    uneven = theta_shape is None and "theta_shape" not in wanted and _shows_rates(rows_of(spectra), composite)
+    uneven = free_rates and _shows_rates(rows_of(spectra), composite)
     if uneven and sampler in ("exact", "paper"):
         uneven = False
         notes.append(f"--sampler {sampler} gives every locus the same rate of mutation; the filter lets rates differ.")
@@ -112,6 +119,11 @@ def fit(
     result = fit_in(origin, notes)
     named = free is not None or growth is not None or history is not None or "growth" in bounds
     return checked(result) if named else best_supported(result, origin_for)
+
+
+def _are_many(loci: Spectra) -> bool:
+    """Short loci repeat, and the Monte Carlo error of each counts as often. Their sites are all but unlinked anyway."""
+    return len(loci) > _MANY_LOCI or np.count_nonzero(loci.counts.sum(axis=1) <= 1) > _MANY_SHORT_LOCI
 
 
 def _shows_rates(loci: Spectra, composite: bool) -> bool:

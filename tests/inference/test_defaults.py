@@ -118,3 +118,8 @@ def test_a_lone_haploid_locus_is_one_genealogy_unless_that_changes_along_it(save
         return choose_likelihood(spectra, "auto", Precision(None, None, None, 0, False))[0]
 
     assert not is_composite(0, 0.04) and is_composite(0.005, 0.015)
+
+
+def test_many_short_loci_take_the_composite_likelihood_unless_rates_are_equal():
+    spectra = Spectra.from_counts(np.random.default_rng(0).poisson([0.2, 0.1, 0.07], (1_000, 3)))
+    assert [fit(spectra, free="theta", theta_shape=x).likelihood for x in (None, np.inf)] == ["composite", "full"]
