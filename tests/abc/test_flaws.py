@@ -90,4 +90,6 @@ def test_intervals_hold_under_genotype_error_only_if_flawed_records_were_seen():
         intervals = [np.quantile(estimator.samples(data)["t"], [0.05, 0.95]) for estimator in estimators]
         held.append([low <= time <= high for low, high in intervals])
     with_them, without = np.mean(held, 0)
-    assert without < 0.9 - LIMIT * 0.03 < with_them
+    # Four in five 90% intervals should hold under a flaw, and a share of 100 such has a standard error of 0.04.
+    assert without < 0.8 - LIMIT * 0.04 < with_them
+    assert with_them - without > LIMIT * np.diff(1.0 * np.array(held)).std() / 10
