@@ -98,7 +98,7 @@ def simulate_statistics(
     parameters: ArrayLike,
     *,
     classic: bool = False,
-    dependence: Dependence = INDEPENDENT,
+    dependence: Dependence | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> NDArray[np.float32]:
@@ -113,7 +113,7 @@ def simulate_statistics(
         _Span(start, min(start + size, count), draws.take(slice(start, start + size)))
         for start in range(0, count, size)
     ]
-    chunks = _Simulation(project, seed, classic, dependence).run(spans, progress)
+    chunks = _Simulation(project, seed, classic, dependence or INDEPENDENT).run(spans, progress)
     return np.concatenate([chunk.statistics for chunk in chunks])
 
 
