@@ -17,6 +17,7 @@ from benchmarks import (
     methods,
     migration,
     peers,
+    robustness,
     scale,
     scaling_out,
     snps,
@@ -66,6 +67,8 @@ SUITES = {
         forests.paper_estimates,
         forests.human,
         forests.misfits,
+        robustness.flaws,
+        robustness.real_projects,
         forests.large_table,
     ),
 }
