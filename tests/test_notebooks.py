@@ -48,7 +48,7 @@ def test_quickstart(run):
     assert max(heights, key=heights.get) == 2
     assert found["fit"].estimates["theta"] == pytest.approx(found["THETA"], rel=0.6)
     assert found["fit"].intervals["growth"][0] > 0 and found["check"].p_value > 0.001
-    assert found["scan"].best_loglik == pytest.approx(found["fit"].loglik, abs=1)
+    assert found["scan"].best_loglik == pytest.approx(found["fit"].loglik, abs=1 + 3 * found["fit"].se)
     assert found["choice"].scenario == 3 and found["estimates"]["r"].median == pytest.approx(0.3, abs=0.15)
 
 

@@ -15,6 +15,7 @@ from jaxsfs.data.sites import Fate
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
 from jaxsfs.io.alignments import read_alignments
+from jaxsfs.io.audit.rare_alleles import without_emptied_classes
 from jaxsfs.io.bed import read_bed, read_mask
 from jaxsfs.io.combine import combine, common_format
 from jaxsfs.io.formats import Format
@@ -191,6 +192,7 @@ def read_unlinked(
     refuse_options(given, "other inputs", paths[0], kind)
     check_n_and_pop(paths[0], kind, n, pop)
     spectrum = read_single(paths[0], kind, n=n, pop=pop, folded=folded).omit(omit)
+    spectrum = without_emptied_classes(spectrum) if options.get("audit", True) else spectrum
     if total_length is not None:
         spectrum = replace(spectrum, length=with_total_length(spectrum.as_row(), total_length).callable_bases)
     note = "The sites count as unlinked, so the likelihood is the Poisson random field's, and θ is that of all of them."

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.io.audit.findings import filtered_classes, inbred_files, sex_linked_contigs
+from jaxsfs.io.audit.rare_alleles import depletion_note, rarest_classes
 from jaxsfs.io.audit.sampling import find_sampling
 from jaxsfs.io.loci import Loci, Options, named, with_missing_rule
 from jaxsfs.io.survey import Source, Survey
@@ -74,10 +75,9 @@ def read_vcfs(paths: list[Path], options: Options, kind: type[Source] = VcfFile)
     )
     if not (options.folded or files[0].chosen.outgroup or all(own.polarised for own in scans)):
         notes.append("Neither an outgroup nor the AA tag gives the ancestral state, so the spectra are folded.")
-    omitted = [sign * j for j in range(1, filtered + 1) for sign in (1, -1)]
     parts = spectra_of(scans, options, plans[0].window, tags, sampling)
     return [
-        replace(part, omitted=tuple(omitted), ploidy=1 if plan.kind in _SINGLE_COPY else _ploidy(survey))
+        replace(part, omitted=rarest_classes(filtered), ploidy=1 if plan.kind in _SINGLE_COPY else _ploidy(survey))
         for part, survey in zip(parts, surveys, strict=True)
     ]
 
@@ -120,10 +120,7 @@ def _audited(plans: list[Plan], scans: list[Scan], notes: list[str]) -> tuple[li
             " population. Each gives one."
         )
     if filtered := filtered_classes(surveys, inbred):
-        notes.append(
-            f"Sites with {'1 copy' if filtered == 1 else f'up to {filtered} copies'} of the minor allele are far too"
-            " few, as after a filter or at low depth, so those classes are left out of the data and the likelihood."
-        )
+        notes.append(depletion_note(filtered))
     # Omitted classes take no share of the length, which matters only if some sites are lost.
     lossy = any(own.tally.variants.sum() > own.tally.kept.sum() for own in scans)
     rare = max(plans[0].rare, filtered * lossy)

@@ -181,6 +181,12 @@ def test_a_total_length_serves_tables_and_single_spectra(write):
     assert jaxsfs.read_unlinked(write("a.txt", "1 30\n2 10\n"), total_length=5e4).length == 5e4
 
 
+def test_a_single_spectrum_shows_its_filter(write):
+    path = write("a.fs", "11 unfolded\n0 0 0 330 250 200 170 140 0 0 0\n")
+    assert jaxsfs.read_unlinked(path).omitted == (1, 2, -1, -2) and not jaxsfs.read_unlinked(path, audit=False).omitted
+    assert not jaxsfs.read_unlinked(write("b.fs", "7 unfolded\n0 0 3 1 0 2 0\n")).omitted
+
+
 def test_stretches_are_sets():
     rng, bases = np.random.default_rng(0), np.arange(-2, 60)
     for _ in range(200):

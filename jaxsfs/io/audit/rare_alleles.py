@@ -3,12 +3,15 @@
 Under any history of size, rarer alleles are at least as many as commoner ones.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs.data.unlinked import Unlinked
 from jaxsfs.io.audit.individuals import Genotypes
 
-_LINKED_BASES = 100_000
+_LINKED_BASES = _ENOUGH_SITES = 100_000
 _STANDARD_ERRORS = 4.0
 _LEAST_ABOVE, _STRAY_SHARE = 12, 0.02
 
@@ -28,6 +31,28 @@ def depleted_classes(genotypes: Genotypes, f: float | None, *, sharp_only: bool 
         np.count_nonzero(minor, axis=0), np.count_nonzero(copies, axis=0), alike, sharp_only=sharp_only
     )
     return max(carriers, _depleted(minor.sum(0), totals, alike, sharp_only=True) if f < 0.8 else 0)
+
+
+def without_emptied_classes(spectrum: Unlinked) -> Unlinked:
+    """One spectrum, less its rarest classes if a filter has all but emptied them."""
+    counts = spectrum.fold().counts * min(_ENOUGH_SITES / max(spectrum.sites, 1), 1)
+    minor = np.repeat(np.arange(1, spectrum.n), counts.round().astype(int))
+    most = _depleted(minor, np.full(len(minor), spectrum.n), np.ones(len(minor)), sharp_only=True)
+    if set(classes := rarest_classes(most)) <= {sign * j for j in spectrum.omitted for sign in (1, -1)}:
+        return spectrum
+    return replace(spectrum.omit(classes), notes=(*spectrum.notes, depletion_note(most)))
+
+
+def rarest_classes(most: int) -> tuple[int, ...]:
+    """Those with up to so many copies of either allele."""
+    return tuple(sign * j for j in range(1, most + 1) for sign in (1, -1))
+
+
+def depletion_note(most: int) -> str:
+    return (
+        f"Sites with {'1 copy' if most == 1 else f'up to {most} copies'} of the minor allele are far too few, as after a"
+        " filter or at low depth, so those classes are left out of the data and the likelihood."
+    )
 
 
 def _alike(genotypes: Genotypes) -> NDArray[np.int64]:
