@@ -98,6 +98,7 @@ def test_the_quickstart(run):
     assert found["analysis"].choice.scenario == 3
 
 
+@pytest.mark.thorough
 @example_of("docs/python.md")
 def test_likelihoods_from_python(run):
     found = run()

@@ -42,6 +42,7 @@ def run(tmp_path, monkeypatch):
     plt.close("all")
 
 
+@pytest.mark.thorough
 def test_quickstart(run):
     found = run("quickstart")
     heights = {growth: point.loglik for growth, point in found["points"].items()}

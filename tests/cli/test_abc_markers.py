@@ -46,6 +46,7 @@ def test_run_finds_the_examples_migration_and_writes_it_as_demes(command):
     assert "a change in the mutation models" in command.refusal("abc simulate islands --records 5000 --out run")
 
 
+@pytest.mark.thorough
 def test_snps_and_microsatellites_share_one_table_with_a_users_statistic(command):
     Path("design.toml").write_text(MIXED)
     assert command.json("abc dataset design.toml --set umic_1=5e-4 --out a.snp")["files"] == ["a.snp", "a.mss"]

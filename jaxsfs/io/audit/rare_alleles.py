@@ -50,8 +50,8 @@ def rarest_classes(most: int) -> tuple[int, ...]:
 
 def depletion_note(most: int) -> str:
     return (
-        f"Sites with {'1 copy' if most == 1 else f'up to {most} copies'} of the minor allele are far too few, as after a"
-        " filter or at low depth, so those classes are left out of the data and the likelihood."
+        f"Sites with {'1 copy' if most == 1 else f'up to {most} copies'} of the minor allele are far too few, as after"
+        " a filter or at low depth, so those classes are left out of the data and the likelihood."
     )
 
 
