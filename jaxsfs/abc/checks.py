@@ -31,7 +31,7 @@ def prior_check(evidence: Evidence) -> Check:
 def predictive_check(evidence: Evidence, estimator: Estimator, random: np.random.Generator, progress: bool) -> Check:
     """Simulate from the posterior of all the scenario's parameters."""
     project, scenario, model = evidence.project, estimator.scenario, evidence.project.model
-    sample = estimator.joint_sample(evidence.data, 20 * PREDICTIVE_RECORDS, random)
+    sample = estimator.joint_sample(evidence.data, 20 * PREDICTIVE_RECORDS, random, flawless=True)
     rows = np.column_stack([sample.get(name, np.full(20 * PREDICTIVE_RECORDS, np.nan)) for name in model.parameters])
     rows = rows[model.allows(scenario, rows)][:PREDICTIVE_RECORDS]
     what = f"what scenario {scenario} predicts at its estimates"

@@ -127,11 +127,17 @@ class Estimator:
         return {name: target.sample(seen) for name, target in targets.items()}
 
     def joint_sample(
-        self, data: Observation, count: int, random: np.random.Generator
+        self, data: Observation, count: int, random: np.random.Generator, *, flawless: bool = False
     ) -> dict[str, NDArray[np.float64]]:
-        """Approximate draws of all targets together: each takes them from one record that is near for some target."""
+        """Approximate draws of all targets together: each takes them from one record that is near for some target.
+
+        ``flawless`` leaves out what the flaws of real data add to their spread, to suit simulations without those.
+        """
         targets, seen = self._asked(data)
         near = np.concatenate([target.method.neighbours(seen) for target in targets.values()])
+        tested = next(iter(targets.values())).assessment
+        if flawless and tested.flawed is not None and len(clean := near[np.isin(near, tested.records[~tested.flawed])]):
+            near = clean
         records = random.choice(near, count)
         return {name: target.method.values(seen, records) for name, target in targets.items()}
 

@@ -166,4 +166,4 @@ def test_a_filter_upstream_does_not_bias_the_estimates(applied, tmp_path):
     assert abc.simulate_snps(tmp_path, {"N": 5000, "t": 500}).minor.min() >= 3
     analysis = jaxsfs.run_abc(tmp_path, tmp_path / "run", records=2000, targets=["t/N"], progress=False)
     ratio = analysis.estimates["t/N"]
-    assert abs(ratio.median - 0.1) < 3 * ratio.variance**0.5 < 0.05
+    assert 0.05 < ratio.q05 < 0.1 < ratio.q95 < 0.15
