@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import cache
 
 import numpy as np
 
@@ -16,37 +17,50 @@ from benchmarks.measure import HERE, show
 from jaxsfs import abc
 
 
-def jobs():
-    """Each gives some numbers with their standard errors."""
-    spectra, examples = jaxsfs.read_spectra(HERE.parent / "examples/growing.csv"), HERE.parent / "examples"
-    sampler = {"sampler": "filter", "particles": 4096}
+@cache
+def loci(count):
+    return jaxsfs.simulate(n=15, loci=count, theta=20, growth=2, seed=1)
 
-    def loglik(**model):
-        result = jaxsfs.loglik(spectra, **model, **sampler)
-        return [result.loglik], [result.se]
 
-    def scan():
-        result = jaxsfs.scan(spectra, theta=np.linspace(15, 25, 20), growth=np.linspace(1, 3, 20), beta=[-0.3, 0, 0.3])
-        return [result.loglik.max()], [result.best_se]
+def loglik(count, **options):
+    result = jaxsfs.loglik(loci(count), theta=20, **options)
+    return [result.loglik], [result.se]
 
-    def table(project, records):
-        columns = abc.simulate(examples / project, records, progress=False).statistics.astype(float)
-        return columns.mean(0).tolist(), (columns.std(0) / records**0.5).tolist()
 
-    return {
-        "Likelihood of 100 loci, 4,096 particles": lambda: loglik(theta=20, growth=2),
-        "The same under a bottleneck": lambda: loglik(theta=20, history=jaxsfs.Bottleneck(0.2, 0.2, 0.5)),
-        "Scan of 1,200 points": scan,
-        "8,192 records of `examples/admixture`": lambda: table("admixture", 8192),
-        "8,192 records of `examples/islands`": lambda: table("islands", 8192),
-    }
+def fit(count, **options):
+    result = jaxsfs.fit(loci(count), **options)
+    names = ("theta", "growth", "beta")
+    return [result.estimates[name] for name in names], [result.estimate_se[name] for name in names]
+
+
+def scan(count):
+    grid = {"theta": np.linspace(15, 25, 25), "growth": np.linspace(1, 3, 20), "beta": np.linspace(-0.5, 0.5, 20)}
+    result = jaxsfs.scan(loci(count), **grid)
+    return [result.loglik.max()], [result.best_se]
+
+
+def table(project, records):
+    columns = abc.simulate(HERE.parent / "examples" / project, records, progress=False).statistics.astype(float)
+    return columns.mean(0).tolist(), (columns.std(0) / records**0.5).tolist()
+
+
+# Each gives some numbers with their standard errors.
+JOBS = {
+    "Likelihood of 2,000 loci": lambda: loglik(2000, growth=2),
+    "The same under a bottleneck": lambda: loglik(2000, history=jaxsfs.Bottleneck(0.2, 0.2, 0.5)),
+    "Fit of 500 loci": lambda: fit(500),
+    "The same at equal rates": lambda: fit(500, theta_shape=np.inf),
+    "Scan of 10,000 points, 100 loci": lambda: scan(100),
+    "8,192 records of `examples/admixture`": lambda: table("admixture", 8192),
+    "8,192 records of `examples/islands`": lambda: table("islands", 8192),
+}
 
 
 def measure():
     import jax
 
     found = {}
-    for name, job in jobs().items():
+    for name, job in JOBS.items():
         seconds = []
         for _ in range(2):
             start = time.perf_counter()
