@@ -73,6 +73,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from jaxsfs import abc as abc
+    from jaxsfs import core as core
     from jaxsfs._runtime.cluster import cluster as cluster
     from jaxsfs._runtime.errors import InputError as InputError
     from jaxsfs.data.spectra import Spectra as Spectra
@@ -136,11 +137,11 @@ if TYPE_CHECKING:
     from jaxsfs.stats.spectra import tajimas_d as tajimas_d
     from jaxsfs.workflows.abc import run_abc as run_abc
 else:
-    __all__ = [*_HOMES, "__version__", "abc"]
+    __all__ = [*_HOMES, "__version__", "abc", "core"]
 
     def __getattr__(name: str) -> object:
-        if name == "abc":
-            return import_module("jaxsfs.abc")
+        if name in ("abc", "core"):
+            return import_module(f"jaxsfs.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'jaxsfs' has no attribute {name!r}")
         return getattr(import_module(f"jaxsfs.{_HOMES[name]}"), name)

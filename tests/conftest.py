@@ -31,6 +31,23 @@ def shared_data():
     return SHARED / "data"
 
 
+@pytest.fixture
+def accelerator(monkeypatch):
+    """A function that makes the CPU batch its work as an accelerator of so much memory, or so many lanes, would."""
+    import jax
+
+    from jaxsfs._runtime import backend
+
+    def pretend(memory=1 << 30, lanes=None):
+        jax.clear_caches()
+        monkeypatch.setattr(backend, "current", lambda: backend.Backend(True, memory))
+        if lanes:
+            monkeypatch.setattr(backend, "lanes", lambda *_: lanes)
+
+    yield pretend
+    jax.clear_caches()
+
+
 def pytest_configure(config):
     """Let the test processes share what they compile, within one session."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle threads spin, on cores that other tests need

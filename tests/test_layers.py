@@ -14,19 +14,21 @@ LAYERS = {
     "data": 1,
     "models": 1,
     "io": 2,
-    "likelihood": 2,
+    "smc": 2,
     "search": 2,
     "simulation": 2,
     "stats": 2,
     "forests": 2,
-    "inference": 3,
-    "abc": 3,
-    "report": 4,
-    "workflows": 5,
-    "web": 6,
-    "__init__": 6,  # the public names
-    "cli": 7,
-    "__main__": 8,
+    "likelihood": 3,
+    "inference": 4,
+    "abc": 4,
+    "core": 5,
+    "report": 5,
+    "workflows": 6,
+    "web": 7,
+    "__init__": 7,  # the public names
+    "cli": 8,
+    "__main__": 9,
 }
 
 

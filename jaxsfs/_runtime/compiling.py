@@ -1,13 +1,14 @@
 """``jit`` for kernels, with the options that suit a CPU. A GPU is unaffected."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from typing import Any
 
 import jax
 from jax import lax
 
-from jaxsfs._runtime.devices import on_cpu
+from jaxsfs._runtime import backend
 
 Options = dict[str, Any]
 
@@ -33,6 +34,13 @@ def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
     return _jit(function, _wide_options, options)
 
 
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Allow float64, and keep a GPU from rounding matrix products, which here also count and add up."""
+    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+        yield
+
+
 def stored[Arrays](arrays: Arrays) -> Arrays:
     """Compute these once. A CPU kernel has one output, so XLA would repeat the work in each that uses them."""
     return jax.tree.map(lax.optimization_barrier, arrays)
@@ -40,9 +48,15 @@ def stored[Arrays](arrays: Arrays) -> Arrays:
 
 def _jit(function: Callable[..., Any], for_cpu: Callable[[], Options], options: Options) -> Callable[..., Any]:
     # Asking for the backend starts it, which an import must not.
-    kernel = cache(lambda: jax.jit(function, compiler_options=for_cpu() if on_cpu() else None, **options))
-    plain: Any = wraps(function)(lambda *args, **keywords: kernel()(*args, **keywords))
-    plain.kernel = kernel
+    kernel = cache(lambda: jax.jit(function, compiler_options=backend.compiler_options(for_cpu), **options))
+
+    @wraps(function)
+    def plain(*args: Any, **keywords: Any) -> Any:
+        # Only the outermost compilation takes options, so inside a caller's this is an ordinary function.
+        traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((args, keywords)))
+        return (function if traced else kernel())(*args, **keywords)
+
+    plain.kernel = kernel  # type: ignore[attr-defined]
     return plain
 
 

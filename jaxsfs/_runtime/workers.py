@@ -80,4 +80,6 @@ def run_jobs[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], *, label: str | None = None
 ) -> list[Result]:
     """All the results of ``stream_jobs``."""
+    if len(jobs) == 1:
+        return [work(jobs[0])]
     return list(with_progress(stream_jobs(work, jobs), len(jobs), label))

@@ -8,8 +8,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.backend import widening
 from jaxsfs._runtime.compiling import wide_jit
-from jaxsfs._runtime.devices import widening
 from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs.data.panels import WORD, Panel
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from types import ModuleType
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from numpy.typing import NDArray
 
+from jaxsfs._runtime.backend import map_rows
 from jaxsfs._runtime.compiling import wide_jit
-from jaxsfs._runtime.devices import on_cpu
 from jaxsfs._runtime.seeds import seed_words
 from jaxsfs.data.snps import Design
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
@@ -29,6 +30,7 @@ class SnpRecords:
         self.model, self.design, self._words = model, design, seed_words(seed)
         self.simulator = SnpSimulator(design, model.capacity, classic=classic)
         self.batch, order = self.simulator.batch, np.concatenate([source.loci for source in self.simulator.sources])
+        self.statistics, self._places = _statistics_of(len(design.labels)), np.argsort(order)
         tables = design.observations, None if design.depths is None else design.copies
         self._tables = jax.tree.map(lambda table: jnp.asarray(table[:, order], np.float32), tables)
 
@@ -57,12 +59,11 @@ class SnpRecords:
         )
         return parts
 
-    def counts(self, parts: list[Part]) -> NDArray[np.float32]:
+    def counts(self, parts: list[Part], xp: ModuleType = np) -> Any:
         """Of shape (records, samples, loci), in the design's order."""
-        counts = np.zeros((len(parts[0].counts), *self.design.copies.shape), np.float32)
-        for source, part in zip(self.simulator.sources, parts, strict=True):
-            counts[..., source.loci] = np.asarray(part.counts)[..., : len(source.loci)]
-        return counts
+        pairs = zip(self.simulator.sources, parts, strict=True)
+        counts = xp.concatenate([xp.asarray(part.counts)[..., : len(source.loci)] for source, part in pairs], -1)
+        return counts.take(self._places, -1)
 
     def flawed(self, parts: list[Part], first: int, records: int, version: int) -> list[Part]:
         """The same batch, with flaws in its first so many ``records``."""
@@ -74,8 +75,8 @@ class SnpRecords:
             for (loci, width, *_), part in zip(self.simulator.sources, parts, strict=True)
         ]
 
-    def summarise(self, parts: list[Part]) -> NDArray[np.float64]:
-        return _statistics_of(len(self.design.labels)).finish(self._sums([part.counts for part in parts]))
+    def summarise(self, parts: list[Part], xp: ModuleType = np) -> Any:
+        return self.statistics.finish(self._sums([part.counts for part in parts]), xp)
 
     def _sums(self, counts: list) -> Sums:
         return _sum_blocks(counts, *self._tables, loci=tuple(len(source.loci) for source in self.simulator.sources))
@@ -97,8 +98,7 @@ def _sum_blocks(parts: list[Array], size: Array, pool_copies: Array | None, loci
     # Records are the inner loop, so what depends on the design alone is computed once for them all.
     def one_block(start: Array) -> Sums:
         counts, size, copies = jax.tree.map(lambda table: lax.dynamic_slice_in_dim(table, start, width, -1), tables)
-        at_once = None if on_cpu() else len(counts)
-        return lax.map(lambda record: statistics.sums(record, size, copies, backend), counts, batch_size=at_once)
+        return map_rows(lambda record: statistics.sums(record, size, copies, backend), counts)
 
     with jax.default_matmul_precision("highest"):  # a GPU would round counts to 11 bits
         return jax.tree.map(lambda terms: terms.sum(0), lax.map(one_block, width * np.arange(blocks)))

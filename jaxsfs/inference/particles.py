@@ -12,14 +12,14 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.batches import Batch
-from jaxsfs.likelihood.genealogies import Drawn, draw_genealogies
 from jaxsfs.likelihood.general import GeneralEstimator
-from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.pool import row_densities
+from jaxsfs.likelihood.kernels import row_densities
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import split_particles
 from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import Model
+from jaxsfs.smc.genealogies import Drawn
+from jaxsfs.smc.particles import RUNS
 
 MAX_ENTRIES = 200_000_000  # particles × epochs over all loci: 4 GB
 
@@ -155,12 +155,12 @@ def _posteriors(
         trees = jax.tree.map(np.asarray, drawn.row.trees)
         times = -np.diff(model.form.family.heights(model.values, trees.clock.astype(float)), append=0)
         counts = (np.asarray(field, np.int32) for field in (trees.parents, trees.daughters, drawn.mutations))
-        fields = [*(field[..., 2 : batch.n + 1] for field in (*counts, times)), log_weights]
-        return [[field[lane] for field in fields] for lane in range(batch.used)]
+        fields, sizes = (*counts, times), estimator.spectra.n[batch.loci[: batch.used]]
+        return [[*(field[lane, :, 2 : n + 1] for field in fields), log_weights[lane]] for lane, n in enumerate(sizes)]
 
     estimator.sample_all()
     banks, label = split_particles(particles)[0], estimator.precision.label("sampling")
-    drawn = draw_genealogies(estimator.sampling(), banks * copies, model, estimator.rng, weigh, label)
+    drawn = estimator.sampling().genealogies(banks * copies, model, estimator.rng, weigh, label)
     lanes = (pair for batch, own in drawn for pair in zip(batch.loci.tolist(), own, strict=False))
     while own := list(islice(lanes, banks)):
         *fields, log_weights = (np.concatenate(field) for field in zip(*(bank for _, bank in own), strict=True))

@@ -127,6 +127,7 @@ class _Passes:
         if isinstance(spectra, Unlinked):
             raise InputError("a scan of unlinked sites takes moments, so it has no shards")
         self.estimator, self.grid = estimator_for(spectra, base, precision, passes=1), grid
+        self.estimator.portable = True
         self.estimator.route(grid)
         self.log_chances, self.chance_variance = self.estimator.conditioning(grid)
         self.tiles = cut(self.estimator, grid)

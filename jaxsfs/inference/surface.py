@@ -17,13 +17,14 @@ from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.inference.pooled import PoolTerrain
 from jaxsfs.inference.searches import pool_terrain
-from jaxsfs.likelihood.density import Row, log_density
 from jaxsfs.likelihood.general import GeneralEstimator
-from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.pool import Pool, over_rows
+from jaxsfs.likelihood.pool import Pool
 from jaxsfs.likelihood.precision import Precision
-from jaxsfs.likelihood.variability import Prior, log_chances
 from jaxsfs.models.parameters import Form, Model, require_known
+from jaxsfs.smc.density import Row
+from jaxsfs.smc.particles import RUNS
+from jaxsfs.smc.variability import Prior, log_chances
+from jaxsfs.smc.weights import bank_sums
 
 
 @jax.tree_util.register_dataclass
@@ -83,8 +84,10 @@ def surface(
             pool.add(model)
     alike: dict[tuple, list] = {}
     for block in pool.blocks:
-        fields = block.rows, np.asarray(block.log_weights) + block.log_scale[:, None], block.loci
-        real = jax.tree.map(itemgetter(slice(len(block.loci))), jax.tree.map(np.asarray, fields))
+        rows, log_own, log_mix = jax.tree.map(
+            itemgetter(slice(len(block.loci))), jax.device_get((block.rows, block.log_own, block.log_mix))
+        )
+        real = rows, log_own - log_mix + block.log_scale[:, None], block.loci
         alike.setdefault((real[0].trees.clock.shape[1:], real[0].sites.shape[1]), []).append(real)
     banks = [jax.tree.map(lambda *arrays: _single(np.concatenate(arrays)), *parts) for parts in alike.values()]
     variable = pool.variability
@@ -111,22 +114,14 @@ def _single(array: np.ndarray) -> Array:
 
 @jax.jit
 def _estimate(surface: Surface, values: dict[str, Array]) -> tuple[Array, Array]:
-    @jax.checkpoint
-    def run_sums(row: Row, log_weights: Array) -> tuple[Array, Array, Array]:
-        logs = log_weights + log_density(surface.form, values, row)
-        top = jax.lax.stop_gradient(jnp.maximum(logs.max(), -1e30))
-        weights = jnp.exp(logs - top)
-        return top, weights.reshape(RUNS, -1).sum(axis=1), weights @ weights
-
     with jax.default_matmul_precision("highest"):
-        parts = [(*over_rows(run_sums, rows, log_weights), loci) for rows, log_weights, loci in surface.banks]
-        tops, runs, squares, loci = map(jnp.concatenate, zip(*parts, strict=True))
-        count, weights = len(surface.weights), surface.weights.astype(float)
-        top = jax.ops.segment_max(tops, loci, count)
-        scale = jnp.exp(tops - top[loci])
-        runs, squares = (jax.ops.segment_sum(x, loci, count) for x in (runs * scale[:, None], squares * scale**2))
-        whole = runs.sum(axis=1)
-        variances = jnp.maximum(jnp.var(runs, axis=1, ddof=1) * RUNS, squares / 2) / whole**2
+        parts = [
+            (bank_sums(surface.form, values, rows, log_weights), loci) for rows, log_weights, loci in surface.banks
+        ]
+        sums, loci = jax.tree.map(lambda *fields: jnp.concatenate(fields), *parts)
+        sums, weights = sums.by_locus(loci, len(surface.weights)), surface.weights.astype(float)
+        whole = sums.runs.sum(axis=1)
+        variances = jnp.maximum(jnp.var(sums.runs, axis=1, ddof=1) * RUNS, sums.weight_squares / 2) / whole**2
         shared = sum((log_chances(surface.form, values, p) @ mass for p, mass in surface.priors), jnp.zeros(1 + RUNS))
         variance = weights**2 @ variances + jnp.var(shared[1:], ddof=1) / RUNS
-        return weights @ (top + jnp.log(whole)) - shared[0], jnp.sqrt(variance)
+        return weights @ (sums.log_scale + jnp.log(whole)) - shared[0], jnp.sqrt(variance)

@@ -1,6 +1,7 @@
 """Banks of particles for many loci, drawn in batches on all devices, or on a cluster."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -8,63 +9,96 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs._runtime import backend
 from jaxsfs._runtime.cluster import current_cluster
+from jaxsfs._runtime.compiling import full_precision
 from jaxsfs._runtime.devices import stream_on_devices
 from jaxsfs._runtime.workers import Memo, with_progress
-from jaxsfs.data.omission import seen_classes
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.classes import Classes, classes_of
+from jaxsfs.likelihood import kernels
 from jaxsfs.likelihood.groups import groups_of
-from jaxsfs.likelihood.kernels import batching, filter_banks, full_precision, paper_banks, path_banks
 from jaxsfs.likelihood.shapes import Layout, Shape
-from jaxsfs.likelihood.timing.ladder import Ladder
+from jaxsfs.models.edges import lifted_edges
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
+from jaxsfs.smc.classes import Locus
+from jaxsfs.smc.genealogies import Drawn, Driving
+from jaxsfs.smc.particles import Bank
 
 _BATCHES_IN_A_TASK = 64  # about a second
 
 
 class Batch(NamedTuple):
-    """One bank for each of ``loci``, of which the first ``used`` count and the rest are padding."""
+    """One bank for each of ``loci``, of which the first ``used`` count and the rest are padding.
+
+    ``n`` has a single entry if all loci of this shape share it, which spares the lanes from masking their loops.
+    """
 
     loci: NDArray
     words: NDArray
     used: int
-    n: np.int32
+    n: NDArray
     shape: Shape
-    together: int
 
 
 class Sampling(NamedTuple):
-    """Loci, each with its θ over the model's, and how to sample them. A shard draws ``only`` some."""
+    """Loci, each with its θ over the model's, and how to sample them. A shard draws ``only`` some.
+
+    Each method draws ``banks[i]`` banks for locus i, and yields what ``use`` makes of each batch. A locus's banks
+    come one after another. They depend on ``rng`` alone, not on the cores or the batching.
+    """
 
     spectra: Spectra
     scales: NDArray
     layout: Layout
-    sampler: str
+    paper: bool
     only: NDArray | None = None
 
-    def draw[Result](
+    def growth_banks[Result](
         self,
         banks: NDArray,
-        anchor: Model,
+        model: Model,
         rng: np.random.Generator,
         use: Callable[[Batch, Bank], Result],
         label: str | None,
     ) -> Iterator[tuple[Batch, Result]]:
-        """Draw ``banks[i]`` banks for locus i under a plain model, and yield what ``use`` makes of each batch."""
-        log_law_of = Memo(lambda width: jax.device_put(log_split_law(anchor.beta, width - 1)))
+        """For a model with θ, growth and β alone."""
+        log_law_of = Memo(lambda width: jax.device_put(log_split_law(model.beta, width - 1)))
 
         def work(batch: Batch) -> Result:
-            return use(batch, self.bank(batch, anchor, log_law_of[batch.shape.width], np.float64(anchor.growth)))
+            point = np.float64(model.theta), np.float64(model.growth), log_law_of[batch.shape.width]
+            return use(batch, kernels.growth_banks(self._lanes(batch, model.beta), *point, batch.shape, self.paper))
 
-        return self.each_batch(banks, rng, work, label)
+        return self._each_batch(banks, rng, work, label)
 
-    def each_batch[Result](
+    def genealogies[Result](
+        self,
+        banks: NDArray,
+        model: Model,
+        rng: np.random.Generator,
+        use: Callable[[Batch, Drawn], Result],
+        label: str | None,
+    ) -> Iterator[tuple[Batch, Result]]:
+        """For any model."""
+        model, sites = replace(model, epoch_betas=()) if self.paper else model, self.spectra.counts.sum(axis=1).max()
+        driving_of = Memo(lambda width: jax.device_put(Driving.of(model.form, model.values, width, sites)))
+
+        def work(batch: Batch) -> Result:
+            lanes, driving = self._lanes(batch, model.beta), driving_of[batch.shape.width]
+            return use(batch, kernels.genealogies(lanes, driving, batch.shape, self.paper))
+
+        return self._each_batch(banks, rng, work, label)
+
+    def _lanes(self, batch: Batch, beta: float) -> kernels.Lanes:
+        width = batch.shape.width
+        edges = np.zeros((len(batch.n), width, width))
+        for n in set(batch.n.tolist()):
+            edges[batch.n == n, 2 : n + 1, : n + 1] = lifted_edges(n, False, beta)
+        return batch.words, Locus.of(self.spectra, self.scales, batch.loci, width)._replace(n=batch.n), edges  # type: ignore[return-value]
+
+    def _each_batch[Result](
         self, banks: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
     ) -> Iterator[tuple[Batch, Result]]:
-        """A locus's banks come one after another. They depend on ``rng`` alone, not on the cores or the batching."""
         batches, job = self._batches(banks, rng), partial(_precisely, work)
         if cluster := current_cluster():
             results = cluster.stream(job, batches, min(len(batches) // (4 * cluster.threads()) + 1, _BATCHES_IN_A_TASK))
@@ -73,40 +107,22 @@ class Sampling(NamedTuple):
             results = stream_on_devices(job, batches, job_bytes=largest)
         return zip(batches, with_progress(results, len(batches), label), strict=True)
 
-    def classes(self, batch: Batch, anchor: Model) -> Classes:
-        spectra, n = self.spectra, int(batch.n)
-        lanes = [
-            classes_of(row, seen_classes(n, folded, spectra.omitted), folded, anchor, *batch.shape[:2])
-            for row, folded in zip(spectra.counts[batch.loci, : n - 1], spectra.folded[batch.loci], strict=True)
-        ]
-        return Classes._make(map(np.array, zip(*lanes, strict=True)))
-
-    def bank(self, batch: Batch, anchor: Model, log_law: jax.Array, history: np.float64 | Ladder) -> Bank:
-        """``history`` is the growth, or for the paper's sampler any ladder."""
-        width, _, particles, paths = batch.shape
-        common = (anchor.theta / 2 * self.scales[batch.loci], batch.n, history, log_law, particles)
-        if self.sampler == "paper":
-            counts = np.pad(self.spectra.counts[batch.loci, : batch.n - 1], ((0, 0), (1, width - int(batch.n))))
-            return paper_banks(batch.words, counts, self.spectra.folded[batch.loci], *common)
-        if paths:
-            return path_banks(batch.words, self.classes(batch, anchor), *common)
-        return filter_banks(batch.words, self.classes(batch, anchor), *common, batch.together)
-
     def _batches(self, banks: NDArray, rng: np.random.Generator) -> list[Batch]:
-        loci = np.repeat(np.arange(len(banks)), banks)
+        loci, n, labels = np.repeat(np.arange(len(banks)), banks), self.spectra.n, self.layout.labels
         words = rng.integers(2**32, size=(len(loci), 2), dtype=np.uint32)
-        if self.only is not None:
-            loci, words = loci[self.only[loci]], words[self.only[loci]]
-        batches: list[Batch] = []
-        if not len(loci):
-            return batches
-        for alike in reversed(groups_of(self.spectra.n[loci] * len(self.layout.shapes) + self.layout.labels[loci])):
-            n, shape = self.spectra.n[loci[alike[0]]], self.layout.shapes[self.layout.labels[loci[alike[0]]]]
-            lanes, together = batching(shape, len(banks))
+        # Lanes wait for the slowest among them, so like goes with like.
+        order = np.lexsort((-self.spectra.counts.sum(axis=1, dtype=int)[loci], -n[loci].astype(int)))
+        order = order if self.only is None else order[self.only[loci[order]]]
+        loci, words, batches = loci[order], words[order], []
+        for alike in reversed(groups_of(labels[loci])):
+            label = labels[loci[alike[0]]]
+            shape, sizes = self.layout.shapes[label], n[labels == label]
+            # The lanes go by the loci and not by the banks, so that every pass has the same compiled shape.
+            lanes = backend.lanes(shape.bytes, max(2 * len(sizes), min(8 * len(sizes), 256)))
             for start in range(0, len(alike), lanes):
                 padded = np.resize(alike[start : start + lanes], lanes)
-                used = min(lanes, len(alike) - start)
-                batches.append(Batch(loci[padded], words[padded], used, np.int32(n), shape, together))
+                own = n[loci[padded[: lanes if sizes.min() < sizes.max() else 1]]].astype(np.int32)
+                batches.append(Batch(loci[padded], words[padded], min(lanes, len(alike) - start), own, shape))
         return batches
 
 

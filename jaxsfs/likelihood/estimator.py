@@ -11,13 +11,15 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.effort import ERROR_PER_LOCUS, MOST_BANKS, first_banks, spend_until
 from jaxsfs.likelihood.exact import exact_grid, exact_grid_seconds, exact_logliks, log_variable
-from jaxsfs.likelihood.grid import RUNS, Estimate, Grid
+from jaxsfs.likelihood.grid import Estimate, Grid
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import COMPILE_SECONDS, Layout, lay_out, require_filterable, split_particles
 from jaxsfs.models.parameters import Model
+from jaxsfs.smc.particles import RUNS
 
 if TYPE_CHECKING:
     from jaxsfs.likelihood.batches import Sampling
+    from jaxsfs.likelihood.montecarlo import Pass
 
 _PILOT_LOCI = 12
 _BANKS_PER_PASS = 10  # for a locus on a grid, roughly
@@ -32,14 +34,10 @@ class Estimator:
 
     base = Model(1.0)  # holds the parameters that grids lack
     only: NDArray | None = None
+    portable = False  # whether every machine must leave the same loci to the solver, as shards must
 
     def __init__(self, spectra: Spectra, precision: Precision, passes: int) -> None:
-        if not len(spectra):
-            raise InputError("there are no loci")
-        if spectra.thinned:
-            raise InputError("the SNPs were thinned, so a locus has no full likelihood; use the unthinned data")
-        if not spectra.invariant_kept and not spectra.counts.any(axis=1).all():
-            raise InputError("the data are marked as variable loci only, but some loci have no site")
+        require_likelihood(spectra)
         self.precision, self.passes, self.rng = precision, passes, precision.generator()
         self.error = precision.error or ERROR_PER_LOCUS * len(spectra) ** 0.5
         scales = spectra.theta_scales
@@ -138,7 +136,7 @@ class Estimator:
         # Imported here because JAX takes longer to load than the exact solver takes on most small data sets.
         from jaxsfs.likelihood.batches import Sampling
 
-        return Sampling(self.spectra, self.scales, self.layout, self.precision.sampler or "filter", self.only)
+        return Sampling(self.spectra, self.scales, self.layout, self.precision.sampler == "paper", self.only)
 
     def _conditioning(self, model: Model) -> tuple[NDArray, float]:
         """Each locus's log chance of being variable, and the Monte Carlo variance of their total."""
@@ -153,10 +151,12 @@ class Estimator:
         return np.reshape(totals, (*grid.theta.shape, 1)), np.zeros(grid.shape)
 
     def _draw(self, grid: Grid, rng: Generator, banks: NDArray, label: str | None) -> Estimate:
-        from jaxsfs.likelihood.montecarlo import add_up, growth_sums
+        return self._pass(grid, banks).by_growth(rng, self.precision.label(label))
 
-        sums = growth_sums(self.sampling(), banks, grid, rng, not self.passes, self.precision.label(label))
-        return add_up(sums, self.weights, banks, grid)
+    def _pass(self, grid: Grid, banks: NDArray) -> "Pass":
+        from jaxsfs.likelihood.montecarlo import Pass
+
+        return Pass(self.sampling(), self.weights, banks, grid, not self.passes)
 
     def _lay_out(self, wanted: NDArray) -> Layout:
         paths = self.precision.sampler is None
@@ -168,9 +168,28 @@ class Estimator:
         anchors = np.prod(grid.shape) ** 0.3  # about how many a grid of this size needs
         layout = self._lay_out(several)
         sampling = anchors * (layout.seconds + layout.weighing(grid.theta.size / anchors))
-        sampled = several & (sampling * self.weights < solving)  # a locus's error counts as often as it occurs
         start_up = 0 if self.layout.shapes else COMPILE_SECONDS / max(self.passes, 1)
+        sampling = sampling / self._speed_up(solving[several].sum() - start_up)
+        sampled = several & (sampling * self.weights < solving)  # a locus's error counts as often as it occurs
         return sampled & ((solving - sampling)[sampled].sum() > start_up)
+
+    def _speed_up(self, most_saved: float) -> float:
+        """Of sampling on the device in use, against the solver on the CPU. Asking loads JAX, so only if it matters."""
+        if most_saved <= 0 or self.portable:
+            return 1.0
+        from jaxsfs._runtime.backend import speed_up
+
+        return speed_up()
+
+
+def require_likelihood(spectra: Spectra) -> None:
+    """Refuse loci that have no full likelihood."""
+    if not len(spectra):
+        raise InputError("there are no loci")
+    if spectra.thinned:
+        raise InputError("the SNPs were thinned, so a locus has no full likelihood; use the unthinned data")
+    if not spectra.invariant_kept and not spectra.counts.any(axis=1).all():
+        raise InputError("the data are marked as variable loci only, but some loci have no site")
 
 
 def _distinct(spectra: Spectra, scales: NDArray) -> tuple[NDArray, NDArray, NDArray]:

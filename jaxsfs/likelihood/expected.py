@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, xlogy
 
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.likelihood.edges import LIFT, lifted_edges
+from jaxsfs.models.edges import LIFT, lifted_edges
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form, Model
 from jaxsfs.models.standard import mean_durations, typical_clocks

@@ -11,10 +11,11 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.estimator import Estimator
 from jaxsfs.likelihood.exact import exact_grid_seconds, exact_logliks, require_solvable, solvable
-from jaxsfs.likelihood.grid import RUNS, Estimate, Grid
+from jaxsfs.likelihood.grid import Estimate, Grid
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import COMPILE_SECONDS, Layout, lay_out
 from jaxsfs.models.parameters import Form, Model
+from jaxsfs.smc.particles import RUNS
 
 if TYPE_CHECKING:
     from jaxsfs.likelihood.variability import Variability
@@ -81,12 +82,7 @@ class GeneralEstimator(Estimator):
         return Variability(self.spectra, self.scales, self.weights, model, self.rng)
 
     def _draw(self, grid: Grid, rng: Generator, banks: NDArray, label: str | None) -> Estimate:
-        from jaxsfs.likelihood.genealogy_sums import genealogy_sums
-        from jaxsfs.likelihood.montecarlo import add_up
-
-        label = self.precision.label(label)
-        sums = genealogy_sums(self.sampling(), banks, self.base, grid, rng, not self.passes, label)
-        return add_up(sums, self.weights, banks, grid)
+        return self._pass(grid, banks).by_genealogies(self.base, rng, self.precision.label(label))
 
     def _lay_out(self, wanted: NDArray) -> Layout:
         return lay_out(self.spectra, wanted, self.precision.particles, self.banks_expected)
@@ -97,4 +93,5 @@ class GeneralEstimator(Estimator):
             return everything
         solving = exact_grid_seconds(self.spectra, self.scales, *grid.pairs, grid.beta, self.base.history).sum()
         sampling = 2 * self._lay_out(everything).seconds @ self.weights * np.prod(grid.shape) ** 0.5
-        return everything & (solving > sampling + 2 * COMPILE_SECONDS)
+        most_saved = solving - 2 * COMPILE_SECONDS
+        return everything & (most_saved > sampling / self._speed_up(most_saved))

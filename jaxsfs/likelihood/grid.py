@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.models.parameters import Model
+from jaxsfs.smc.particles import RUNS
 
-RUNS = 8  # independent runs in a bank of particles; standard errors come from their spread
 Index = tuple[int, ...]
 
 

@@ -1,133 +1,95 @@
-"""The compiled steps. Each takes a batch of loci, the lanes, that share n and a shape."""
+"""The compiled steps. Each maps a pure function of ``smc`` over a batch of loci, the lanes, that share a shape."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsfs._runtime.backend import map_rows
 from jaxsfs._runtime.compiling import compiled
-from jaxsfs._runtime.devices import device_bytes, on_cpu
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
-from jaxsfs._runtime.sizes import power_of_two
-from jaxsfs.likelihood.bank import Bank, GridSums, weigh_grid
-from jaxsfs.likelihood.classes import Classes
-from jaxsfs.likelihood.epochs import find_mode, steps_for
-from jaxsfs.likelihood.filter.sampler import sample_filter
-from jaxsfs.likelihood.filter.stand_ins import Tangent
-from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.paper import sample_paper
-from jaxsfs.likelihood.paths import sample_paths
 from jaxsfs.likelihood.shapes import Shape
-from jaxsfs.likelihood.timing.ladder import Ladder
-from jaxsfs.likelihood.timing.outlook import epoch_means
+from jaxsfs.models.families import Values
+from jaxsfs.models.parameters import Form
+from jaxsfs.smc.classes import Locus, classes_of
+from jaxsfs.smc.density import Row, log_density
+from jaxsfs.smc.epochs import find_mode, steps_for
+from jaxsfs.smc.filter.proposals import Tangent
+from jaxsfs.smc.filter.sampler import sample_filter
+from jaxsfs.smc.genealogies import Drawn, Driving, add_times, sample_genealogies
+from jaxsfs.smc.growth_grid import weigh_grid
+from jaxsfs.smc.paper import paper_bank
+from jaxsfs.smc.particles import DRAW, WEIGH, Bank
+from jaxsfs.smc.paths import sample_paths
+from jaxsfs.smc.sums import over_lanes
+from jaxsfs.smc.timing.twisting import epoch_means
+from jaxsfs.smc.weights import Sums
 
-DRAW, WEIGH = 0, 1
-_CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
-_MOST_LANES = 256
-
-
-@contextmanager
-def full_precision() -> Iterator[None]:
-    """Allow float64, and keep a GPU from rounding matrix products, which here also count and add up."""
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
-        yield
-
-
-def batching(shape: Shape, loci: int) -> tuple[int, int]:
-    """The lanes in a batch, and the runs of a lane that advance together. Few loci need few lanes."""
-    if on_cpu():
-        return 1, power_of_two(_CACHE_ENTRIES // (shape.width * shape.particles), RUNS)
-    return power_of_two(device_bytes() // (16 * shape.bytes), min(8 * loci, _MOST_LANES)), RUNS
+Lanes = tuple[Array, Locus, Array]  # each lane's key as two words, its locus, and its expected edges
 
 
-@partial(compiled, static_argnames=("particles", "together"))
-def filter_banks(
-    words: Array,
-    classes: Classes,
-    mu: Array,
-    n: Array,
-    growth: Array,
-    log_law: Array,
-    particles: int,
-    together: int,
-) -> Bank:
-    """The filter's banks. ``words``, ``classes`` and ``mu`` have a row for each lane."""
+@partial(compiled, static_argnames=("shape", "paper"))
+def growth_banks(lanes: Lanes, theta: Array, growth: Array, log_law: Array, shape: Shape, paper: bool) -> Bank:
+    """Banks for θ, growth and β alone, from the paper's sampler or from the one that ``shape`` names."""
 
-    def lane(words: Array, classes: Classes, mu: Array) -> Bank:
-        key = subkey(key_of(words), DRAW)
-        return sample_filter(key, classes, Tangent(mu, growth), n, log_law[None], None, particles, together)
+    def lane(words: Array, locus: Locus, edges: Array) -> Bank:
+        key, mu, n = subkey(key_of(words), DRAW), theta / 2 * locus.scale, locus.n
+        if paper:
+            rates = find_mode(n, jnp.zeros(()), growth, jnp.zeros_like, shape.width, steps_for(growth)).rates
+            return paper_bank(key, locus, mu, rates.astype(float), log_law, shape.particles)
+        classes = classes_of(locus, edges, None, shape.columns)
+        if shape.paths:
+            return sample_paths(key, classes, mu, n, growth, log_law, shape.particles)
+        return sample_filter(key, classes, Tangent(mu, growth), n, log_law[None], None, shape.particles)
 
-    return over_lanes(lane, words, classes, mu)
-
-
-@partial(compiled, static_argnames="particles")
-def path_banks(
-    words: Array, classes: Classes, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
-) -> Bank:
-    """As ``filter_banks``, for loci with a few sites."""
-
-    def lane(words: Array, classes: Classes, mu: Array) -> Bank:
-        return sample_paths(subkey(key_of(words), DRAW), classes, mu, n, growth, log_law, particles)
-
-    return over_lanes(lane, words, classes, mu)
-
-
-@partial(compiled, static_argnames="particles")
-def paper_banks(
-    words: Array,
-    counts: Array,
-    folded: Array,
-    mu: Array,
-    n: Array,
-    history: Array | Ladder,
-    log_law: Array,
-    particles: int,
-) -> Bank:
-    """The banks of the paper's sampler. The first four arguments have a row for each lane. A number is growth."""
-    epochs = jnp.arange(len(log_law))
-    present = (epochs >= 2) & (epochs <= n)
-    if isinstance(history, Ladder):
-        rates = jnp.where(present, 1 / epoch_means(history, n, 0.0 * epochs, 0.0 * epochs[None])[0][0], 1)
-    else:
-        rates = find_mode(n, jnp.zeros(()), history, jnp.zeros_like, len(epochs), steps_for(history)).rates.astype(
-            float
-        )
-
-    def lane(words: Array, counts: Array, folded: Array, mu: Array) -> Bank:
-        drawn = sample_paper(
-            subkey(key_of(words), DRAW), counts, n, folded, mu, rates, jnp.exp(log_law), RUNS * particles
-        )
-        # Take out the mean over exponential times; the bank's weights put in the history's own.
-        log_rates, mutations = jnp.log(rates + mu * epochs), drawn.mutations.astype(float)
-        log_times = mutations @ (jnp.log(mu) - log_rates) + present @ (jnp.log(rates) - log_rates)
-        log_weights = drawn.log_weights - log_times - np.log(particles)
-        fields = (drawn.parents, drawn.daughters, mutations.astype(np.float32), log_weights)
-        return Bank(*(field.reshape(RUNS, particles, *field.shape[1:]) for field in fields))
-
-    return over_lanes(lane, words, counts, folded, mu)
+    return over_lanes(lane, *lanes)
 
 
 @compiled
-def grid_sums(
+def growth_sums(
     words: Array, banks: Bank, mu: Array, n: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
-) -> GridSums:
-    """``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
+) -> Sums:
+    """[lane, pair × β]: ``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
 
-    def lane(words: Array, bank: Bank, mu: Array) -> GridSums:
-        return weigh_grid(subkey(key_of(words), WEIGH), bank, n, mu, growth, pairs, log_f, log_z)
+    def lane(words: Array, bank: Bank, mu: Array, n: Array) -> Sums:
+        sums = weigh_grid(subkey(key_of(words), WEIGH), bank, n, mu, growth, pairs, log_f, log_z)
+        return jax.tree.map(lambda field: field.reshape(-1, *field.shape[2:]), sums)
 
-    return over_lanes(lane, words, banks, mu)
+    return over_lanes(lane, words, banks, mu, n)
 
 
-def over_lanes(function: Callable, *arguments: Any) -> Any:
-    """Map ``function`` over the first axis of its arguments."""
-    if len(arguments[0]) > 1:
-        return jax.vmap(function)(*arguments)
-    # An axis of length 1 under vmap would slow every gather.
-    return jax.tree.map(lambda field: field[None], function(*jax.tree.map(lambda field: field[0], arguments)))
+@partial(compiled, static_argnames=("shape", "paper"))
+def genealogies(lanes: Lanes, driving: Driving, shape: Shape, paper: bool) -> Drawn:
+    """Whole genealogies for any model, from the filter or the paper's sampler."""
+
+    def lane(words: Array, locus: Locus, edges: Array) -> Drawn:
+        key = key_of(words)
+        if not paper:
+            return sample_genealogies(key, locus, edges, driving, shape.columns, shape.particles)
+        mu, none = driving.terms.theta.astype(float) / 2 * locus.scale, np.zeros(shape.width)
+        means = epoch_means(driving.grid, locus.n, jnp.asarray(none), jnp.asarray(none[None]))[0][0]
+        rates = jnp.where(means > 0, 1 / means, 1)
+        bank = paper_bank(subkey(key, DRAW), locus, mu, rates, driving.log_laws[-1], shape.particles)
+        classes = classes_of(locus, edges, None, shape.columns)
+        return add_times(key, bank, locus, classes, driving, mu[None], jnp.zeros(1))
+
+    return over_lanes(lane, *lanes)
+
+
+@partial(compiled, static_argnames="form")
+def genealogy_sums(form: Form, points: Values, drawn: Drawn) -> Sums:
+    """[lane, point]."""
+
+    def lane(drawn: Drawn) -> Sums:
+        return Sums.of(drawn.log_weights + map_rows(lambda values: log_density(form, values, drawn.row), points))
+
+    return over_lanes(lane, drawn)
+
+
+@partial(compiled, static_argnames="form")
+def row_densities(form: Form, values: Values, rows: Row) -> Array:
+    """[row, particle]."""
+    return map_rows(partial(log_density, form, values), rows)

@@ -4,31 +4,34 @@ A particle's weight is shared among the anchors in proportion to how often each 
 good wherever any of them is.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
+from itertools import cycle, groupby
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
-from jaxsfs._runtime.compiling import compiled
-from jaxsfs._runtime.devices import on_cpu, widening
+from jaxsfs._runtime import backend
+from jaxsfs._runtime.compiling import compiled, full_precision
 from jaxsfs._runtime.errors import InputError
+from jaxsfs._runtime.sizes import few_sizes
 from jaxsfs._runtime.workers import core_count, run_jobs
-from jaxsfs.likelihood.density import Row, log_density
-from jaxsfs.likelihood.genealogies import as_anchor, draw_genealogies
 from jaxsfs.likelihood.general import GeneralEstimator
-from jaxsfs.likelihood.grid import RUNS, Estimate
-from jaxsfs.likelihood.kernels import full_precision
+from jaxsfs.likelihood.grid import Estimate
+from jaxsfs.likelihood.kernels import row_densities
 from jaxsfs.likelihood.shapes import split_particles
 from jaxsfs.likelihood.variability import Variability
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form, Model
+from jaxsfs.smc.density import Row, log_density
+from jaxsfs.smc.genealogies import LEAST_FLIP
+from jaxsfs.smc.particles import RUNS
+from jaxsfs.smc.weights import Sums, corrected
 
 MAX_BYTES = 2.5e9
 _BYTES_PER_ENTRY = 12
@@ -67,18 +70,18 @@ class Reading(NamedTuple):
 
 @dataclass
 class Block:
-    """Banks of one shape, padded to a fixed number. ``loci`` lists the real ones.
+    """Banks of one shape, which stay on their ``device``, padded to a fixed number. ``loci`` lists the real ones.
 
-    A particle's weight is exp(``log_scale`` + ``log_weights`` + its log density).
+    A particle's weight is exp(``log_scale`` + ``log_own`` - ``log_mix`` + its log density): its weight at its own
+    anchor, over the sum of its densities at all of them.
     """
 
     loci: NDArray
     rows: Row
-    log_own: NDArray
-    log_mix: NDArray
+    log_own: Array
+    log_mix: Array
     log_scale: NDArray
     device: Any
-    log_weights: Any = None
 
 
 class Pool:
@@ -119,36 +122,39 @@ class Pool:
 
     def add(self, model: Model) -> None:
         """Draw ``banks`` at another anchor."""
-        anchor, fresh = as_anchor(model), self._draw(model)
-        for block, densities in zip(fresh, _densities(anchor, fresh), strict=True):
-            block.log_own += densities
-        loci = np.concatenate([block.loci for block in fresh])
-        sums = np.concatenate([logsumexp(block.log_own, axis=1)[: len(block.loci)] for block in fresh])
-        log_totals = _combine(loci, sums, len(self.banks))
+        anchor, fresh = model, list(self._draw(model))
+        if model.misorientation is not None:
+            anchor = model.replace(misorientation=max(model.misorientation, LEAST_FLIP))
+
+        def densities(model: Model, block: Block) -> Array:
+            return row_densities(model.form, model.values, block.rows)
+
+        def weigh(block: Block) -> Array:
+            block.log_mix = densities(anchor, block)  # until the anchor's shares are known
+            block.log_own, log_sums = _weighed(block.log_own, block.log_mix)
+            return log_sums
+
+        log_totals = _combine(*_gathered(weigh, fresh), len(self.banks))
         log_shares = 2 * np.log(self.banks) + np.log(RUNS) - log_totals
-        for block in fresh:
-            block.log_own += _padded(log_shares - np.log(self.banks), block)
-        for earlier in self.anchors:
-            _mix_in(*earlier, fresh)
+
+        def mix_in(block: Block) -> None:
+            loci, own = np.resize(block.loci, len(block.log_own)), (anchor, log_shares)
+            if is_fresh := id(block) in drawn_now:
+                block.log_scale = (log_shares - np.log(RUNS * self.banks))[block.loci]
+                block.log_mix = _mixed(None, block.log_mix, log_shares[loci])
+            for other, shares in self.anchors if is_fresh else [own]:
+                block.log_mix = _mixed(block.log_mix, densities(other, block), shares[loci])
+
+        drawn_now, self.blocks = set(map(id, fresh)), self.blocks + fresh
+        _each_block(mix_in, self.blocks)
         self.anchors.append((anchor, log_shares))
-        self.blocks += fresh
-        _mix_in(anchor, log_shares, self.blocks)
-        for block in self.blocks:
-            log_weights = block.log_own - block.log_mix - np.log(RUNS)
-            block.log_scale = np.maximum(block.log_own.max(axis=1) - np.median(block.log_mix, axis=1), -1e30)
-            with jax.default_device(block.device):
-                block.log_weights = jnp.asarray(log_weights - block.log_scale[:, None], np.float32)
         if self.variability is None:
             self.centre_on(model)
 
     def read(self, form: Form, values: Values) -> Reading:
-        parts = _each_block(lambda block: _row_sums(form, values, block.rows, block.log_weights), self.blocks)
-        logs, runs, squares, row_slopes = (
-            np.concatenate([field[: len(block.loci)] for field, block in zip(fields, self.blocks, strict=True)])
-            for fields in zip(*parts, strict=True)
-        )
-        loci = np.concatenate([block.loci for block in self.blocks])
-        logs = logs + np.concatenate([block.log_scale[: len(block.loci)] for block in self.blocks])
+        loci, table = _gathered(lambda own: _row_sums(form, values, own.rows, own.log_own, own.log_mix), self.blocks)
+        logs = table[:, 0] + np.concatenate([block.log_scale for block in self.blocks])
+        squares, runs, row_slopes = table[:, 1], table[:, 2 : 2 + RUNS], table[:, 2 + RUNS :]
         logliks = _combine(loci, logs, len(self.weights))
         shares = np.exp(logs - logliks[loci])
         runs = np.array([np.bincount(loci, shares * run, len(logliks)) for run in runs.T])
@@ -163,51 +169,49 @@ class Pool:
     def estimate(self, model: Model) -> Estimate:
         """As ``Estimator.at``, from the particles at hand."""
         reading, estimate = self.read(model.form, model.values), Estimate.zero((1, 1, 1), len(self.weights))
-        relative = np.var(reading.deviations / self.weights, axis=0, ddof=1) / RUNS
-        locus_variance = relative * (RUNS - 1) / (RUNS - 3)
+        excess, locus_variance = corrected(0.0, np.var(reading.deviations / self.weights, axis=0, ddof=1) / RUNS, RUNS)
         return estimate._replace(
-            loglik=estimate.loglik + reading.loglik + self.weights @ relative / 2,
+            loglik=estimate.loglik + reading.loglik + self.weights @ excess,
             variance=estimate.variance + self.weights**2 @ locus_variance + np.var(reading.shared, ddof=1) / RUNS,
             locus_variance=locus_variance,
         )
 
-    def _draw(self, model: Model) -> list[Block]:
-        estimator, label = self.estimator, self.estimator.precision.label("sampling")
-        drawn = draw_genealogies(
-            estimator.sampling(), self.banks, model, estimator.rng, lambda _, drawn: drawn[:2], label
-        )
-        blocks, waiting, devices = [], dict[Any, list](), cycle(jax.local_devices())
-        for batch, (rows, log_weights) in drawn:
-            size = max(_BLOCK_ENTRIES // rows.trees.clock[0].size, 1) * widening()
-            for lane in range(batch.used):
-                own = waiting.setdefault((batch.shape, size), [])
-                own.append(jax.tree.map(lambda field, lane=lane: field[lane], (batch.loci, rows, log_weights)))
-                if len(own) == size:
-                    blocks.append(_block(waiting.pop((batch.shape, size)), size, next(devices)))
-        return blocks + [_block(own, size, next(devices)) for (_, size), own in waiting.items()]
+    def _draw(self, model: Model) -> Iterator[Block]:
+        """An accelerator keeps all banks of a shape in one block, or as many as it has memory to work on."""
+        estimator, devices = self.estimator, cycle(jax.local_devices())
+        sampling, label = estimator.sampling(), estimator.precision.label("sampling")
+        drawn = sampling.genealogies(self.banks, model, estimator.rng, lambda _, drawn: drawn[:2], label)
+        for shape, batches in groupby(drawn, lambda pair: pair[0].shape):
+            count = self.banks[sampling.layout.labels == sampling.layout.shapes.index(shape)].sum()
+            size, waiting = 0, list[Any]()
+            for batch, fields in batches:
+                if not size:
+                    entries = fields[0].trees.clock[0].size
+                    most = min(-(-count // jax.local_device_count()), backend.current().bytes // (512 * entries))
+                    size = backend.at_once(max(_BLOCK_ENTRIES // entries, 1), few_sizes(most))
+                waiting.append(_rows((batch.loci, *fields), slice(batch.used)))
+                while sum(len(part[0]) for part in waiting) >= size:
+                    whole = _joined(waiting)
+                    yield _block(whole, size, next(devices))
+                    waiting = [_rows(whole, slice(size, None))]
+            if len((whole := _joined(waiting))[0]):
+                yield _block(whole, size, next(devices))
 
 
-def over_rows(function: Any, *rows: Any) -> Any:
-    """A CPU takes one bank at a time, which stays in its cache."""
-    if on_cpu():
-        return lax.map(lambda row: function(*row), rows)
-    return jax.vmap(function)(*rows)
+def _rows(tables: Any, rows: slice | NDArray) -> Any:
+    return jax.tree.map(lambda table: table[rows], tables)
 
 
-def _block(banks: list, size: int, device: Any) -> Block:
-    loci, rows, log_weights = jax.tree.map(lambda *f: np.stack(f), *banks, *banks[:1] * (size - len(banks)))
-    with jax.default_device(device):
-        rows = jax.device_put(rows)
-    return Block(loci[: len(banks)], rows, log_weights, np.full(log_weights.shape, -np.inf), np.zeros(size), device)
+def _joined(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else jax.tree.map(lambda *tables: np.concatenate(tables), *parts)
 
 
-def _padded(by_locus: NDArray, block: Block) -> NDArray:
-    return by_locus[np.resize(block.loci, len(block.log_own)), None]
-
-
-def _mix_in(anchor: Model, log_shares: NDArray, blocks: list[Block]) -> None:
-    for block, densities in zip(blocks, _densities(anchor, blocks), strict=True):
-        block.log_mix = np.logaddexp(block.log_mix, densities + _padded(log_shares, block))
+def _block(banks: Any, size: int, device: Any) -> Block:
+    """Of the first so many."""
+    loci, fields = banks[0][:size], _rows(banks[1:], np.arange(size) % len(banks[0]))
+    with full_precision(), jax.default_device(device):
+        rows, log_weights = jax.device_put(fields)
+    return Block(loci, rows, log_weights, log_weights, np.zeros(len(loci)), device)
 
 
 def _combine(loci: NDArray, logs: NDArray, count: int) -> NDArray:
@@ -217,40 +221,49 @@ def _combine(loci: NDArray, logs: NDArray, count: int) -> NDArray:
     return top + np.log(np.bincount(loci, np.exp(logs - top[loci]), count))
 
 
-def _densities(model: Model, blocks: list[Block]) -> list[NDArray]:
-    return _each_block(lambda block: row_densities(model.form, model.values, block.rows), blocks)
-
-
-def _each_block(work: Any, blocks: list[Block]) -> list:
+def _each_block(work: Callable[[Block], Any], blocks: list[Block]) -> list:
     def start(block: Block) -> Any:
         with jax.default_device(block.device):
             return work(block)
 
     def share(indices: NDArray) -> list:
-        with full_precision():  # other devices start while the first are at work
-            started = (start(blocks[i]) for i in indices)
-            return list(map(jax.device_get, started if on_cpu() else list(started)))
+        with full_precision():
+            parts = np.array_split(indices, -(-len(indices) // backend.at_once(1, len(indices))))
+            return [result for part in parts for result in jax.device_get([start(blocks[i]) for i in part])]
 
-    shares = np.array_split(np.arange(len(blocks)), min(core_count(), len(blocks)))
+    shares = np.array_split(np.arange(len(blocks)), min(backend.at_once(core_count(), 1), len(blocks)))
     return [result for results in run_jobs(share, shares) for result in results]
 
 
-@partial(compiled, static_argnames="form")
-def row_densities(form: Form, values: Values, rows: Row) -> Array:
-    return over_rows(partial(log_density, form, values), rows)
+def _gathered(work: Callable[[Block], Array], blocks: list[Block]) -> tuple[NDArray, NDArray]:
+    """The locus of each real bank, and its row of what ``work`` gives."""
+    tables = (table[: len(block.loci)] for table, block in zip(_each_block(work, blocks), blocks, strict=True))
+    return np.concatenate([block.loci for block in blocks]), np.concatenate(list(tables))
+
+
+@compiled
+def _weighed(log_weights: Array, densities: Array) -> tuple[Array, Array]:
+    sums = Sums.of(log_weights + densities)
+    return log_weights + densities, sums.log_scale + jnp.log(sums.runs.sum(axis=1))
+
+
+@compiled
+def _mixed(log_mix: Array | None, densities: Array, log_shares: Array) -> Array:
+    logs = densities + log_shares[:, None]
+    return logs if log_mix is None else jnp.logaddexp(log_mix, logs)
 
 
 @partial(compiled, static_argnames="form")
-def _row_sums(form: Form, values: Values, rows: Row, log_weights: Array) -> tuple[Array, ...]:
-    """For each bank: the log of its sum, each run's share, Σw² over (Σw)², and the slopes in order of name."""
+def _row_sums(form: Form, values: Values, rows: Row, log_own: Array, log_mix: Array) -> Array:
+    """For each bank: the log of its sum, Σw² over (Σw)², each run's share, and the slopes in order of name."""
 
-    def one(row: Row, log_weights: Array) -> tuple[Array, ...]:
-        logs, pull_back = jax.vjp(lambda values: log_weights + log_density(form, values, row), values)
-        top = jnp.maximum(logs.max(), -1e30)
-        weights = jnp.exp(logs - top)
-        whole = weights.sum() + 1e-30
-        shares = weights / whole
-        slopes = jnp.stack(jax.tree.leaves(pull_back(shares)))
-        return top.astype(float) + jnp.log(whole), shares.reshape(RUNS, -1).sum(axis=1), shares @ shares, slopes
+    def one(row: Row, log_weights: Array) -> Array:
+        def log_sum(values: Values) -> tuple[Array, Array]:
+            sums = Sums.of(log_weights + log_density(form, values, row))
+            whole = sums.runs.sum() + 1e-30
+            return sums.log_scale + jnp.log(whole), jnp.append(sums.weight_squares / whole**2, sums.runs / whole)
 
-    return over_rows(one, rows, log_weights)
+        (value, shares), slopes = jax.value_and_grad(log_sum, has_aux=True)(values)
+        return jnp.hstack([value, shares, *jax.tree.leaves(slopes)])
+
+    return backend.map_rows(one, rows, log_own - log_mix)

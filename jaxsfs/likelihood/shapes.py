@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.groups import groups_of
+from jaxsfs.smc.particles import PATH_SITES, RUNS
 
 COMPILE_SECONDS = 6.0
 MAX_GUIDE_ENTRIES = 2**27  # (n + 1)² × observed classes, each rounded up: 1 GB of tables
-PATH_SITES = 4  # the most that the path sampler follows
 _PATHS_FROM = 32  # sequences; the exact solver takes smaller loci with so few sites, unless they are many
 _MANY_PATHS, _MANY_PATHS_FROM = 50, 16
 _PATH_RUN = 32
@@ -29,8 +28,13 @@ class Shape(NamedTuple):
 
     width: int
     columns: int
-    particles: int
-    paths: bool
+    particles: int = _USUAL_RUN
+    paths: bool = False
+
+    @classmethod
+    def holding(cls, n: NDArray, classes: NDArray) -> "Shape":
+        """The least for loci of these sizes, with sites in so many ``classes``."""
+        return cls(_round_up(n.max() + 1, 16), _round_up(classes.max() + 1, 8))
 
     @property
     def bytes(self) -> int:
@@ -66,7 +70,12 @@ class Layout(NamedTuple):
 def split_particles(particles: int) -> tuple[int, int]:
     """The banks, and the particles in a run, that make at least ``particles``."""
     banks = -(-particles // (RUNS * _LARGEST_RUN))
-    return banks, _round_up(-(-particles // (RUNS * banks)), _LEAST_RUN)
+    return banks, run_size(-(-particles // banks))
+
+
+def run_size(particles: int) -> int:
+    """The particles in each run of a bank that has at least so many."""
+    return _round_up(-(-particles // RUNS), _LEAST_RUN)
 
 
 def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int, *, paths: bool = False) -> Layout:
@@ -83,11 +92,9 @@ def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int
     for band in reversed(groups_of(bands[wanted])):
         loci = np.flatnonzero(wanted)[band]
         n, own_sites = spectra.n[loci], sites[loci]
-        shape = Shape(
-            _round_up(n.max() + 1, 16), _round_up(classes[loci].max() + 1, 8), _USUAL_RUN, bool(by_paths[loci[0]])
-        )
+        shape = Shape.holding(n, classes[loci])._replace(paths=bool(by_paths[loci[0]]))
         shape = shape._replace(
-            particles=split_particles(particles)[1] if particles else _run_size(shape, n, own_sites, banks)
+            particles=split_particles(particles)[1] if particles else _enough_particles(shape, n, own_sites, banks)
         )
         affordable = shape.seconds(n, own_sites).sum() + COMPILE_SECONDS / banks
         if not (shapes and shapes[-1].holds(shape) and shapes[-1].seconds(n, own_sites).sum() <= affordable):
@@ -96,7 +103,7 @@ def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int
     return Layout(shapes, labels, seconds)
 
 
-def _run_size(shape: Shape, n: NDArray, sites: NDArray, banks: int) -> int:
+def _enough_particles(shape: Shape, n: NDArray, sites: NDArray, banks: int) -> int:
     """Loci with few sites have even weights, so many of them are served sooner by smaller runs."""
     if shape.paths:
         return _PATH_RUN

@@ -1,46 +1,31 @@
 """The chance that a locus has a site, under any model, for data that keep only variable loci.
 
 It is a mean over genealogies from the prior. Their times are scrambled Sobol points, since its error counts once for
-every locus. Shapes matter only where classes are left out.
+every locus.
 """
 
 from functools import partial
-from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.compiling import compiled
+from jaxsfs._runtime.compiling import compiled, full_precision
 from jaxsfs.data.omission import seen_classes
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.likelihood.classes import members
-from jaxsfs.likelihood.density import Terms, Trees, lengths_by_size, log_mean_survival, log_shapes, single
 from jaxsfs.likelihood.exact.interpolation import bases, nodes_for
-from jaxsfs.likelihood.grid import RUNS
 from jaxsfs.likelihood.groups import groups_of
-from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.models.arrays import Array
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form, Model
 from jaxsfs.models.standard import clock_of
-from jaxsfs.models.trees import cumulative_laws, draw_splits, tree_width
+from jaxsfs.models.trees import cumulative_laws, tree_width
+from jaxsfs.smc.particles import RUNS
+from jaxsfs.smc.variability import Prior, draw_trees, log_chances
 
 _RUN_SIZES = (128, 1_024, 8_192)  # few, as each compiles
 _TREES_PER_LOCUS = 16
 _MOST_ENTRIES = 2**22  # trees × width
-
-
-class Prior(NamedTuple):
-    """Genealogies for one kind of locus, and the values of θ over the model's at which they are averaged."""
-
-    clock: Array
-    trees: Trees | None
-    log_drawn: Array
-    of_size: Array
-    n: Array
-    scales: Array
 
 
 class Variability:
@@ -76,24 +61,7 @@ class Variability:
         return np.sum([sums for _, sums in parts], axis=0), slopes
 
 
-def log_chances(form: Form, values: Values, prior: Prior) -> Array:
-    """[1 + run, scale], as ``Variability.at``; traceable."""
-    values = single(values)
-    terms, heights = Terms.of(form, values), form.family.heights(values, prior.clock, jnp)
-    if prior.trees is None:
-        lengths, weights = heights[:, 2] + heights[:, 2:].sum(axis=1), jnp.ones(len(heights), np.float32)
-    else:
-        lengths = lengths_by_size(heights, prior.trees) @ members(prior.of_size, 1, prior.n, terms.flip)[:, 0]
-        weights = jax.nn.softmax(log_shapes(terms.betas, prior.trees, prior.n) - prior.log_drawn)
-    means = terms.theta / 2 * jnp.maximum(lengths, 0)[:, None] * prior.scales
-    chances, weights = -jnp.expm1(log_mean_survival(means, 0.0, terms)), weights / weights.sum()
-    mean = weights @ chances
-    return jnp.vstack(
-        [jnp.log(mean), RUNS * (weights[:, None] * (chances / mean - 1)).reshape(RUNS, -1, len(mean)).sum(1)]
-    )
-
-
-_log_chances = compiled(log_chances, static_argnames="form")
+_log_chances, _draw_trees = compiled(log_chances, static_argnames="form"), compiled(draw_trees)
 
 
 @partial(compiled, static_argnames="form")
@@ -122,12 +90,3 @@ def _draw_prior(locus: Spectra, loci: float, scales: NDArray, anchor: Model, rng
             draws = rng.uniform(1e-12, 1, (len(clock), 2, leaves))
             trees, log_drawn = _draw_trees(draws, np.int32(n), betas, cumulative_laws(betas, leaves, np), clock)
         return jax.device_put(Prior(clock, trees, log_drawn, of_size, np.int32(n), scales.astype(np.float32)))
-
-
-@compiled
-def _draw_trees(draws: Array, n: Array, betas: Array, laws: Array, clock: Array) -> tuple[Trees, Array]:
-    categories = jnp.arange(len(draws)) % len(laws)
-    splits = jax.vmap(draw_splits, (0, None, None, 0))(draws, n, laws, categories)
-    parents, lefts = (jnp.pad(field, ((0, 0), (2, 0))) for field in splits)
-    trees = Trees.of(parents, lefts, clock)
-    return trees, log_shapes(betas.astype(np.float32), trees, n)

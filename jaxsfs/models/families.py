@@ -35,7 +35,7 @@ class Family:
         """The inverse of Λ(t) = ∫ N₀/N."""
         return clock
 
-    def breaks(self, values: Values) -> NDArray:
+    def breaks(self, values: Values, xp: ModuleType = np) -> Array:
         """The clock's readings at which the size may jump."""
         return np.zeros(0)
 
@@ -86,7 +86,7 @@ class Pieced(Family):
     def time_at(self, values: Values, clock: Array, xp: ModuleType = np) -> Array:
         time, start = 0, 0
         for advance, size, growth in self.pieces(values, xp):
-            inside = size * xp.clip(clock - start, 0, advance)
+            inside = size * _advanced(clock, start, advance, xp)
             if growth is not None:
                 # Under decline the clock slows without bound, and rounding could take it past its limit.
                 ceiling = (1 - 1e-6) / xp.maximum(-growth, 1e-12)
@@ -101,8 +101,8 @@ class Pieced(Family):
             sizes = np.where(clock >= start, own, sizes)
         return sizes
 
-    def breaks(self, values: Values) -> NDArray:
-        return np.cumsum([float(advance) for advance, _, _ in self.pieces(values, np)[:-1]])
+    def breaks(self, values: Values, xp: ModuleType = np) -> Array:
+        return xp.cumsum(xp.asarray([advance for advance, _, _ in self.pieces(values, xp)[:-1]], float))
 
 
 @dataclass(frozen=True)
@@ -225,6 +225,16 @@ class Written(Family):
         return self.function(time, **{parameter.name: values[parameter.name] for parameter in self.own})
 
 
+def _advanced(clock: Array, start: Any, advance: Any, xp: ModuleType) -> Array:
+    """How far the clock has run within a piece."""
+    if xp is np:
+        return np.clip(clock - start, 0, advance)
+    from jaxsfs.models.kinks import since, within
+
+    ends = [xp.asarray(end, clock.dtype) for end in (start, advance) if end is not None]
+    return (since if advance is None else within)(clock, *ends)
+
+
 def _invert(family: Written, values: Values, clock: Array) -> Array:
     import jax
     import jax.numpy as jnp
@@ -237,7 +247,10 @@ def _invert(family: Written, values: Values, clock: Array) -> Array:
     start = jnp.full_like(clock, _LOG_TIMES[0]), jnp.asarray(np.ptp(_LOG_TIMES) / 2, clock.dtype)
     low, step = jax.lax.fori_loop(0, 56 if clock.dtype == np.float64 else 26, halve, start)
     time = jax.lax.stop_gradient(jnp.exp(low + step))
-    # The implicit function's derivatives, through a term that is worth 0.
-    reached, rate = jax.jvp(lambda time: family.intensity(values, time), (time,), (jnp.ones_like(time),))
-    miss, rate = clock - reached, jnp.maximum(jax.lax.stop_gradient(rate), 1e-20)
-    return jnp.where(clock > 0, time + (miss - jax.lax.stop_gradient(miss)) / rate, 0)
+    # The implicit function's derivatives, through terms that are worth 0. Each makes one more order right.
+    rate = jax.jvp(lambda time: family.intensity(values, time), (time,), (jnp.ones_like(time),))[1]
+    rate = jnp.maximum(jax.lax.stop_gradient(rate), 1e-20)
+    for _ in range(2):
+        miss = clock - family.intensity(values, time)
+        time += (miss - jax.lax.stop_gradient(miss)) / rate
+    return jnp.where(clock > 0, time, 0)

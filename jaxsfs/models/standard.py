@@ -21,16 +21,23 @@ def clock_of(waits: Array, n: Array, xp: ModuleType = np) -> Array:
 
 
 @lru_cache(maxsize=64)
+def typical_waits(width: int) -> NDArray:
+    """[draw, epoch]: a fixed sample of unit exponentials, in which each epoch's are evenly spread quantiles."""
+    shares = np.tile((np.arange(_TYPICAL_DRAWS)[:, None] + 0.5) / _TYPICAL_DRAWS, width)
+    return -np.log(np.random.default_rng(0).permuted(shares, axis=0))
+
+
+@lru_cache(maxsize=64)
 def typical_clocks(n: int) -> NDArray:
-    """[draw, epoch]: a fixed sample, in which each epoch's waits are evenly spread quantiles."""
-    shares = np.tile((np.arange(_TYPICAL_DRAWS)[:, None] + 0.5) / _TYPICAL_DRAWS, n + 1)
-    return clock_of(-np.log(np.random.default_rng(0).permuted(shares, axis=0)), n)
+    """[draw, epoch]: the readings of that sample."""
+    return clock_of(typical_waits(n + 1), n)
 
 
-def mean_durations(family: Family, values: Values, n: int) -> NDArray:
+def mean_durations(family: Family, values: Values, n: int, xp: ModuleType = np) -> Array:
     """E[T_k] at k - 2, by quadrature."""
     readings, chances = _lineage_chances(n)
-    durations, slowing = np.diff(family.time_at(values, readings)) @ chances, family.slowing(values, n + 1)
+    durations = xp.diff(family.time_at(values, xp.asarray(readings), xp)) @ chances
+    slowing = family.slowing(values, n + 1, xp)
     return durations if slowing is None else durations * slowing[2:]
 
 

@@ -5,6 +5,7 @@ into statistics. A locus at which a value is undefined is left out of that stati
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,25 +108,25 @@ class SnpStatistics:
             terms["FST"] = _variance_components(each, pooled, members, backend)
         return {name: xp.stack([term.sum(-1) for term in parts]) for name, parts in terms.items()}
 
-    def finish(self, sums: Sums) -> NDArray[np.float64]:
+    def finish(self, sums: Sums, xp: Any = np) -> Array:
         """Statistics along the last axis, from sums over all loci. These may have leading axes."""
-        columns = {}
+        columns, ratio = {}, partial(_ratio, xp=xp)
         for family, terms in sums.items():
-            loci, first, *rest = np.moveaxis(np.asarray(terms, np.float64), -2, 0)
-            mean = _ratio(first, loci)
+            loci, first, *rest = xp.moveaxis(xp.asarray(terms, float), -2, 0)
+            mean = ratio(first, loci)
             if not rest:
                 columns[f"{family}p"] = mean
                 continue
-            columns[f"{family}m"] = _ratio(*rest[1:]) if family == "FST" else mean
-            columns[f"{family}v"] = _ratio(np.maximum(rest[0] - first * mean, 0), np.maximum(loci - 1, 0))
+            columns[f"{family}m"] = ratio(*rest[1:]) if family == "FST" else mean
+            columns[f"{family}v"] = ratio(xp.maximum(rest[0] - first * mean, 0), xp.maximum(loci - 1, 0))
         sizes = self._members.sum(1)
         for name in {"MLp", "FSTm", "FSTv"} & set(columns):
             for k in self._sets:
                 columns[f"{name[:-1]}{k if k <= 4 else 'G'}{name[-1]}"] = columns[name][..., sizes == k]
         between = columns.get("HBm", 0 * columns["HWm"]).mean(-1, keepdims=True)
-        columns["FST1m"] = _ratio(between - columns["HWm"], between)
-        columns["FST1v"] = _ratio(columns["HWv"], between**2)
-        return np.concatenate([columns[family] for family in self._families], -1)
+        columns["FST1m"] = ratio(between - columns["HWm"], between)
+        columns["FST1v"] = ratio(columns["HWv"], between**2)
+        return xp.concatenate([columns[family] for family in self._families], -1)
 
     def _columns(self) -> Iterator[tuple[str, list[str]]]:
         one, two, three, four = (labels(self._sets[k]) for k in (1, 2, 3, 4))
@@ -174,5 +175,5 @@ def _variance_components(each: _Samples, pooled: _Samples, members: Array, backe
     return [*_moments(numerator / xp.where(varies, denominator, 1), varies.astype(total.dtype)), numerator, denominator]
 
 
-def _ratio(top: NDArray[np.float64], bottom: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.where(bottom != 0, top / np.where(bottom != 0, bottom, 1), 0)
+def _ratio(top: Array, bottom: Array, xp: Any) -> Array:
+    return xp.where(bottom != 0, top / xp.where(bottom != 0, bottom, 1), 0)

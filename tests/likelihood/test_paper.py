@@ -8,9 +8,9 @@ from scipy import stats
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.exact import exact_logliks
-from jaxsfs.likelihood.paper import sample_paper
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import split_law
+from jaxsfs.smc.paper import sample_paper
 from tests.reference.topologies import blocks_after, edge_sizes, prior_trees, proposed_trees
 
 WIDTH = 8

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxsfs import Spectra, loglik, scan
-from jaxsfs.likelihood import batches, shapes
+from jaxsfs.likelihood import kernels, shapes
 from jaxsfs.likelihood.estimator import Estimator
 
 CLASSES = [(1, 1), (1, 2), (5, 5), (1, 11), (4, 7, 8), (1, 1, 1, 1), (3, 3, 3, 10), (6, 7, 10, 11)]
@@ -19,7 +19,13 @@ def by_paths(monkeypatch):
     monkeypatch.setattr(shapes, "_PATHS_FROM", 2)
     monkeypatch.setattr(shapes, "_MANY_PATHS_FROM", 2)
     monkeypatch.setattr(Estimator, "_cheaper_to_sample", lambda self, grid: self.spectra.n > 0)
-    monkeypatch.setattr(batches, "filter_banks", lambda *_: pytest.fail("the filter stood in for the path sampler"))
+    draw = kernels.growth_banks
+
+    def by_paths(*arguments):
+        assert arguments[-2].paths, "the filter stood in for the path sampler"
+        return draw(*arguments)
+
+    monkeypatch.setattr(kernels, "growth_banks", by_paths)
 
 
 @pytest.mark.parametrize(

@@ -11,18 +11,16 @@ import jax
 import numpy as np
 import pytest
 
+from jaxsfs._runtime import backend
+
 ROOT = Path(__file__).parents[2]
 SCRIPT = """
 import json, sys
-import jax
 import jaxsfs
-from jaxsfs._runtime import compiling, devices
-from jaxsfs.likelihood import kernels
+from jaxsfs._runtime import backend
 
 if sys.argv[1] == "gpu":
-    jax.default_backend = lambda: "gpu"
-    compiling.on_cpu = lambda: True  # the compiler is still a CPU's
-    devices.device_bytes = kernels.device_bytes = lambda: 1 << 30
+    backend.current = lambda: backend.Backend(True, 1 << 28)
 spectra = jaxsfs.read_spectra("examples/growing.csv")[:3]
 fits = [jaxsfs.loglik(spectra, theta=20, sampler="filter", **model)
         for model in ({"growth": 2}, {"history": jaxsfs.Bottleneck(0.2, 0.2, 0.5)})]
@@ -59,20 +57,19 @@ def lowered_for_cuda(monkeypatch, module, name, job):
     return str(reached.value)
 
 
-@pytest.mark.parametrize("kernel", [pytest.param("filter_banks", marks=pytest.mark.thorough), "_unlinked"])
+@pytest.mark.parametrize("kernel", [pytest.param("growth_banks", marks=pytest.mark.thorough), "_unlinked"])
 def test_the_main_kernels_loop_on_the_device_alone(kernel, monkeypatch):
     import jaxsfs
-    from jaxsfs.likelihood import batches
+    from jaxsfs.likelihood import kernels
     from jaxsfs.simulation.snps import simulator
 
-    if kernel == "filter_banks":
-        monkeypatch.setattr(batches, "batching", lambda shape, loci: (2, 8))
+    monkeypatch.setattr(backend, "current", lambda: backend.Backend(True, 1 << 28))
+    if kernel == "growth_banks":
         spectrum = jaxsfs.Spectra.from_counts([3, 1, 0, 2])
         text = lowered_for_cuda(
-            monkeypatch, batches, kernel, lambda: jaxsfs.loglik(spectrum, theta=3, sampler="filter")
+            monkeypatch, kernels, kernel, lambda: jaxsfs.loglik(spectrum, theta=3, sampler="filter")
         )
     else:
-        monkeypatch.setattr(simulator, "on_cpu", lambda: False)
         monkeypatch.setattr("jaxsfs.abc.snp_records.SnpRecords._sums", lambda *_: None)
         project = ROOT / "examples/admixture"
         text = lowered_for_cuda(monkeypatch, simulator, kernel, lambda: jaxsfs.abc.simulate(project, 1, progress=False))

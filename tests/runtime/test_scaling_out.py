@@ -1,6 +1,7 @@
 """One seed gives one result on one device, on four, on a Dask cluster and from shards."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,14 +17,13 @@ from distributed import Client, LocalCluster
 
 import jaxsfs
 from jaxsfs import InputError, abc
-from jaxsfs._runtime import devices
+from jaxsfs._runtime import backend
 from jaxsfs._runtime.shards import Shard
 from jaxsfs.abc import manifest
 from jaxsfs.abc.store import Store
 from jaxsfs.cli.main import execute, parse
 from jaxsfs.inference import scan_shards
 from jaxsfs.likelihood.grid import Grid
-from jaxsfs.likelihood.kernels import batching
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import Shape
 from tests.reference.peers import msprime_counts
@@ -240,10 +240,16 @@ def test_the_command_shards_and_merges(tmp_path):
 
 
 def test_batches_follow_the_memory_of_an_accelerator(monkeypatch):
-    monkeypatch.setattr(devices.jax, "default_backend", lambda: "gpu")
     found = []
     for gigabytes in (2, 64):
-        for module in (devices, sys.modules[batching.__module__]):
-            monkeypatch.setattr(module, "device_bytes", lambda own=gigabytes: own << 30)
-        found.append((devices.widening(), batching(Shape(128, 64, 256, False), 10_000)[0]))
+        monkeypatch.setattr(backend, "current", lambda own=gigabytes: backend.Backend(True, own << 30))
+        found.append((backend.widening(), backend.lanes(Shape(128, 64, 256).bytes, 10_000)))
     assert found[0][0] == 4 and found[1][0] == 64 and found[0][1] < found[1][1]
+
+
+def test_only_the_backend_module_asks_which_device_is_in_use():
+    package = Path(jaxsfs.__file__).parent
+    asking = [
+        path.name for path in package.rglob("*.py") if re.search(r"default_backend|\.accelerated", path.read_text())
+    ]
+    assert asking == ["backend.py"]

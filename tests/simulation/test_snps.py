@@ -221,15 +221,13 @@ def test_linked_loci_pass_the_four_gamete_test_and_the_filter():
 
 
 @pytest.mark.thorough
-def test_records_side_by_side_as_on_a_gpu_equal_records_in_turn():
+def test_records_side_by_side_as_on_a_gpu_equal_records_in_turn(accelerator):
     design = abc.Design.of_individuals([3, 2, 2], 100, maf=0.1)
     steps = MODEL.steps(MODEL.given([1, 2, 3, 2], [[500], [10], [100], [2]]))
-    in_turn, side_by_side = (
-        SnpSimulator(design, MODEL.capacity, classic=False, side_by_side=flag)
-        .sources[0]
-        .simulate(seed_words(3), np.arange(4, dtype=np.uint32), steps)
-        for flag in (False, True)
-    )
+    simulate = SnpSimulator(design, MODEL.capacity, classic=False).sources[0].simulate
+    in_turn = simulate(seed_words(3), np.arange(4, dtype=np.uint32), steps)
+    accelerator()
+    side_by_side = simulate(seed_words(3), np.arange(4, dtype=np.uint32), steps)
     np.testing.assert_array_equal(in_turn.counts, side_by_side.counts)
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.inference.results import DROP
-from jaxsfs.likelihood.grid import RUNS, highest
+from jaxsfs.likelihood.grid import highest
 from jaxsfs.search import chebyshev
+from jaxsfs.smc.particles import RUNS
 
 _AIMED_DROP = 5.0  # a new box reaches this far down, so that the intervals stay inside when the surface shifts
 _MOST_SLACK = 4.0  # a box that is wider than this many times its aim wastes its particles' reach

@@ -7,8 +7,8 @@ from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.box.patch import Patch, box_nodes, enclose
 from jaxsfs.inference.rules_of_thumb import fullest_groups, harmonic, site_worth, watterson
 from jaxsfs.inference.space import Space
-from jaxsfs.likelihood.edges import lifted_edges
 from jaxsfs.likelihood.grid import Grid
+from jaxsfs.models.edges import lifted_edges
 from jaxsfs.models.shortening import typical_durations
 
 _GROUPS = 6  # of loci with one n and folding; the fullest stand for all

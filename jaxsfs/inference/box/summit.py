@@ -7,10 +7,9 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.compiling import compiled
+from jaxsfs._runtime.compiling import compiled, full_precision
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.inference.box.patch import Patch
-from jaxsfs.likelihood.kernels import full_precision
 from jaxsfs.search import chebyshev
 from jaxsfs.search.evolution import evolve
 

@@ -10,7 +10,8 @@ from jaxsfs.inference.space import Space
 from jaxsfs.inference.tiles import Tile, cut, each_tile
 from jaxsfs.likelihood.effort import MANY_LOCI
 from jaxsfs.likelihood.estimator import Estimator
-from jaxsfs.likelihood.grid import RUNS, Estimate, highest
+from jaxsfs.likelihood.grid import Estimate, highest
+from jaxsfs.smc.particles import RUNS
 
 _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves the end by about 8%
 # Where that is dear, cut the variance only this many times, or what these CPU seconds buy. The intervals then

@@ -10,11 +10,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxsfs.likelihood.edges import LIFT, lifted_edges
 from jaxsfs.likelihood.exact.interpolation import bases, nodes_for
 from jaxsfs.likelihood.exact.lineages import lineage_seconds, solve_lineages
 from jaxsfs.likelihood.exact.points import Points
 from jaxsfs.likelihood.groups import groups_of
+from jaxsfs.models.edges import LIFT, lifted_edges
 
 _CHUNK = 4_000_000  # epoch lengths held at once
 

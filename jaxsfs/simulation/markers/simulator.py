@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.backend import widening
 from jaxsfs._runtime.compiling import stored, wide_jit
-from jaxsfs._runtime.devices import widening
 from jaxsfs._runtime.draws import Words, threefry
 from jaxsfs._runtime.seeds import key_of, seed_words
 from jaxsfs.data.markers import UNKNOWN, Locus, Markers

@@ -1,18 +1,18 @@
 """Batches of SNP data sets that copy one design."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from itertools import compress
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.backend import map_rows, widening
 from jaxsfs._runtime.compiling import wide_jit
-from jaxsfs._runtime.devices import on_cpu, widening
 from jaxsfs._runtime.draws import subkey, threefry
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs._runtime.sizes import power_of_two
@@ -62,8 +62,7 @@ class SnpSimulator:
         The records that suit one call. A record with no steps is padding, and costs next to nothing.
     """
 
-    def __init__(self, design: Design, room: Capacity, *, classic: bool, side_by_side: bool | None = None) -> None:
-        side_by_side = not on_cpu() if side_by_side is None else side_by_side
+    def __init__(self, design: Design, room: Capacity, *, classic: bool) -> None:
         cells = _CELLS_IN_A_BATCH * widening()
         self.batch = power_of_two(cells / design.copies.sum(), 256)
         self.sources, self._room, self._unlinked = _linked_sources(design, room), room, list[Kernel]()
@@ -73,7 +72,7 @@ class SnpSimulator:
                 loci = loci[np.argsort(design.depths[:, loci].max(0), kind="stable")]
             widths, lanes = tuple(design.copies[:, loci].max(1).tolist()), _lanes(len(loci))
             fewer = power_of_two(max(_TIPS_IN_A_ROUND / sum(widths), 16), lanes)
-            kernel = partial(_unlinked, templates=_templates(design, loci), loci=len(loci), side_by_side=side_by_side)
+            kernel = partial(_unlinked, templates=_templates(design, loci), loci=len(loci))
             self._unlinked = [
                 partial(kernel, lanes=lanes, draw=FromCounts(room.slots, not classic)),
                 partial(kernel, lanes=fewer, draw=FromTrees(widths, room, not classic)),
@@ -88,9 +87,9 @@ class SnpSimulator:
         """Each record by the cheaper method that serves it."""
         real, parts = steps.count > 0, []
         for kernel, own in zip(self._unlinked, (steps.is_plain & real, ~steps.is_plain & real), strict=True):
-            parts += [kernel(words, indices, steps._replace(count=steps.count * own))] if own.any() else []
-        counts, filled, traced = (np.array([part[i] for part in parts]) for i in range(3))
-        return Part(counts.sum(0), filled.all(0), traced.all(0))  # type: ignore[arg-type]
+            if not isinstance(own, np.ndarray) or own.any():
+                parts.append(kernel(words, indices, steps._replace(count=steps.count * own)))
+        return reduce(lambda a, b: Part(a.counts + b.counts, a.filled & b.filled, a.traced & b.traced), parts)
 
 
 def _lanes(loci: int) -> int:
@@ -136,7 +135,7 @@ def _linked_sources(design: Design, room: Capacity) -> list[Source]:
     return sources
 
 
-@partial(wide_jit, static_argnames=("loci", "lanes", "draw", "side_by_side"))
+@partial(wide_jit, static_argnames=("loci", "lanes", "draw"))
 def _unlinked(
     words: Array,
     indices: Array,
@@ -146,13 +145,12 @@ def _unlinked(
     loci: int,
     lanes: int,
     draw: FromCounts | FromTrees,
-    side_by_side: bool,
 ) -> Part:
-    def one(record: tuple[Array, Steps]) -> tuple[Array, Array, Array]:
-        key = subkey(subkey(key_of(words), record[0]), 0)
-        return simulate_unlinked(key, record[1], templates, loci=loci, lanes=lanes, draw=draw)
+    def one(index: Array, steps: Steps) -> tuple[Array, Array, Array]:
+        key = subkey(subkey(key_of(words), index), 0)
+        return simulate_unlinked(key, steps, templates, loci=loci, lanes=lanes, draw=draw)
 
-    return Part(*lax.map(one, (indices, steps), batch_size=len(indices) if side_by_side else None))
+    return Part(*map_rows(one, indices, steps))
 
 
 @partial(wide_jit, static_argnames=("widths", "room"))

@@ -7,39 +7,40 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs._runtime.backend import at_once
 from jaxsfs._runtime.draws import subkey, uniform
-from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.classes import Classes, members, misoriented
-from jaxsfs.likelihood.filter.guide import build_guide
-from jaxsfs.likelihood.filter.placement import edge_counts, place_mutations
-from jaxsfs.likelihood.filter.resampling import masses, resample
-from jaxsfs.likelihood.filter.splits import filter_splits
-from jaxsfs.likelihood.filter.stand_ins import Mixture, Tangent
-from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.sums import pick, total
+from jaxsfs._runtime.sizes import power_of_two
+from jaxsfs.smc.classes import Classes, members, misoriented
+from jaxsfs.smc.filter.guide import build_guide
+from jaxsfs.smc.filter.placement import edge_counts, place_mutations
+from jaxsfs.smc.filter.proposals import Mixture, Tangent
+from jaxsfs.smc.filter.resampling import masses, resample
+from jaxsfs.smc.filter.splits import filter_splits
+from jaxsfs.smc.particles import RUNS, Bank
+from jaxsfs.smc.sums import pick, total
 
+_CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
 _SMALL_RUN = 32  # runs this small serve loci with few sites, whose placing costs little
 
 
 def sample_filter(
     key: Array,
     classes: Classes,
-    stand_in: Tangent | Mixture,
+    proposal: Tangent | Mixture,
     n: Array,
     log_laws: Array,
     flip: Array | None,
     particles: int,
-    together: int,
 ) -> Bank:
-    """Run the filter ``RUNS`` times with ``particles`` each, ``together`` runs at a time. Needs float64 mode."""
-    of_size, sites, _, exposure, log_orders = classes
+    """Run the filter ``RUNS`` times with ``particles`` each. Needs float64 mode."""
+    of_size, sites, _, exposure = classes
     width, columns = len(of_size), len(sites)
     epochs = jnp.arange(width, dtype=np.int32)
     present = (epochs >= 2) & (epochs <= n)
     log_laws = log_laws.astype(np.float32)
 
     member = members(of_size, columns, n, flip)
-    guide = build_guide(n, member, sites, exposure, jnp.exp(log_laws[-1]), stand_in.typical(classes, n))
+    guide = build_guide(n, member, sites, exposure, jnp.exp(log_laws[-1]), proposal.typical(classes, n))
     shortlist, placed = _stage_sizes(width, particles)
 
     def edges_of(parents: Array, daughters: Array) -> Array:
@@ -50,13 +51,14 @@ def sample_filter(
         return shapes, jnp.tensordot(jnp.isfinite(shapes[2]).astype(np.float32), edges_of(*shapes[:2]), 1)
 
     indices = jnp.arange(RUNS, dtype=np.uint32)
+    together = at_once(power_of_two(_CACHE_ENTRIES // (width * particles), RUNS), RUNS)
     each_run = partial(lax.map, batch_size=together if together > 1 else None)
     shapes, edge_sums = each_run(draw_shapes, indices)
-    stand_in = stand_in.refined(classes, edge_sums.sum(axis=0), n)
+    proposal = proposal.refined(classes, edge_sums.sum(axis=0), n)
 
     def place(run: tuple) -> Bank:
         index, parents, daughters, log_weights = run
-        run_key, own = subkey(key, index), stand_in.for_run(index)
+        run_key, own = subkey(key, index), proposal.for_run(index)
         draws, edges = uniform(run_key, (2,), np.float32, 1), edges_of(parents, daughters)
         modes, log_fits = own.offers(edges, sites, n)
         kept, log_factor = resample(masses(jnp.repeat(log_weights, own.copies) + log_fits), placed, draws[0])
@@ -67,7 +69,7 @@ def sample_filter(
         units = jnp.where(present, 1 / rates, 0)
         mutations, log_placed = place_mutations(subkey(run_key, 0), edges, spans, sites, units)
         log_units = total(mutations * jnp.log(jnp.where(present, units, 1).astype(float)))
-        log_weights = log_weights + log_factor + log_placed - log_units - log_orders
+        log_weights = log_weights + log_factor + log_placed - log_units - classes.log_orders
         log_weights += own.log_share(edges, n, kept % own.copies, mutations)
         live = jnp.isfinite(log_weights)
         parents, daughters, mutations = jax.tree.map(

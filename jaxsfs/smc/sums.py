@@ -1,4 +1,7 @@
-"""Sums as matrix products, which XLA runs several times faster than its reductions and scans."""
+"""Sums, gathers and maps in the forms that XLA runs fastest. Matrix products beat its reductions several times."""
+
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -34,6 +37,15 @@ def pick(values: Array, index: Array) -> Array:
 def pick_rows(values: Array, index: Array) -> Array:
     """``pick`` from each row with its own indices."""
     return jax.vmap(pick)(values, index)
+
+
+def over_lanes(function: Callable[..., Any], *arguments: Any) -> Any:
+    """``vmap``, but all lanes share an array whose first axis has length 1, which would slow every gather."""
+    axes = jax.tree.map(lambda field: 0 if len(field) > 1 else None, arguments)
+    arguments = jax.tree.map(lambda field: field if len(field) > 1 else field[0], arguments)
+    if jax.tree.leaves(axes):
+        return jax.vmap(function, axes)(*arguments)
+    return jax.tree.map(lambda field: field[None], function(*arguments))
 
 
 def _triangle(size: int, offset: int, lower: bool) -> np.ndarray:

@@ -12,9 +12,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.likelihood.filter.guide import Guide, Level, log_fit
-from jaxsfs.likelihood.filter.resampling import LEAST_MASS, masses, thin
-from jaxsfs.likelihood.sums import pick, pick_rows, total
+from jaxsfs.smc.filter.guide import Guide, Level, log_fit
+from jaxsfs.smc.filter.resampling import LEAST_MASS, masses, thin
+from jaxsfs.smc.sums import pick, pick_rows, total
 
 _MOST_PULL = 4.0
 _LEAST_CHANCE = 1e-12  # only for scoring: the data can demand a split that float32 would round to 0

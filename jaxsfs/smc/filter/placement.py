@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.likelihood.classes import expected_mutations
-from jaxsfs.likelihood.epochs import Mode
-from jaxsfs.likelihood.sums import pick, pick_rows, running_total, total
+from jaxsfs.smc.classes import expected_mutations
+from jaxsfs.smc.epochs import Mode
+from jaxsfs.smc.sums import pick, pick_rows, running_total, total
 
 _TINY = 1e-30
 

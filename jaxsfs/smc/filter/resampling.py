@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.likelihood.sums import pick, running_total, total
+from jaxsfs.smc.sums import pick, running_total, total
 
 _UNIT = 2**16
 _NEWTON_STEPS = 3

@@ -1,6 +1,6 @@
 """The chance of a tree's remaining mutations, as a function of the time at which an epoch starts.
 
-It is kept at the ladder's rungs and taken as linear between them. Waiting for a mutation or a merger is then a
+It is kept at the points of the time grid and taken as linear between them. Waiting for a mutation or a merger is then a
 matrix with no negative entry, and m mutations are a power of one. The result only steers. It needs float64.
 """
 
@@ -8,60 +8,60 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.likelihood.sums import total
-from jaxsfs.likelihood.timing.ladder import RUNGS, Ladder
+from jaxsfs.smc.sums import total
+from jaxsfs.smc.timing.time_grid import CELLS, TimeGrid
 
 _TINY = 1e-300
 
 
-def log_outlooks(ladder: Ladder, n: Array, mutating: Array, mutations: Array) -> Array:
-    """[epoch, particle, rung]: the log chance of what follows an epoch that ends there, up to a constant.
+def log_twists(grid: TimeGrid, n: Array, mutating: Array, mutations: Array) -> Array:
+    """[epoch, particle, cell]: the log chance of what follows an epoch that ends there, up to a constant.
 
     ``mutating`` is each epoch's rate of mutation, and ``mutations`` is [particle, epoch].
     """
-    return _outlooks(ladder, n, mutating, mutations)[0]
+    return _twists(grid, n, mutating, mutations)[0]
 
 
-def epoch_means(ladder: Ladder, n: Array, mutating: Array, mutations: Array) -> tuple[Array, Array]:
+def epoch_means(grid: TimeGrid, n: Array, mutating: Array, mutations: Array) -> tuple[Array, Array]:
     """E[T_k | mutations] as [particle, epoch], and log E[Π_k exp(-rate × T_k) T_k^m_k / m_k!]."""
-    outlooks, log_chance = _outlooks(ladder, n, mutating, mutations)
+    twists, log_chance = _twists(grid, n, mutating, mutations)
 
     def later(step: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         starts, means = state
         k = n - step
-        waiting, merging = _matrices(ladder, k, mutating[k])
+        waiting, merging = _matrices(grid, k, mutating[k])
         starts, _ = _apply_power(starts, waiting, mutations[:, k])
-        rest = jnp.exp(outlooks[k].astype(float)) @ merging.T
+        rest = jnp.exp(twists[k].astype(float)) @ merging.T
         one_more = total((starts @ waiting) * rest) / (total(starts * rest) + _TINY)
         return _scaled(starts @ merging)[0], means.at[:, k].set((1 + mutations[:, k]) * one_more)
 
-    today = jnp.zeros((len(mutations), RUNGS)).at[:, 0].set(1)
+    today = jnp.zeros((len(mutations), CELLS)).at[:, 0].set(1)
     return lax.fori_loop(np.int32(0), n - 1, later, (today, jnp.zeros(mutations.shape)))[1], log_chance
 
 
-def _outlooks(ladder: Ladder, n: Array, mutating: Array, mutations: Array) -> tuple[Array, Array]:
+def _twists(grid: TimeGrid, n: Array, mutating: Array, mutations: Array) -> tuple[Array, Array]:
     def earlier(k: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        outlook, log_scale, kept = state
-        kept = kept.at[k].set(_single_log(outlook))
-        waiting, merging = _matrices(ladder, k, mutating[k])
-        outlook, log_gain = _apply_power(outlook @ merging.T, waiting.T, mutations[:, k])
-        return outlook, log_scale + log_gain, kept
+        twist, log_scale, kept = state
+        kept = kept.at[k].set(_single_log(twist))
+        waiting, merging = _matrices(grid, k, mutating[k])
+        twist, log_gain = _apply_power(twist @ merging.T, waiting.T, mutations[:, k])
+        return twist, log_scale + log_gain, kept
 
     particles, width = mutations.shape
-    start = jnp.ones((particles, RUNGS)), jnp.zeros(particles), jnp.zeros((width, particles, RUNGS), np.float32)
-    outlook, log_scale, kept = lax.fori_loop(np.int32(2), n + 1, earlier, start)
-    return kept, log_scale + jnp.log(outlook[:, 0])
+    start = jnp.ones((particles, CELLS)), jnp.zeros(particles), jnp.zeros((width, particles, CELLS), np.float32)
+    twist, log_scale, kept = lax.fori_loop(np.int32(2), n + 1, earlier, start)
+    return kept, log_scale + jnp.log(twist[:, 0])
 
 
-def _matrices(ladder: Ladder, k: Array, mutating: Array) -> tuple[Array, Array]:
-    """[rung now, rung then]: the time spent before the next event, and the chance that this is a merger."""
-    merging = ladder.pairs[k] * ladder.rates
+def _matrices(grid: TimeGrid, k: Array, mutating: Array) -> tuple[Array, Array]:
+    """[cell now, cell then]: the time spent before the next event, and the chance that this is a merger."""
+    merging = grid.pairs[k] * grid.rates
     decay = merging + mutating
-    events = jnp.maximum(decay * jnp.diff(ladder.times, append=1e30), 1e-7)
+    events = jnp.maximum(decay * jnp.diff(grid.times, append=1e30), 1e-7)
     mean = -jnp.expm1(-events) / events
     near, far = (1 - mean) / decay, (mean - jnp.exp(-events)) / decay
-    passed = ladder.pairs[k] * ladder.clocks + mutating * ladder.times
-    reached = jnp.where(np.tri(RUNGS, dtype=bool).T, jnp.exp(jnp.minimum(passed[:, None] - passed, 0)), 0)
+    passed = grid.pairs[k] * grid.clocks + mutating * grid.times
+    reached = jnp.where(np.tri(CELLS, dtype=bool).T, jnp.exp(jnp.minimum(passed[:, None] - passed, 0)), 0)
 
     def spread(rate: Array | float) -> Array:
         return reached * (near * rate) + jnp.pad((reached * (far * rate))[:, :-1], ((0, 0), (1, 0)))

@@ -12,11 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.likelihood.classes import Classes, members
-from jaxsfs.likelihood.sums import pick, total
 from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Form
 from jaxsfs.models.splitting import log_split_factors
+from jaxsfs.smc.classes import members
+from jaxsfs.smc.sums import pick, total
 
 _STIRLING_FROM = 12.5
 _TINY = 1e-25
@@ -116,10 +116,6 @@ def log_shapes(betas: Array, trees: Trees, n: Array) -> Array:
     if len(betas) == 1:
         return in_category(betas[0])
     return jax.nn.logsumexp(jax.vmap(in_category)(betas), axis=0) - np.float32(np.log(len(betas)))
-
-
-def row_of(trees: Trees, classes: Classes, n: Array, scale: Array) -> Row:
-    return Row(trees, classes.of_size, classes.sites, n, scale.astype(np.float32))
 
 
 def _by_size(amounts: Array, parents: Array, daughters: Array, parent_sign: float) -> Array:

@@ -1,6 +1,6 @@
-"""Draws of the times, epoch by epoch from the present, steered by the outlook.
+"""Draws of the times, epoch by epoch from the present, steered by the twisting function.
 
-Within a cell of the ladder an epoch's length has a Gamma-like density. Two exponentials that meet at its peak stand
+Within a cell of the time grid an epoch's length has a Gamma-like density. Two exponentials that meet at its peak stand
 in for it, and one of several stratified tries is kept.
 """
 
@@ -11,9 +11,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.likelihood.sums import pick, pick_rows, running_total, total
-from jaxsfs.likelihood.timing.ladder import RUNGS, Ladder
-from jaxsfs.likelihood.timing.outlook import log_outlooks
+from jaxsfs.smc.sums import pick, pick_rows, running_total, total
+from jaxsfs.smc.timing.time_grid import CELLS, TimeGrid
+from jaxsfs.smc.timing.twisting import log_twists
 
 _TRIES = 6
 _FOREVER = 1e18
@@ -21,7 +21,7 @@ _LEAST = 1e-18
 
 
 class Timed(NamedTuple):
-    """[particle, epoch]: when each epoch ends on the ladder, and on a standard coalescent's clock; 0 past n.
+    """[particle, epoch]: when each epoch ends on the time grid, and on a standard coalescent's clock; 0 past n.
 
     The weights estimate E[Π_k exp(-rate × T_k) T_k^m_k / m_k!].
     """
@@ -41,18 +41,18 @@ class _Cells(NamedTuple):
     sharpness: Array
 
 
-def draw_heights(key: Array, ladder: Ladder, n: Array, mutating: Array, mutations: Array) -> Timed:
+def draw_heights(key: Array, grid: TimeGrid, n: Array, mutating: Array, mutations: Array) -> Timed:
     """``mutating`` and ``mutations`` are [particle, epoch]: the rate and the count. Needs float64 mode."""
     particles, width = mutations.shape
-    outlooks = log_outlooks(ladder, n, mutating.mean(axis=0).astype(float), mutations)
+    twists = log_twists(grid, n, mutating.mean(axis=0).astype(float), mutations)
 
     def later(step: Array, state: tuple) -> tuple:
         time, intensity, clock, timed = state
         k, draws = n - step, uniform(key, (2, particles), np.float32, step)
         time, reached, log_weights = _end_epoch(
-            draws, ladder, k, time, intensity, mutating[:, k, None], mutations[:, k, None], outlooks[k]
+            draws, grid, k, time, intensity, mutating[:, k, None], mutations[:, k, None], twists[k]
         )
-        clock += (reached - intensity) * ladder.pairs[k] / (k * (k - 1) / 2)
+        clock += (reached - intensity) * grid.pairs[k] / (k * (k - 1) / 2)
         timed = Timed(timed.heights.at[k].set(time), timed.clock.at[k].set(clock), timed.log_weights + log_weights)
         return time, reached, clock, timed
 
@@ -63,18 +63,18 @@ def draw_heights(key: Array, ladder: Ladder, n: Array, mutating: Array, mutation
 
 
 def _end_epoch(
-    draws: Array, ladder: Ladder, k: Array, time: Array, intensity: Array, mutating: Array, m: Array, outlook: Array
+    draws: Array, grid: TimeGrid, k: Array, time: Array, intensity: Array, mutating: Array, m: Array, twist: Array
 ) -> tuple[Array, Array, Array]:
     """The time and Λ at which epoch k ends, and the log of the weight's factor."""
-    widths = jnp.diff(ladder.times, append=_FOREVER)
-    ahead, gained = (ladder.times - time[:, None]).astype(np.float32), ladder.clocks - intensity[:, None]
-    span = jnp.minimum(widths, ladder.times + widths - time[:, None]).astype(np.float32)
-    merging = (ladder.pairs[k] * ladder.rates).astype(np.float32)
-    slope = jnp.diff(outlook, append=outlook[:, -1:]) / widths.astype(np.float32)
-    outlook -= slope * jnp.minimum(ahead, 0)
+    widths = jnp.diff(grid.times, append=_FOREVER)
+    ahead, gained = (grid.times - time[:, None]).astype(np.float32), grid.clocks - intensity[:, None]
+    span = jnp.minimum(widths, grid.times + widths - time[:, None]).astype(np.float32)
+    merging = (grid.pairs[k] * grid.rates).astype(np.float32)
+    slope = jnp.diff(twist, append=twist[:, -1:]) / widths.astype(np.float32)
+    twist -= slope * jnp.minimum(ahead, 0)
     cells = _cells(jnp.maximum(ahead, 0), jnp.maximum(span, _LEAST), mutating + merging - slope, m)
 
-    log_peaks = outlook + jnp.log(merging) - (ladder.pairs[k] * jnp.maximum(gained, 0)).astype(np.float32)
+    log_peaks = twist + jnp.log(merging) - (grid.pairs[k] * jnp.maximum(gained, 0)).astype(np.float32)
     log_peaks += m * jnp.log(jnp.maximum(cells.low + cells.peak, _LEAST)) - mutating * cells.low
     log_masses = jnp.where(span > 0, log_peaks - cells.fall * cells.peak - jnp.log(cells.sharpness), -np.inf)
     top = log_masses.max(axis=1, keepdims=True)
@@ -84,21 +84,21 @@ def _end_epoch(
 
     points = (np.arange(_TRIES, dtype=np.float32) + draws[0, :, None]) * (ends[:, -1:] * ((1 - 1e-6) / _TRIES))
     half = total((ends[:, None] < points[..., None]).astype(np.float32)).astype(np.int32)
-    mass, cell = pick_rows(masses, half), half % RUNGS
+    mass, cell = pick_rows(masses, half), half % CELLS
     share = jnp.clip((pick_rows(ends, half) - points) / jnp.maximum(mass, 1e-35), 1e-7, 1 - 1e-7)
     low, span, fall, peak, sharpness = (pick_rows(field, cell) for field in cells)
     depth = -jnp.log1p(-share * pick_rows(filled, half))
-    offset = jnp.clip(peak + jnp.where(half < RUNGS, -depth, depth) / sharpness, _LEAST, span)
+    offset = jnp.clip(peak + jnp.where(half < CELLS, -depth, depth) / sharpness, _LEAST, span)
     log_ratios = m * jnp.log((low + offset) / jnp.maximum(low + peak, _LEAST)) - fall * (offset - peak) + depth
     # Rounding can offer a half that has no mass, such as one in the past.
     sums = jnp.cumsum(jnp.where(mass > 0, jnp.exp(log_ratios), 0), axis=1)
 
     kept = (sums < draws[1, :, None] * sums[:, -1:]).sum(axis=1)
     cell, offset = pick_rows(cell, kept), pick_rows(offset, kept)
-    log_outlook = pick_rows(outlook, cell) + pick_rows(slope, cell) * offset
-    log_weights = top[:, 0].astype(float) + jnp.log(ends[:, -1] * sums[:, -1] / _TRIES) - log_outlook
-    intensity = jnp.maximum(pick(ladder.clocks, cell), intensity) + pick(ladder.rates, cell) * offset
-    return jnp.maximum(pick(ladder.times, cell), time) + offset, intensity, log_weights
+    log_twist = pick_rows(twist, cell) + pick_rows(slope, cell) * offset
+    log_weights = top[:, 0].astype(float) + jnp.log(ends[:, -1] * sums[:, -1] / _TRIES) - log_twist
+    intensity = jnp.maximum(pick(grid.clocks, cell), intensity) + pick(grid.rates, cell) * offset
+    return jnp.maximum(pick(grid.times, cell), time) + offset, intensity, log_weights
 
 
 def _cells(low: Array, span: Array, fall: Array, m: Array) -> _Cells:

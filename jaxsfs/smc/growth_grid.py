@@ -1,4 +1,4 @@
-"""Particles with their times integrated out, and their weights at any (θ, g, β).
+"""The weights of a bank at any (θ, g, β).
 
 A particle is a tree shape and the number of mutations m_k in each epoch. Its weight at a point is the product
 of a stored part, a factor for β, and μ^S E[Π_k exp(-μ k T_k) T_k^m_k / m_k!] under the history. That mean is
@@ -13,50 +13,15 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import gamma
-from jaxsfs.likelihood.epochs import LARGEST_LOG_RATE, find_mode, steps_for
-from jaxsfs.likelihood.sums import total
 from jaxsfs.models.growth import Growth
+from jaxsfs.smc.epochs import LARGEST_LOG_RATE, find_mode, steps_for
+from jaxsfs.smc.particles import Bank
+from jaxsfs.smc.sums import total
+from jaxsfs.smc.weights import Sums
 
 PAIRS_AT_ONCE = 8
 _EPOCHS_AT_ONCE = 4
 _TIME_DRAWS = 2
-
-
-class Bank(NamedTuple):
-    """One locus's particles, [run, particle, epoch]. Entries outside epochs 2..n are 0.
-
-    Attributes
-    ----------
-    parents, daughters
-        The size of the block whose split starts the epoch, and of its smaller daughter; 0 if integrated out.
-    mutations
-        m_k.
-    log_weights
-        [run, particle]: the stored part. A run's estimate is the sum over its particles.
-    """
-
-    parents: Array
-    daughters: Array
-    mutations: Array
-    log_weights: Array
-
-
-class GridSums(NamedTuple):
-    """Sums of weights, over exp(``log_scale``).
-
-    Attributes
-    ----------
-    log_scale
-        [pair, β].
-    runs
-        [run, pair, β]: each run's estimate of the likelihood.
-    squares
-        [pair, β]: the sum of all squared weights.
-    """
-
-    log_scale: Array
-    runs: Array
-    squares: Array
 
 
 class _Times(NamedTuple):
@@ -69,8 +34,8 @@ class _Times(NamedTuple):
 
 def weigh_grid(
     key: Array, bank: Bank, n: Array, mu: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
-) -> GridSums:
-    """Sum the weights at ``pairs`` of ``mu`` and ``growth`` after the first, the bank's anchor, crossed with each β.
+) -> Sums:
+    """[pair, β]: sums at ``pairs`` of ``mu`` and ``growth`` after the first, the bank's anchor, crossed with each β.
 
     ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the bank's β.
     """
@@ -89,8 +54,8 @@ def weigh_grid(
     log_weights = lax.fori_loop(np.int32(0), -(-pairs // step), weigh_some, blank)
     pair_scale = log_weights.max(axis=(1, 2))
     by_pair = jnp.exp(log_weights - pair_scale[:, None, None]).mean(axis=1)
-    sums = jnp.einsum("pri,rib->rpb", by_pair.reshape(-1, runs, particles), by_beta.reshape(runs, particles, -1))
-    return GridSums(pair_scale[:, None] + beta_scale, sums, by_pair**2 @ by_beta**2)
+    sums = jnp.einsum("pri,rib->pbr", by_pair.reshape(-1, runs, particles), by_beta.reshape(runs, particles, -1))
+    return Sums(pair_scale[:, None] + beta_scale, sums, total(sums**2), by_pair**2 @ by_beta**2)
 
 
 def _draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array) -> _Times:

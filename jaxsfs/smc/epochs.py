@@ -1,6 +1,6 @@
-"""Independent exponential epochs that stand in for a size history, given the mutations.
+"""Independent exponential epochs that approximate a size history, given the mutations.
 
-The rates make the stand-in's mean times the mode of the true posterior in log time. At constant size they are
+The rates make their mean times the mode of the true posterior in log time. At constant size they are
 C(k, 2) + μk, which is exact. Any positive rates leave the estimates unbiased, so float32 is enough.
 """
 
@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.likelihood.sums import running_total, total
 from jaxsfs.models.growth import Growth
+from jaxsfs.smc.sums import running_total, total
 
 LARGEST_LOG_RATE = 60  # keeps an overshoot finite
 

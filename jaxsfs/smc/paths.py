@@ -13,11 +13,9 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.likelihood.bank import Bank
-from jaxsfs.likelihood.classes import Classes, tree_mode
-from jaxsfs.likelihood.grid import RUNS
-from jaxsfs.likelihood.shapes import PATH_SITES
-from jaxsfs.likelihood.sums import BLOCK, pick, pick_rows, running_total, total
+from jaxsfs.smc.classes import Classes, tree_mode
+from jaxsfs.smc.particles import PATH_SITES, RUNS, Bank
+from jaxsfs.smc.sums import BLOCK, pick, pick_rows, running_total, total
 
 _LEAST_CHANCE = 1e-60  # only for steering, so that a product over the sites cannot underflow
 _GROUP = 32  # particles
@@ -55,8 +53,8 @@ def sample_paths(
         together = (sites.block[:, :, None] == sites.block[:, None]) & (sites.size > 0)[:, None]
         # Sites of one class mostly share an edge, so only the first in a block steers.
         steering = (sites.size > 0) & ~(together & _EARLIER & (site_class[:, None] == site_class)).any(axis=2)
-        outlooks = (jnp.where(steering, _at_sizes(table, sites.size), 1) for table in (ahead, if_split[epoch]))
-        inside, block_ratio = _choose_block(sites.size, together, n - epoch + 1, tuple(outlooks), draws[:, 0])
+        twists = (jnp.where(steering, _at_sizes(table, sites.size), 1) for table in (ahead, if_split[epoch]))
+        inside, block_ratio = _choose_block(sites.size, together, n - epoch + 1, tuple(twists), draws[:, 0])
 
         parent = jnp.where(inside, sites.size, 0).max(axis=1)
         daughter, chance = _choose_daughters(parent, inside & steering, chances, ahead, draws[:, 1])
@@ -98,10 +96,10 @@ def _lengths_ahead(n: Array, own: Array, law: Array) -> tuple[Array, Array]:
 
 
 def _choose_block(
-    size: Array, together: Array, splits_left: Array, outlooks: tuple[Array, ...], draw: Array
+    size: Array, together: Array, splits_left: Array, twists: tuple[Array, ...], draw: Array
 ) -> tuple[Array, Array]:
     """Return which sites are in the block that splits next, if any, and its prior over its chance of being drawn."""
-    if_whole, if_split = outlooks
+    if_whole, if_split = twists
     splits = jnp.where((size > 0) & ~(together & _EARLIER).any(axis=2), size - 1, 0)  # each block once
     priors = jnp.concatenate([splits, splits_left - splits.sum(axis=1, keepdims=True)], axis=1) / splits_left
     options = jnp.pad(together, ((0, 0), (0, 1), (0, 0)))

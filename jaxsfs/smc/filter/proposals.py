@@ -1,4 +1,4 @@
-"""Independent exponential epochs that stand in for a history while the filter places mutations.
+"""Independent exponential epochs with which the filter proposes where mutations fall.
 
 They only steer: a bank's weights are free of them. Each offers a tree ``copies`` sets of rates.
 """
@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.likelihood.classes import Classes, expected_mutations, sharing_steps, tree_mode
-from jaxsfs.likelihood.epochs import Mode
-from jaxsfs.likelihood.filter.placement import log_laplace
-from jaxsfs.likelihood.sums import pick, pick_rows, running_total, total
-from jaxsfs.likelihood.timing.ladder import Ladder
-from jaxsfs.likelihood.timing.outlook import epoch_means
+from jaxsfs.smc.classes import Classes, expected_mutations, sharing_steps, tree_mode
+from jaxsfs.smc.epochs import Mode
+from jaxsfs.smc.filter.placement import log_laplace
+from jaxsfs.smc.sums import pick_rows, running_total, total
+from jaxsfs.smc.timing.time_grid import TimeGrid
+from jaxsfs.smc.timing.twisting import epoch_means
 
 _PACES = np.array([0.35, 0.6, 1, 1.6, 2.6])[:, None]  # on the coalescent's clock, relative to its mean
 _SURVIVORS = np.array([2, 3, 5])[:, None]
@@ -64,28 +64,28 @@ class Mixture(NamedTuple):
     log_priors: Array
     mutating: Array
     mu: Array
-    ladder: Ladder
+    grid: TimeGrid
 
     @classmethod
-    def rough(cls, ladder: Ladder, classes: Classes, n: Array, mu: Array) -> "Mixture":
+    def rough(cls, grid: TimeGrid, classes: Classes, n: Array, mu: Array) -> "Mixture":
         """From the prior alone, which is enough to steer the shapes."""
         mutating = jnp.exp(jnp.log(mu).mean()) * classes.exposure
-        paced = _starts(ladder, classes.exposure, n)[: len(_PACES)]
+        paced = _starts(grid, classes.exposure, n)[: len(_PACES)]
         merging = jnp.where(paced > 0, _PACES.astype(np.float32) / paced, 1)  # each epoch's mean hazard
         rates = jnp.where(paced > 0, mutating + merging, 1).astype(np.float32)
-        return cls(rates, total(jnp.log(merging)), mutating, mu, ladder)
+        return cls(rates, total(jnp.log(merging)), mutating, mu, grid)
 
     def refined(self, classes: Classes, edges: Array, n: Array) -> "Mixture":
         """Matched at placements on the mean ``edges`` of the shapes drawn, [class, epoch]."""
-        epochs, ladder = np.arange(len(classes.of_size)), self.ladder
-        present, starts = (epochs >= 2) & (epochs <= n), _starts(ladder, classes.exposure, n)
+        epochs, grid = np.arange(len(classes.of_size)), self.grid
+        present, starts = (epochs >= 2) & (epochs <= n), _starts(grid, classes.exposure, n)
         timing = edges / jnp.maximum(edges.max(axis=1, keepdims=True), 1e-30) + 1e-3 * classes.timing
 
         def settle(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
             durations = jnp.where(_SETTLING, state[0], starts)
             shares = jax.vmap(expected_mutations, (None, None, 0))(timing, classes.sites, durations)
             mutations = jnp.diff(jnp.round(running_total(shares)), prepend=0)
-            means, log_chances = epoch_means(ladder, n, self.mutating, mutations)
+            means, log_chances = epoch_means(grid, n, self.mutating, mutations)
             return jnp.where(present, jnp.clip(means, 1e-15, 1e15), 0).astype(np.float32), mutations, log_chances
 
         means, mutations, log_chances = lax.fori_loop(0, _PASSES, settle, (starts, starts, jnp.zeros(len(starts))))
@@ -139,14 +139,11 @@ class Mixture(NamedTuple):
         return modes, jax.vmap(log_laplace, (None, None, 0))(edges, sites, modes)
 
 
-def _starts(ladder: Ladder, exposure: Array, n: Array) -> Array:
+def _starts(grid: TimeGrid, exposure: Array, n: Array) -> Array:
     """[copy, epoch]: durations of trees that meet a change in size with more or fewer lineages, then of deep ones."""
     epochs = np.arange(len(exposure))
     present = (epochs >= 2) & (epochs <= n)
-    steady = jnp.where(present, 1 / ladder.pairs, 0)
-    clocks = _PACES * running_total(steady, np.float64, reverse=True)
-    cells = (ladder.clocks[1:] <= clocks[..., None]).sum(axis=-1)
-    heights = pick(ladder.times, cells) + (clocks - pick(ladder.clocks, cells)) / pick(ladder.rates, cells)
-    paced, deep = -jnp.diff(heights, append=0.0), steady * (epochs <= _SURVIVORS)
+    steady = jnp.where(present, 1 / grid.pairs, 0)
+    paced, deep = grid.durations(_PACES * steady), steady * (epochs <= _SURVIVORS)
     starts = jnp.concatenate([paced, paced[0] + deep * (2 * (paced[0] @ exposure) / (deep @ exposure))[:, None]])
     return jnp.where(present, jnp.clip(starts, 1e-15, 1e15), 0).astype(np.float32)

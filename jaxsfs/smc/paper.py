@@ -15,6 +15,8 @@ from jax.scipy.special import gammaln, xlogy
 from jax.typing import ArrayLike
 
 from jaxsfs._runtime.draws import gamma, subkey, uniform
+from jaxsfs.smc.classes import Locus
+from jaxsfs.smc.particles import RUNS, Bank
 
 _MUTATIONS_PER_STEP = 16
 _EDGE_STREAM, _UNFOLD_STREAM, _MUTATION_STREAM = range(3)
@@ -118,6 +120,18 @@ def sample_paper(
     start = (root, zeros + counts, zeros, zeros, times, jnp.zeros(particles))
     topology, _, _, mutations, times, log_weights = lax.fori_loop(jnp.int32(1), n, place_class, start)
     return PaperParticles(topology.parents, topology.daughters, mutations, times, log_weights)
+
+
+def paper_bank(key: Array, locus: Locus, mu: Array, rates: Array, log_law: Array, particles: int) -> Bank:
+    """``RUNS`` × ``particles`` draws of ``sample_paper``, with the mean over exponential times taken out."""
+    epochs = jnp.arange(len(rates))
+    drawn = sample_paper(key, locus.counts, locus.n, locus.folded, mu, rates, jnp.exp(log_law), RUNS * particles)
+    log_rates, mutations = jnp.log(rates + mu * epochs), drawn.mutations.astype(float)
+    log_times = mutations @ (jnp.log(mu) - log_rates)
+    log_times += ((epochs >= 2) & (epochs <= locus.n)) @ (jnp.log(rates) - log_rates)
+    log_weights = drawn.log_weights - log_times - jnp.log(particles)
+    fields = (drawn.parents, drawn.daughters, mutations.astype(jnp.float32), log_weights)
+    return Bank(*(field.reshape(RUNS, particles, *field.shape[1:]) for field in fields))
 
 
 def _larger_daughter_chances(law: Array) -> Array:

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.likelihood.epochs import Mode
-from jaxsfs.likelihood.sums import pick, total
+from jaxsfs.smc.epochs import Mode
+from jaxsfs.smc.sums import pick, total
 
 _TINY = 1e-15
 _MODE_SHARE = 0.6

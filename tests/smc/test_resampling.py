@@ -2,8 +2,8 @@ import jax
 import numpy as np
 import pytest
 
-from jaxsfs.likelihood.filter.resampling import masses, resample, thin
-from jaxsfs.likelihood.sums import running_total
+from jaxsfs.smc.filter.resampling import masses, resample, thin
+from jaxsfs.smc.sums import running_total
 
 DRAWS = (np.arange(2**16, dtype=np.float32) + 0.5) / 2**16  # every draw that the selection can tell apart
 
