@@ -168,6 +168,14 @@ def test_a_table_from_a_cluster(run):
     assert abc.open_table("run", "examples/admixture").records == 2000
 
 
+@pytest.mark.thorough
+@example_of("docs/core.md")
+def test_the_array_core(run):
+    found = run()
+    assert (found["slopes"] > 0).all() and found["curvature"] < 0 and found["estimate"].ess.min() > 10
+    assert found["records"].complete.all() and np.isfinite(found["records"].statistics).all()
+
+
 @example_of("docs/dadi-ms.md")
 def test_dadis_parameters_come_back(run):
     """In dadi's units, N_ref = 1,000 individuals tripled T = 0.4 ago: 800 generations."""
@@ -245,7 +253,8 @@ def has(kind, attribute):
 
 
 def test_the_api_reference_has_every_public_name():
-    public = {*jaxsfs.__all__, *(f"abc.{name}" for name in abc.__all__)} - {"abc", "__version__"}
+    inner = (f"{part}.{name}" for part in ("abc", "core") for name in getattr(jaxsfs, part).__all__)
+    public = {*jaxsfs.__all__, *inner} - {"abc", "core", "__version__"}
     assert {name for name, _, _ in api_rows() if name.count(".") < 2} == public
 
 

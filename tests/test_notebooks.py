@@ -14,7 +14,7 @@ import jaxsfs
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.ipynb"))
-PUBLIC = {"jaxsfs": jaxsfs.__all__, "abc": jaxsfs.abc.__all__}
+PUBLIC = {"jaxsfs": jaxsfs.__all__, "abc": jaxsfs.abc.__all__, "core": jaxsfs.core.__all__}
 
 
 def code_cells(name):
@@ -90,6 +90,32 @@ def test_scan_and_optimise(run):
     at_truth = jaxsfs.loglik(found["spectra"], **found["TRUTH"], sampler="exact").loglik
     assert 0 < heights["gradient"] - at_truth < 10  # half of a χ² with three degrees of freedom
     assert (found["heights"][:, -1] > found["heights"][:, 0]).all()
+
+
+@pytest.mark.thorough
+def test_posterior(run):
+    from numpyro.diagnostics import effective_sample_size
+
+    found = run("posterior")
+    grid = {"theta": np.geomspace(1, 30, 60), "growth": np.arange(0.1, 10, 0.2)}
+    exact = jaxsfs.scan(found["spectra"], **grid, sampler="exact").loglik
+    weights = np.exp(exact - exact.max())
+    for axis, (name, values) in enumerate(grid.items()):
+        draws = np.asarray(found["draws"][name])
+        se = draws.std() / effective_sample_size(draws[None]) ** 0.5
+        assert abs(draws.mean() - np.average(values, weights=weights.sum(axis=1 - axis))) < 4 * se < draws.std() / 2
+
+
+@pytest.mark.thorough
+def test_own_optimiser(run):
+    found = run("own-optimiser")
+    for name, (low, high) in found["fit"].intervals.items():
+        assert found["path"][name][0] < low < found["path"][name][-1] < high
+
+
+@pytest.mark.parametrize("name", ["posterior", "own-optimiser"])
+def test_the_cores_notebooks_are_short(name):
+    assert len(code_of(name).splitlines()) < 40
 
 
 def test_vcf_to_history(run):
