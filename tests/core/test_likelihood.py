@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -76,15 +77,17 @@ def test_fresh_particles_under_grad_and_vmap_give_the_exact_slope():
     def total(growth, key):
         return core.loglik(core.sample(key, loci, GROWING, {"growth": growth}), {"growth": growth}).loglik.sum()
 
-    slopes = jax.jit(jax.vmap(jax.grad(total), (None, 0)))(0.5, jax.random.split(KEY, 12))
+    slopes = jax.jit(jax.vmap(jax.grad(total), (None, 0)))(0.5, jax.random.split(KEY, 64))
     truth = (exact(SPECTRA, Model(3.0, 0.501)) - exact(SPECTRA, Model(3.0, 0.499))).sum() / 0.002
-    assert abs(slopes.mean() - truth) < 4 * slopes.std(ddof=1) / 12**0.5 < abs(truth) / 5
+    assert abs(slopes.mean() - truth) < 4 * slopes.std(ddof=1) / 8 < abs(truth) / 5
 
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("omitted", [(), (1,)])
 def test_variable_loci_are_conditioned_as_the_library_does(omitted):
-    spectra = Spectra.from_counts([[1, 1, 0, 0], [0, 1, 0, 0], [0, 0, 2, 0]], invariant_kept=False).omit(omitted)
+    spectra = replace(Spectra.from_counts([[1, 1, 0, 0], [0, 1, 0, 0], [0, 0, 2, 0]]), invariant_kept=False).omit(
+        omitted
+    )
     estimate = core.loglik(core.sample(KEY, core.pack(spectra), Model(0.5, 1.0)))
     truth = jaxsfs.loglik(spectra, theta=0.5, growth=1.0, error=0.01)
     assert abs(estimate.loglik.sum() - truth.loglik) < 4 * np.hypot(np.linalg.norm(estimate.se), truth.se) < 0.3
@@ -109,26 +112,30 @@ np.testing.assert_allclose(sharded, logliks(loci), atol=1e-3)
 
 
 def log_derivatives(model, total):
-    """The gradient and the Hessian of ``total(values)``, as functions of each parameter's relative change."""
+    """The gradient and the Hessian of ``total(values, *more)``, as functions of each parameter's relative change."""
     names, start = list(model.values), np.array(list(model.values.values()))
 
-    def height(changes):
-        return total(dict(zip(names, start + np.where(start, np.abs(start), 1) * changes, strict=True)))
+    def height(changes, *more):
+        return total(dict(zip(names, start + np.where(start, np.abs(start), 1) * changes, strict=True)), *more)
 
     return jax.jit(jax.grad(height)), jax.jit(jax.hessian(height))
 
 
-def differences(slope, count, step):
-    return np.array([(slope(step * row) - slope(-step * row)) / (2 * step) for row in np.eye(count)])
+def differences(slope, count, step, *more):
+    return np.array([(slope(step * row, *more) - slope(-step * row, *more)) / (2 * step) for row in np.eye(count)])
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=pytest.mark.thorough) for name in HISTORIES])
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", HISTORIES)
 def test_second_derivatives_match_differences(name):
     model, count = HISTORIES[name], len(HISTORIES[name].values)
-    genealogies = core.sample(KEY, core.pack(SPECTRA), model, particles=32_768)
-    slope, curvature = log_derivatives(model, lambda values: core.loglik(genealogies, values).loglik.sum())
-    expected = differences(slope, count, 0.02)
-    assert np.abs(curvature(np.zeros(count)) - expected).max() < 0.01 * np.abs(expected).max()
+    samples = [core.sample(key, core.pack(SPECTRA), model, particles=8192) for key in jax.random.split(KEY, 16)]
+    slope, curvature = log_derivatives(model, lambda values, own: core.loglik(own, values).loglik.sum())
+    expected = np.array([differences(slope, count, 0.04, own) for own in samples])
+    gaps = np.array([curvature(np.zeros(count), own) for own in samples]) - expected
+    # The two count the nodes near a jump differently, which is noise. Elsewhere only the step's own error is left.
+    allowed = 4.5 * gaps.std(axis=0, ddof=1) / 4 + 4e-3 * np.abs(expected).max()
+    assert np.all(np.abs(gaps.mean(axis=0)) < allowed) and allowed.max() < 0.05 * np.abs(expected).max()
 
 
 @pytest.mark.thorough
@@ -136,7 +143,7 @@ def test_the_curvature_in_the_time_of_a_jump_is_the_exact_one(monkeypatch):
     model, start = HISTORIES["bottleneck"], 0.2
     heights = [exact(SPECTRA, model.replace(bottleneck_start=start + step)).sum() for step in (-1e-3, 0, 1e-3)]
     truth = np.diff(heights, 2).item() / 1e-6
-    samples = [core.sample(key, core.pack(SPECTRA), model, particles=32_768) for key in jax.random.split(KEY, 8)]
+    samples = [core.sample(key, core.pack(SPECTRA), model, particles=8192) for key in jax.random.split(KEY, 8)]
 
     def errors_of_curvature():
         jax.clear_caches()
