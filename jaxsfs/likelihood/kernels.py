@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxsfs._runtime.backend import map_rows
-from jaxsfs._runtime.compiling import compiled
+from jaxsfs._runtime.compiling import compiled, wide_jit
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs.likelihood.shapes import Shape
@@ -31,7 +31,7 @@ from jaxsfs.smc.weights import Sums
 Lanes = tuple[Array, Locus, Array]  # each lane's key as two words, its locus, and its expected edges
 
 
-@partial(compiled, static_argnames=("shape", "paper"))
+@partial(wide_jit, static_argnames=("shape", "paper"))
 def growth_banks(lanes: Lanes, theta: Array, growth: Array, log_law: Array, shape: Shape, paper: bool) -> Bank:
     """Banks for θ, growth and β alone, from the paper's sampler or from the one that ``shape`` names."""
 
@@ -61,7 +61,7 @@ def growth_sums(
     return over_lanes(lane, words, banks, mu, n)
 
 
-@partial(compiled, static_argnames=("shape", "paper"))
+@partial(wide_jit, static_argnames=("shape", "paper"))
 def genealogies(lanes: Lanes, driving: Driving, shape: Shape, paper: bool) -> Drawn:
     """Whole genealogies for any model, from the filter or the paper's sampler."""
 

@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     @classmethod
     def holding(cls, n: NDArray, classes: NDArray) -> "Shape":
         """The least for loci of these sizes, with sites in so many ``classes``."""
-        return cls(_round_up(n.max() + 1, 16), _round_up(classes.max() + 1, 8))
+        return cls(max(_round_up(n.max() + 1, 8 if n.max() < 64 else 16), 16), _round_up(classes.max() + 1, 8))
 
     @property
     def bytes(self) -> int:

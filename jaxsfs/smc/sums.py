@@ -7,20 +7,24 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-BLOCK = 16
+BLOCK, SHORT = 16, 64
 
 
 def total(values: Array) -> Array:
     """Sum over the last axis."""
+    if values.shape[-1] > SHORT and not values.shape[-1] % (2 * BLOCK):  # one long sum is not vectorised
+        values = np.ones(values.shape[-1] // (2 * BLOCK), values.dtype) @ values.reshape(
+            *values.shape[:-1], -1, 2 * BLOCK
+        )
     return values @ np.ones(values.shape[-1], values.dtype)
 
 
 def running_total(values: Array, dtype: type = np.float32, *, reverse: bool = False) -> Array:
-    """Cumulative sum over the last axis, a multiple of ``BLOCK`` long. Blocks are joined in ``dtype``."""
+    """Cumulative sum over the last axis, short or a multiple of ``BLOCK`` long. Blocks are joined in ``dtype``."""
+    if values.shape[-1] <= SHORT:
+        return (values @ _triangle(values.shape[-1], 0, reverse)).astype(dtype)
     within = (values.reshape(*values.shape[:-1], -1, BLOCK) @ _triangle(BLOCK, 0, reverse)).astype(dtype)
     blocks = within.shape[-2]
-    if blocks == 1:
-        return within.reshape(values.shape)
     totals = within[..., 0 if reverse else -1]
     if dtype == np.float32:
         before = totals @ _triangle(blocks, -1, reverse)

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs._runtime.draws import to_exponential
 from jaxsfs.smc.epochs import Mode
 from jaxsfs.smc.sums import pick, total
 
@@ -100,9 +101,9 @@ def log_fit(sites: Array, mean: Array, variance: Array) -> Array:
     shape = jnp.clip(mean * (mean / jnp.maximum(variance, _TINY)), _TINY, 1e3)
     both = shape + sites
     shrink = both / (shape + mean)
-    edge = (shape / both) ** 2 * (both + 1 / 6) / (shape + 1 / 6)
-    fit = sites * jnp.log(shrink * mean / jnp.maximum(sites, 1))
-    return shape * jnp.log(shrink) + fit + jnp.log(jnp.maximum(edge, 1e-36)) / 2
+    edge = shape * shape * (both + 1 / 6) / (both * both * (shape + 1 / 6))
+    fit = sites * to_exponential(shrink * mean * (1 / jnp.maximum(sites, 1)))
+    return -(shape * to_exponential(shrink) + fit + to_exponential(jnp.maximum(edge, 1e-36)) / 2)
 
 
 def _typical_spans(n: Array, sites: Array, rates: Array, exposure: Array) -> Array:

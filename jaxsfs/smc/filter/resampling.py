@@ -4,9 +4,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs._runtime.compiling import stored
 from jaxsfs.smc.sums import pick, running_total, total
 
-_UNIT = 2**16
+_BITS = 16
+_UNIT = 2**_BITS
 _NEWTON_STEPS = 3
 LEAST_MASS = 1e-30
 _FLAT_SHARE = 0.15
@@ -42,12 +44,13 @@ def thin(mass: Array, count: int, draw: Array) -> tuple[Array, Array]:
         return jnp.maximum(scale, (room - total(whole.astype(mass.dtype))) / jnp.maximum(rest, LEAST_MASS))
 
     scale = lax.fori_loop(0, _NEWTON_STEPS, refine, jnp.float32(0))
-    return _select(jnp.minimum(mass * scale, 1), count, draw)
+    return _with_factors(*_select(jnp.minimum(mass * scale, 1), count, draw))
 
 
 def resample(mass: Array, count: int, draw: Array) -> tuple[Array, Array]:
     """As ``thin``, but heavy items are repeated so that all places are used."""
-    return _select(mass * (_room(mass, count) / total(mass)), count, draw)
+    index, used, quanta = _select(mass * (_room(mass, count) / total(mass)), count, draw)
+    return _with_factors(lax.cummax(index), used, quanta)
 
 
 def _room(mass: Array, count: int) -> float:
@@ -55,15 +58,15 @@ def _room(mass: Array, count: int) -> float:
     return count * (1 - 1e-4) - mass.size / _UNIT
 
 
-def _select(copies: Array, count: int, draw: Array) -> tuple[Array, Array]:
-    quanta = jnp.ceil(copies * _UNIT)
-    ends = running_total(quanta, np.int32)
-    points = (draw * _UNIT).astype(np.int32) + _UNIT * jnp.arange(count, dtype=np.int32)
-    bits = (len(ends) - 1).bit_length()
+def _select(copies: Array, count: int, draw: Array) -> tuple[Array, Array, Array]:
+    """Each item that covers a point writes itself at the first such place."""
+    quanta = stored(jnp.ceil(copies * _UNIT))
+    ends = stored(running_total(quanta, np.int32) + (_UNIT - 1 - (draw * _UNIT).astype(np.int32)))
+    first, last = (ends - quanta.astype(np.int32)) >> _BITS, ends >> _BITS
+    places, items = stored(jnp.where(last > first, first, count)), jnp.arange(len(ends), dtype=np.int32)
+    index = jnp.zeros(count, np.int32).at[places].set(items, mode="drop", wrap_negative_indices=False)
+    return index, jnp.arange(count, dtype=np.int32) < last[-1], quanta
 
-    def bisect(step: Array, index: Array) -> Array:
-        probe = jnp.minimum(index + (np.int32(1 << bits - 1) >> step), len(ends) - 1)
-        return jnp.where(pick(ends, probe - 1) <= points, probe, index)
 
-    index = lax.fori_loop(np.int32(0), np.int32(bits), bisect, jnp.zeros(count, np.int32))
-    return index, jnp.where(points < ends[-1], -jnp.log(pick(quanta, index) / _UNIT), -jnp.inf)
+def _with_factors(index: Array, used: Array, quanta: Array) -> tuple[Array, Array]:
+    return index, jnp.where(used, -jnp.log(stored(pick(quanta, index)) / _UNIT), -jnp.inf)

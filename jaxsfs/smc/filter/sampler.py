@@ -87,4 +87,4 @@ def _stage_sizes(width: int, particles: int) -> tuple[int, int]:
     # In larger trees with many sites the shapes hold nearly all the variance, so they get more of the effort.
     if width <= 16:
         return 3 * particles, particles // 2
-    return (6 if width <= 64 else 10) * particles, particles // 4
+    return (4 if width <= 32 else 6 if width <= 64 else 10) * particles, particles // 4

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxsfs._runtime.compiling import stored
 from jaxsfs._runtime.draws import uniform
 from jaxsfs.smc.filter.guide import Guide, Level, log_fit
 from jaxsfs.smc.filter.resampling import LEAST_MASS, masses, thin
@@ -62,7 +63,7 @@ def filter_splits(
     # The chance of a split, times the splits still to come, by block size and smaller daughter.
     orders = jnp.clip(sizes[:, None] - 2 * sizes + 1, 0, 2)
     log_chances = (log_laws + jnp.log((orders * jnp.maximum(sizes[:, None] - 1, 0)).astype(np.float32))).ravel()
-    chances = jnp.maximum(jnp.exp(log_chances), _LEAST_CHANCE)
+    chances = jnp.maximum(jnp.exp(log_chances), _LEAST_CHANCE).reshape(log_laws.shape)
     draws = uniform(key, (width, 2), np.float32)
 
     def split(epoch: Array, state: tuple[_Trees, Array]) -> tuple[_Trees, Array]:
@@ -72,7 +73,7 @@ def filter_splits(
         rank, kind = trees.slots.rank, trees.slots.size * width + trees.slots.daughter
         if len(log_laws) > 1:
             kind += jnp.minimum(epoch - 2, len(log_laws) - 1) * width**2
-        prior = rank * pick(chances, kind)
+        prior = rank * pick(stored((chances * jnp.exp(-level.log_quiet)[:, None]).ravel()), kind)
         slot, log_factor = thin(_slot_masses(trees, prior, sites, level, ahead).ravel(), shortlist, draws[epoch, 0])
         log_prior = pick(log_chances, pick(kind.ravel(), slot)) + jnp.log(pick(rank.ravel(), slot) / (n - epoch + 1))
         candidates = _candidates(trees, slot, log_factor + log_prior)
@@ -131,9 +132,9 @@ def _slot_masses(trees: _Trees, prior: Array, sites: Array, level: Level, ahead:
     expected, variance = trees.past_mean + now + ahead[1], trees.past_variance + now**2 + ahead[2]
     slope = jnp.where((sites > 0) & ~missing, 0.5 * (sites - expected) / (expected + variance + 1e-6), 0)
     pull = jnp.clip(slope @ (means + level.span * member).T, -_MOST_PULL, _MOST_PULL)
-    appeal = jnp.exp(level.log_quiet + pull) * (1 + need @ (member.T * level.life))
+    appeal = stored(jnp.exp(level.log_quiet + pull) * (1 + need @ (member.T * level.life)))
     score = prior * pick_rows(appeal, slots.daughter) * pick_rows(appeal, jnp.maximum(larger, 0))
-    score = jnp.where(offered, score * pick(jnp.exp(-level.log_quiet), slots.size), 0)
+    score = jnp.where(offered, score, 0)
     share = trees.mass / jnp.maximum(total(score), LEAST_MASS)
     return jnp.where(offered, jnp.maximum(score * share[:, None], LEAST_MASS), 0)
 
@@ -154,11 +155,11 @@ def _look_ahead(
         born = pick(table, splits.daughter) + pick(table, splits.other)
         return pick(before, splits.tree) + born - pick(table, splits.size)
 
-    edges, mean, variance = map(after_split, ahead, level.tables)
-    crowd = 1 + level.span * after_split(ahead[0][:, 0], level.tables[0][:, 0])
+    edges, mean, variance = stored(list(map(after_split, ahead, level.tables)))
+    crowd = 1 + level.span * edges[:, 0]
     gain = edges * (level.span / crowd)[:, None]
     variance += pick(trees.past_variance, splits.tree) + gain**2 + level.shared * mean**2
-    fit = log_fit(sites, pick(trees.past_mean, splits.tree) + gain + mean, variance)
+    fit = log_fit(sites, *stored((pick(trees.past_mean, splits.tree) + gain + mean, variance)))
     log_past = pick(trees.log_past, splits.tree) - jnp.log(crowd)
     return crowd, log_past, log_past + total(jnp.where(sites > 0, fit, mean))
 
