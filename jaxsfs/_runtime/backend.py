@@ -5,7 +5,7 @@ needs many jobs side by side in few launches.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +40,14 @@ def current() -> Backend:
 
 def compiler_options(for_cpu: Callable[[], dict[str, Any]]) -> dict[str, Any] | None:
     return for_cpu() if jax.default_backend() == "cpu" else None
+
+
+def unrounded() -> AbstractContextManager:
+    """Matrix products in the precision of their inputs, since here they also count and add up.
+
+    A GPU would round them to 11 bits. A CPU never does, and asking it not to stops it from vectorising their sums.
+    """
+    return jax.default_matmul_precision("default" if jax.default_backend() == "cpu" else "highest")
 
 
 def widening() -> int:

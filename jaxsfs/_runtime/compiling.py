@@ -36,8 +36,8 @@ def wide_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Allow float64, and keep a GPU from rounding matrix products, which here also count and add up."""
-    with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+    """Allow float64, and round no matrix product."""
+    with jax.enable_x64(True), backend.unrounded():
         yield
 
 

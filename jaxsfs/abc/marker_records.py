@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.backend import widening
+from jaxsfs._runtime.backend import unrounded, widening
 from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs.data.panels import WORD, Panel
@@ -89,6 +89,6 @@ def _of_sites(planes: Array, words: Array, panel: Panel, layout: tuple, together
 def _in_parts(function: Callable[..., dict[str, Array]], tables: Array | tuple, together: int) -> dict[str, Array]:
     """So many records ``together``, which keeps a processor's work in its cache."""
     parts = [table.reshape(-1, min(together, len(table)), *table.shape[1:]) for table in jax.tree.leaves(tables)]
-    with jax.default_matmul_precision("highest"):  # a GPU would round counts to ten bits
+    with unrounded():
         values = jax.lax.map(lambda part: function(*part), parts)
     return {name: table.swapaxes(0, 1).reshape(table.shape[1], -1, table.shape[3]) for name, table in values.items()}

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs._runtime.backend import map_rows
+from jaxsfs._runtime.backend import map_rows, unrounded
 from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.seeds import seed_words
 from jaxsfs.data.snps import Design
@@ -100,5 +100,5 @@ def _sum_blocks(parts: list[Array], size: Array, pool_copies: Array | None, loci
         counts, size, copies = jax.tree.map(lambda table: lax.dynamic_slice_in_dim(table, start, width, -1), tables)
         return map_rows(lambda record: statistics.sums(record, size, copies, backend), counts)
 
-    with jax.default_matmul_precision("highest"):  # a GPU would round counts to 11 bits
+    with unrounded():
         return jax.tree.map(lambda terms: terms.sum(0), lax.map(one_block, width * np.arange(blocks)))

@@ -143,7 +143,7 @@ def _sample(
 
 @jax.jit
 def _loglik(genealogies: Genealogies, values: dict[str, Array]) -> Estimate:
-    with jax.default_matmul_precision("highest"):
+    with backend.unrounded():
         sums = bank_sums(genealogies.form, values, genealogies.rows, genealogies.log_weights)
         (logs, variance), whole = sums.estimate(RUNS, jnp), sums.runs.sum(axis=1)
         if genealogies.priors is not None:

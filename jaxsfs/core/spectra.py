@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxsfs._runtime.backend import unrounded
 from jaxsfs._runtime.draws import subkey
 from jaxsfs._runtime.errors import require_count
 from jaxsfs._runtime.seeds import key_of
@@ -63,7 +64,7 @@ def _expected(values: dict[str, Array], form: Form, n: int, project: int, folded
     def edges_of(betas: Array) -> Array:
         return expected_edges(n, jax.vmap(lambda beta: split_law(beta, n, jnp))(betas), 1.0, jnp)[2:, 1:n]
 
-    with jax.default_matmul_precision("highest"):
+    with unrounded():
         lengths = mean_durations(form.family, values, n, jnp) @ jax.vmap(edges_of)(form.betas(values, jnp)).mean(axis=0)
         sites = values["theta"] / 2 * (lengths + values.get("misorientation", 0) * (lengths[::-1] - lengths))
         if project < n:

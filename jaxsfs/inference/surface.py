@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxsfs._runtime.backend import unrounded
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
@@ -114,7 +115,7 @@ def _single(array: np.ndarray) -> Array:
 
 @jax.jit
 def _estimate(surface: Surface, values: dict[str, Array]) -> tuple[Array, Array]:
-    with jax.default_matmul_precision("highest"):
+    with unrounded():
         parts = [
             (bank_sums(surface.form, values, rows, log_weights), loci) for rows, log_weights, loci in surface.banks
         ]

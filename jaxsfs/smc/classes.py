@@ -9,7 +9,6 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.compiling import stored
 from jaxsfs.data.omission import seen_classes
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.models.arrays import Array as AnyArray
@@ -102,24 +101,15 @@ def misoriented(count: Callable[[Array], Array], of_size: Array, n: Array, flip:
     return (1 - flip) * count(of_size) + flip * count(_mirrored(of_size, n))
 
 
-def sharing(edges: Array) -> Callable[[Array, Array], Array]:
-    """A function of ``sites`` and ``durations`` that shares the sites among the epochs in proportion to length.
-
-    ``edges`` is [..., class, epoch]. It is kept both ways round, as a row times a matrix is the far quicker product.
-    """
-    turned = stored(jnp.swapaxes(edges, -1, -2))
-
-    def expected_mutations(sites: Array, durations: Array) -> Array:
-        lengths = jnp.einsum("...k,...kj->...j", durations, turned)
-        return durations * jnp.einsum("...j,...jk->...k", sites / jnp.maximum(lengths, 1e-30), edges)
-
-    return expected_mutations
+def expected_mutations(edges: Array, sites: Array, durations: Array) -> Array:
+    """Share one tree's sites among the epochs in proportion to length. ``edges`` is [class, epoch]."""
+    return durations * ((sites / jnp.maximum(edges @ durations, 1e-30)) @ edges)
 
 
 def tree_mode(edges: Array, sites: Array, n: Array, mu: Array, growth: Array) -> Mode:
     """The most likely times of a tree with these ``edges``, [class, epoch]."""
     steps = steps_for(growth) + sharing_steps(sites)
-    return find_mode(n, mu, growth, partial(sharing(edges), sites), edges.shape[1], steps)
+    return find_mode(n, mu, growth, partial(expected_mutations, edges, sites), edges.shape[1], steps)
 
 
 def sharing_steps(sites: Array) -> Array:

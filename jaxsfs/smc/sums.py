@@ -12,10 +12,6 @@ BLOCK, SHORT = 16, 64
 
 def total(values: Array) -> Array:
     """Sum over the last axis."""
-    if values.shape[-1] > SHORT and not values.shape[-1] % (2 * BLOCK):  # one long sum is not vectorised
-        values = np.ones(values.shape[-1] // (2 * BLOCK), values.dtype) @ values.reshape(
-            *values.shape[:-1], -1, 2 * BLOCK
-        )
     return values @ np.ones(values.shape[-1], values.dtype)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.backend import unrounded
 from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.markers import UNKNOWN
@@ -79,7 +80,7 @@ class Extras:
             sequences = self._loci(own.sequences, from_planes(alleles.planes, jnp)[:, :longest], UNKNOWN)
         samples = len(self._design.labels if own is None else own.markers.labels)  # type: ignore[union-attr]
         data = Arrays(samples, snps, repeats, sequences)
-        with jax.default_matmul_precision("highest"):  # a GPU would round counts to ten bits
+        with unrounded():
             blocks = [block for summary in self._summaries for block in summary(data)]
         self.names = tuple(name for names, _ in blocks for name in names)
         return jnp.concatenate([values for _, values in blocks])

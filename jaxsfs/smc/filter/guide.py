@@ -16,7 +16,8 @@ from jaxsfs.smc.epochs import Mode
 from jaxsfs.smc.sums import pick, total
 
 _TINY = 1e-15
-_MODE_SHARE = 0.6
+_MODE_SHARE = 0.3
+_SPREAD = 0.85
 
 
 class Level(NamedTuple):
@@ -98,7 +99,7 @@ def build_guide(n: Array, member: Array, sites: Array, exposure: Array, law: Arr
 def log_fit(sites: Array, mean: Array, variance: Array) -> Array:
     """Each class's log negative binomial, up to a constant, with Gosper's formula for Γ."""
     mean = jnp.maximum(mean, _TINY)
-    shape = jnp.clip(mean * (mean / jnp.maximum(variance, _TINY)), _TINY, 1e3)
+    shape = jnp.clip(mean * (mean / jnp.maximum(_SPREAD * variance, _TINY)), _TINY, 1e3)
     both = shape + sites
     shrink = both / (shape + mean)
     edge = shape * shape * (both + 1 / 6) / (both * both * (shape + 1 / 6))

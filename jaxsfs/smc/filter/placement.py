@@ -5,12 +5,13 @@ product of the total masses is unbiased for the integral. Draws are steered by a
 of each epoch's length given the mutations still to come.
 """
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
-from jaxsfs.smc.classes import sharing
+from jaxsfs.smc.classes import expected_mutations
 from jaxsfs.smc.epochs import Mode
 from jaxsfs.smc.sums import pick, pick_rows, running_total, total
 
@@ -41,7 +42,6 @@ def place_mutations(key: Array, edges: Array, spans: Array, sites: Array, units:
     """
     particles, _, width = edges.shape
     epochs, steps = jnp.arange(width, dtype=np.float32), total(sites).astype(np.int32)
-    expected_mutations = sharing(edges)
 
     def place(step: Array, state: tuple) -> tuple:
         left, mutations, spans, log_weights = state
@@ -50,10 +50,10 @@ def place_mutations(key: Array, edges: Array, spans: Array, sites: Array, units:
         left -= jnp.arange(len(left)) == column
 
         def refresh(_: Array, spans: Array) -> Array:
-            return units * (1 + mutations + expected_mutations(left, spans))
+            return units * (1 + mutations + jax.vmap(expected_mutations, (0, None, 0))(edges, left, spans))
 
         # The estimate follows a new mutation as slowly as those still to come outnumber those placed.
-        spans = lax.fori_loop(np.int32(0), 1 + steps // (3 * step + 3), refresh, spans)
+        spans = lax.fori_loop(np.int32(0), 1 + steps // (2 * step + 2), refresh, spans)
         ends = running_total(lax.dynamic_index_in_dim(edges, column, 1, keepdims=False) * spans)
         point = uniform(key, (particles,), np.float32, step) * ends[:, -1]
         epoch = total((ends < point[:, None]).astype(np.float32))

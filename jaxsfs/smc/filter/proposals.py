@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxsfs.smc.classes import Classes, sharing, sharing_steps, tree_mode
+from jaxsfs.smc.classes import Classes, expected_mutations, sharing_steps, tree_mode
 from jaxsfs.smc.epochs import Mode
 from jaxsfs.smc.filter.placement import log_laplace
 from jaxsfs.smc.sums import pick_rows, running_total, total
@@ -83,7 +83,7 @@ class Mixture(NamedTuple):
 
         def settle(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
             durations = jnp.where(_SETTLING, state[0], starts)
-            shares = sharing(timing)(classes.sites, durations)
+            shares = jax.vmap(expected_mutations, (None, None, 0))(timing, classes.sites, durations)
             mutations = jnp.diff(jnp.round(running_total(shares)), prepend=0)
             means, log_chances = epoch_means(grid, n, self.mutating, mutations)
             return jnp.where(present, jnp.clip(means, 1e-15, 1e15), 0).astype(np.float32), mutations, log_chances
@@ -128,10 +128,10 @@ class Mixture(NamedTuple):
     def _modes(self, rates: Array, edges: Array, sites: Array, n: Array) -> tuple[Mode, Array]:
         epochs = np.arange(edges.shape[-1])
         present = (epochs >= 2) & (epochs <= n)
-        units, expected_mutations = jnp.where(present, 1 / rates, 0), sharing(edges)
+        units = jnp.where(present, 1 / rates, 0)
 
         def refine(_: Array, durations: Array) -> Array:
-            return units * (1 + expected_mutations(sites, durations))
+            return units * (1 + jax.vmap(expected_mutations, (None, None, 0))(edges, sites, durations))
 
         durations = lax.fori_loop(np.int32(0), sharing_steps(sites), refine, units)
         log_density = self.log_priors + total(jnp.where(present, jnp.log(durations) - rates * durations, 0))
