@@ -35,6 +35,7 @@ SUITES = {
         migration.migration_speed,
         forests.abcranger,
         peers.efficiency,
+        peers.efficiency_by_size,
         peers.phasegen,
         launches.launches,
         workflows.surfaces,
@@ -77,6 +78,7 @@ SUITES = {
 PARTS = {part.__name__: part for suite in SUITES.values() for part in suite}
 PEER_OPTIONS = {
     "efficiency": "baseline",
+    "efficiency_by_size": "baseline",
     "phasegen": "phasegen_python",
     "diyabc": "diyabc",
     "marker_speed": "diyabc",

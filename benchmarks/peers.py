@@ -6,7 +6,18 @@ import jaxsfs
 from benchmarks.measure import HERE, calls, command, reference, run, show, squared_error, warm
 
 SETS = {"n15-theta20": (20, 12), "n30-theta40": (40, 20), "n100-theta40": (40, 12)}  # θ and runs
-PARTICLES = 1_000
+PARTICLES, RUNS = 1_000, 4
+SIZES = [
+    (5, 30, 60),
+    (9, 15, 60),
+    (14, 40, 60),
+    (17, 20, 60),
+    (21, 25, 60),
+    (29, 15, 40),
+    (37, 30, 40),
+    (70, 40, 16),
+    (200, 20, 5),
+]  # n, θ and loci
 
 
 def efficiency(args):
@@ -26,6 +37,28 @@ def efficiency(args):
             rows.append([name, method, error**0.5, 1e3 * seconds / loci, compiling, to_beat / (error * seconds)])
     header = ["Set", "Method", "RMSE", "CPU ms a locus", "Compiling, s", "Gain in squared error × CPU"]
     show(f"Error and time at {PARTICLES:,} particles, one core", header, rows)
+
+
+def efficiency_by_size(args):
+    """On fresh loci, against the exact solver or a run of 16 times the particles."""
+    rows, table = [], args.work / "sized.csv"
+    for n, theta, loci in SIZES:
+        spectra = jaxsfs.simulate(n=n, loci=loci, theta=theta, seed=n)
+        jaxsfs.write_spectra(spectra, args.work / "whole.csv", overwrite=True)
+        np.savetxt(table, np.c_[np.arange(loci), spectra.n, spectra.counts], "%d", ",", header="locus,n,S")
+        method = {"sampler": "exact"} if n < 12 else {"sampler": "filter", "particles": 16 * PARTICLES}
+        truth = jaxsfs.loglik(spectra, theta=theta, seed=1000, **method)
+        options = ["--theta", theta, "--particles", PARTICLES, "--runs", RUNS]
+        peer = run(args.baseline_python, args.baseline, table, *options, cores=1).output
+        ours = calls(
+            "loglik", args.work / "whole.csv", RUNS, cores=1, theta=theta, sampler="filter", particles=PARTICLES
+        )
+        logliks = np.array([peer["loglik"], [call["locus_loglik"] for call in ours.output]])
+        errors = np.mean((logliks - truth.locus_loglik) ** 2 - truth.locus_se**2, axis=(1, 2))
+        seconds = np.array([peer["cpu_seconds"], warm(ours, "cpu")]) / loci
+        rows.append([n, theta, loci, *errors**0.5, *1e3 * seconds, np.divide(*errors * seconds)])
+    header = ["n", "θ", "Loci", "Its RMSE", "Ours", "Its CPU ms a locus", "Ours", "Gain in squared error × CPU"]
+    show(f"Against the scalar filter, {RUNS} runs of {PARTICLES:,} particles, one core", header, rows)
 
 
 def phasegen(args):
