@@ -18,7 +18,6 @@ from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs._runtime.workers import core_count
 
 _BYTES_FOR_A_CPU_BATCH = 1 << 29  # leaves room for those of several threads, and for the results
-_MOST_LANES = 1_024
 _BATCHES_IN_MEMORY = 4  # two at work, and their results
 
 
@@ -64,7 +63,7 @@ def lanes(job_bytes: int, wanted: int) -> int:
     """How many jobs of this working memory to run side by side: a power of two, at most ``wanted``."""
     if not current().accelerated:
         return 1
-    return power_of_two(current().bytes // (_BATCHES_IN_MEMORY * job_bytes), min(wanted, _MOST_LANES))
+    return power_of_two(current().bytes // (_BATCHES_IN_MEMORY * job_bytes), wanted)
 
 
 def at_once(in_cache: int, everything: int) -> int:

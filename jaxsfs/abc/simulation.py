@@ -1,6 +1,6 @@
 """Making and growing a reference table."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -162,6 +162,23 @@ class _Span(NamedTuple):
     draws: Draws | None = None
 
 
+def _neighbours(spans: list[_Span], batch: int) -> Iterator[list[_Span]]:
+    """Runs of spans that fit in one batch, since an accelerator's may hold several chunks."""
+    group = spans[:1]
+    for span in spans[1:]:
+        if span.start != group[-1].stop or span.stop - group[0].start > batch:
+            yield group
+            group = []
+        group.append(span)
+    yield group
+
+
+def _joined(spans: list[_Span]) -> _Span:
+    given = [span.draws for span in spans if span.draws is not None]
+    draws = Draws(*map(np.concatenate, zip(*given, strict=True))) if given else None
+    return _Span(spans[0].start, spans[-1].stop, draws)
+
+
 class _Simulation:
     """Called on a span, it is a cluster's task."""
 
@@ -201,18 +218,19 @@ class _Simulation:
     def _here(self, spans: list[_Span], advance: Callable[[int], object]) -> Iterator[Chunk]:
         from jaxsfs._runtime.devices import stream_on_devices
 
-        maker = self._maker
+        maker, groups = self._maker, list(_neighbours(spans, self._maker.batch))
         results = stream_on_devices(
-            lambda job: (job[0], Chunk(*job[2], maker.summarise(*job[1:]))), self._batches(spans)
+            lambda job: (job[0], Chunk(*job[2], maker.summarise(*job[1:]))), self._batches(map(_joined, groups))
         )
-        for _, own in groupby(results, lambda result: result[0]):
+        for group, (first, own) in zip(groups, groupby(results, lambda result: result[0]), strict=True):
             parts = []
             for _, part in own:
                 parts.append(part)
                 advance(len(part.scenarios))
-            yield Chunk.joined(parts)
+            whole = Chunk.joined(parts)
+            yield from (Chunk(*(column[start - first : stop - first] for column in whole)) for start, stop, _ in group)
 
-    def _batches(self, spans: list[_Span]) -> Iterator[_Job]:
+    def _batches(self, spans: Iterable[_Span]) -> Iterator[_Job]:
         batch, room = self._maker.batch, self.model.capacity
         scheduled = batch * max(_SCHEDULED_CELLS // (batch * room.steps * (room.demes + 2) ** 2), 1)
         for start, stop, given in spans:

@@ -25,6 +25,7 @@ from jaxsfs.smc.classes import Locus
 from jaxsfs.smc.genealogies import Drawn, Driving
 from jaxsfs.smc.particles import Bank
 
+MOST_LANES = 1_024  # about a million particles, which fill a large card
 _BATCHES_IN_A_TASK = 64  # about a second
 
 
@@ -118,7 +119,7 @@ class Sampling(NamedTuple):
             label = labels[loci[alike[0]]]
             shape, sizes = self.layout.shapes[label], n[labels == label]
             # The lanes go by the loci and not by the banks, so that every pass has the same compiled shape.
-            lanes = backend.lanes(shape.bytes, max(2 * len(sizes), min(8 * len(sizes), 256)))
+            lanes = backend.lanes(shape.bytes, int(np.clip(2 * len(sizes), min(8 * len(sizes), 256), MOST_LANES)))
             for start in range(0, len(alike), lanes):
                 padded = np.resize(alike[start : start + lanes], lanes)
                 own = n[loci[padded[: lanes if sizes.min() < sizes.max() else 1]]].astype(np.int32)

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from jaxsfs._runtime.backend import map_rows, widening
+from jaxsfs._runtime import backend
 from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.draws import subkey, threefry
 from jaxsfs._runtime.seeds import key_of
@@ -24,6 +24,7 @@ from jaxsfs.simulation.snps.unlinked import Templates, simulate_unlinked
 
 _CELLS_IN_A_BATCH = 1 << 22  # records by gene copies by loci, about a tenth of a second
 _TIPS_IN_A_ROUND = 1 << 17
+_MOST_RECORDS = 4_096
 
 
 class Part(NamedTuple):
@@ -63,8 +64,8 @@ class SnpSimulator:
     """
 
     def __init__(self, design: Design, room: Capacity, *, classic: bool) -> None:
-        cells = _CELLS_IN_A_BATCH * widening()
-        self.batch = power_of_two(cells / design.copies.sum(), 256)
+        cells = _CELLS_IN_A_BATCH * backend.widening()
+        self.batch = power_of_two(cells / design.copies.sum(), 256 * backend.at_once(1, 4))
         self.sources, self._room, self._unlinked = _linked_sources(design, room), room, list[Kernel]()
         self._linked = [source.simulate for source in self.sources[:1]]
         if len(loci := np.flatnonzero(~np.isin(design.kinds, list(LINKED_KINDS)))):
@@ -77,6 +78,9 @@ class SnpSimulator:
                 partial(kernel, lanes=lanes, draw=FromCounts(room.slots, not classic)),
                 partial(kernel, lanes=fewer, draw=FromTrees(widths, room, not classic)),
             ]
+            if room.is_plain and not self._linked:  # counts of lineages take far less memory than trees
+                record_bytes = lanes * (80 * room.steps + 1_000) + 48 * design.copies.size
+                self.batch = backend.at_once(self.batch, backend.lanes(record_bytes, _MOST_RECORDS))
             self.sources.insert(0, Source(loci, len(loci), self._unlinked[0] if room.is_plain else self._either))
 
     def kernels(self, *, plain: bool) -> list[Kernel]:
@@ -150,7 +154,7 @@ def _unlinked(
         key = subkey(subkey(key_of(words), index), 0)
         return simulate_unlinked(key, steps, templates, loci=loci, lanes=lanes, draw=draw)
 
-    return Part(*map_rows(one, indices, steps))
+    return Part(*backend.map_rows(one, indices, steps))
 
 
 @partial(wide_jit, static_argnames=("widths", "room"))
