@@ -18,7 +18,7 @@ from jaxsfs._runtime.sizes import power_of_two
 from jaxsfs._runtime.workers import core_count
 
 _BYTES_FOR_A_CPU_BATCH = 1 << 29  # leaves room for those of several threads, and for the results
-_BATCHES_IN_MEMORY = 4  # two at work, and their results
+_BATCHES_IN_MEMORY = 3  # two at work, and their results
 
 
 class Backend(NamedTuple):
