@@ -16,6 +16,7 @@ MAX_SITES_PER_LOCUS = 100_000
 MAX_LOCI = 2_000_000
 MAX_LENGTH = 1e15
 MAX_COUNTS = 250_000_000  # loci times classes: 1 GB
+LEAST_BLOCKS = 10  # for a variance from how blocks of loci differ
 
 LengthSource = Literal["stated", "inferred", "total", "unknown"]  # from the surest to the least sure
 
@@ -183,6 +184,7 @@ class Spectra:
         if not invariant_kept:
             parts = [part[part.counts.any(1)] if part.invariant_kept else part for part in parts]
         lengths = [part.lengths for part in parts if part.lengths is not None and len(part)]
+        pieces = [part.pieces for part in parts if part.pieces is not None]
         ends = np.cumsum([len(part) for part in parts])
         if sum(map(len, lengths)) not in (0, ends[-1]):
             raise InputError("either all loci have a length, or none")
@@ -208,6 +210,7 @@ class Spectra:
             ploidies.pop() if ploidies else None,
             any(part.thinned for part in parts),
             max((part.length_source for part in parts), key=get_args(LengthSource).index),
+            cls.concatenate(pieces) if len(pieces) == len(parts) else None,
         )
 
     def fold(self) -> "Spectra":

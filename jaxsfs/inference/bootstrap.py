@@ -12,9 +12,9 @@ from jaxsfs._runtime.cluster import current_cluster
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs._runtime.workers import with_progress
-from jaxsfs.data.spectra import Spectra
+from jaxsfs.data.spectra import LEAST_BLOCKS, Spectra
 from jaxsfs.inference.composite import CompositeTerrain
-from jaxsfs.inference.dependence import LEAST_BLOCKS, blocks_of
+from jaxsfs.inference.dependence import blocks_of
 from jaxsfs.inference.fitted import Fit, Origin
 from jaxsfs.inference.maximum import fit_in
 from jaxsfs.inference.replicates import data_like

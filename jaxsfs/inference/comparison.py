@@ -1,6 +1,6 @@
 """Likelihood-ratio tests and AIC."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import rows_of
 from jaxsfs.inference.composite import CompositeTerrain
-from jaxsfs.inference.fitted import Fit
+from jaxsfs.inference.fitted import Fit, Rival
 from jaxsfs.inference.maximum import fit_in
 from jaxsfs.inference.results import DROP
 from jaxsfs.likelihood.general import GeneralEstimator
@@ -40,6 +40,11 @@ class Comparison:
     delta_aic: list[float]
     se: list[float]
     weights: list[float]
+
+    def rivals(self, fits: Mapping[str, Fit]) -> dict[str, Rival]:
+        """A row for each of the compared fits, which are given by name and in their order."""
+        rows = zip(fits.items(), self.delta_aic, self.se, self.weights, strict=True)
+        return {name: Rival(fit.estimates, *row) for (name, fit), *row in rows}
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ def compare(fits: Sequence[Fit], *, seed: Seed = 0) -> Comparison:
     logliks, variances = _shared_logliks(fits, seed)
     if isinstance(terrain := (highest := fits[int(logliks.argmax())]).terrain, CompositeTerrain):
         # Linked sites overstate every gain. Of the factors between these models, the largest is the safe one.
-        logliks = logliks / max(terrain.inflation(other.model) for other in fits if other is not highest)
+        logliks = logliks / max((terrain.inflation(own.model) for own in fits if own is not highest), default=1)
     criteria = 2 * np.array([len(result.estimates) for result in fits]) - 2 * logliks
     best, odds = int(criteria.argmin()), np.exp((criteria.min() - criteria) / 2)
     errors = 2 * np.sqrt(variances[best])

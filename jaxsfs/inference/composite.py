@@ -3,14 +3,15 @@
 Recombination leaves its estimates unbiased. Its intervals are widened by how much blocks of loci disagree.
 """
 
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from jaxsfs.data.unlinked import Data
-from jaxsfs.inference.dependence import Dependence, Terms
+from jaxsfs.inference.dependence import SiteDependence, Spread, Terms
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
 from jaxsfs.inference.terrain import Terrain
@@ -35,9 +36,17 @@ def drops_between(higher: Model, lower: Model, discount: float = 0.0) -> Terms:
     return lambda field, factor: logliks(field, higher, factor) - logliks(field, lower, factor)
 
 
-def towards_growth(field: Field, beta: float) -> tuple[Terms, float]:
-    """How far each locus's spectrum leans from constant size to growth, and the sum's variance if unlinked."""
+class Leaning(NamedTuple):
+    """A score test of growth, and how far linkage inflates the variance of the spectrum's shape."""
 
+    z: float
+    inflation: Spread
+
+
+def towards_growth(field: Field, dependence: SiteDependence, beta: float) -> Leaning:
+    """How far the spectrum leans from constant size to growth."""
+
+    @cache
     def leanings(field: Field) -> tuple[NDArray, NDArray]:
         models = (Model(1, growth, beta) for growth in (0, _SLIGHT_GROWTH))
         means = [field.means(model.form, model.values) for model in models]
@@ -47,7 +56,16 @@ def towards_growth(field: Field, beta: float) -> tuple[Terms, float]:
         counts = field.spectra.counts[:, : scores.shape[1]]
         return np.einsum("ij,ij->i", counts, scores[field.kind]), (constant * scores**2).sum(axis=1)[field.kind]
 
-    return lambda field, _: leanings(field)[0], float(field.sites @ leanings(field)[1])
+    unlinked = max(float(field.sites @ leanings(field)[1]), 1e-12)
+    variance, freedom = dependence.spread(lambda field, _: leanings(field)[0])
+    variance = max(variance, unlinked)
+    return Leaning(leanings(field)[0].sum() / variance**0.5, Spread(variance / unlinked, freedom))
+
+
+def inflation_of_total(field: Field, dependence: SiteDependence) -> Spread:
+    """How far linkage and uneven rates inflate the variance of the number of sites."""
+    variance, freedom = dependence.spread(lambda own, _: own.sites - own.scales * own.sites.sum() / own.scales.sum())
+    return Spread(max(variance / max(field.sites.sum(), 1), 1), freedom)
 
 
 class CompositeTerrain(Terrain):
@@ -76,11 +94,10 @@ class CompositeTerrain(Terrain):
         The total is inflated far more. That leaves the peak where it is, since θ can match the total. But one factor
         could not widen an interval for both, least of all where a bound keeps the history from following θ.
         """
-        terms, unlinked = towards_growth(self.field, self.space.values(self.peak)["beta"])
-        self.least_inflation = max(self.dependence.spread(terms).variance / max(unlinked, 1e-12), 1)
+        beta = self.space.values(self.peak)["beta"]
+        self.least_inflation = towards_growth(self.field, self.dependence, beta).inflation.variance
         if "theta" in self.space.axes and not self.space.chosen[0] and self.field.spectra.invariant_kept:
-            total = self.dependence.spread(lambda own, _: own.sites - own.scales * own.sites.sum() / own.scales.sum())
-            self.discount = max(1 - self.least_inflation * self.field.sites.sum() / max(total.variance, 1), 0)
+            self.discount = max(1 - self.least_inflation / inflation_of_total(self.field, self.dependence).variance, 0)
             self.forget()
             self._frame = None
 
@@ -91,8 +108,8 @@ class CompositeTerrain(Terrain):
         return self._lend_frame(CompositeTerrain(self.space, self.peak, self.data, self.field, weights))
 
     @cached_property
-    def dependence(self) -> Dependence:
-        return Dependence(self.data, self.field, self.space.model(self.peak))
+    def dependence(self) -> SiteDependence:
+        return SiteDependence(self.data, self.field, self.space.model(self.peak))
 
     def needed_drop(self, point: NDArray) -> float:
         return DROP * self.inflation(self.space.model(point), self.discount)
@@ -102,9 +119,9 @@ class CompositeTerrain(Terrain):
 
         A true likelihood's drop has a variance of twice itself. The factor is the excess over that, with Student's.
         """
-        terms = drops_between(self.space.model(self.peak), other, discount)
+        terms = cache(drops_between(self.space.model(self.peak), other, discount))
         spread, drop = self.dependence.spread(terms), abs(terms(self.field, 1.0).sum())
-        return max(spread.variance / (2 * max(drop, DROP / 2)), self.least_inflation) * spread.quantile**2 / (2 * DROP)
+        return Spread(max(spread.variance / (2 * max(drop, DROP / 2)), self.least_inflation), spread.freedom).widening
 
     def _measure(self, point: NDArray) -> tuple[float, NDArray]:
         return (here := self.loglik(point)), self.slope_of(self.loglik, point, 1e-7, here)

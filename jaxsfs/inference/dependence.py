@@ -1,6 +1,5 @@
 """The variance of a sum over sites, which linkage makes larger than if each had its own genealogy."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -8,21 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import softmax, stdtrit
 
-from jaxsfs.data.spectra import MAX_SITES_PER_LOCUS, Spectra
+from jaxsfs.data.spectra import LEAST_BLOCKS, MAX_SITES_PER_LOCUS, Spectra
 from jaxsfs.data.unlinked import Data
+from jaxsfs.data.windows import contigs_of
+from jaxsfs.inference.results import DROP
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.models.parameters import Model
 
 type Terms = Callable[[Field, float], NDArray]
 """Each locus's part of a sum, given the loci and their θ over the model's."""
 
-LEAST_BLOCKS = 10
 _MOST_BLOCKS = 100
 _SIMULATED_LOCI = 1_024
 _KNOWN = 1e6  # degrees of freedom
-_WINDOW = re.compile(r"(.*):(\d+)-\d+")
+_LINKED_WINDOWS, _LINKED_LOCI = 0.25, 1.35  # log-likelihood that shows linkage: a hint, or a test at the 5% level
 
 
 class Spread(NamedTuple):
@@ -36,18 +36,18 @@ class Spread(NamedTuple):
         """Student's, for a 95% interval."""
         return float(stdtrit(self.freedom, 0.975))
 
+    @property
+    def widening(self) -> float:
+        """For a variance over that of unlinked sites: the factor on the drop to an interval's end."""
+        return self.variance * self.quantile**2 / (2 * DROP)
+
 
 def blocks_of(loci: int, size: int | None = None) -> NDArray:
     """Each locus's block. Neighbours stay together, as they may be linked."""
     return np.arange(loci) // size if size else np.arange(loci) * min(loci, _MOST_BLOCKS) // loci
 
 
-def contigs_of(spectra: Spectra) -> NDArray[np.str_]:
-    """Each locus's contig, by its name. One that is no window is a contig of its own."""
-    return np.array([match[1] if (match := _WINDOW.fullmatch(name)) else name for name in spectra.names])
-
-
-class Dependence:
+class SiteDependence:
     """How far the sites of some data are linked, near a fitted ``model``."""
 
     def __init__(self, data: Data, field: Field, model: Model) -> None:
@@ -60,15 +60,20 @@ class Dependence:
             return Spread(0.0, _KNOWN)
         own = terms(self._field, 1.0)
         if len(loci) >= LEAST_BLOCKS:
-            return _between_blocks(own)
+            return self._blocks.spread(own)
         if loci.pieces is not None and len(loci.pieces.four_gamete_failures) >= LEAST_BLOCKS:
-            within = _between_blocks(terms(*self._pieces))
+            within = self._blocks.spread(terms(*self._pieces))
         else:  # with so little recombination, a contig varies almost as much as one genealogy does
             simulated, factor, contigs = self._genealogies
             within = Spread(contigs * float(terms(simulated, factor).var()), _KNOWN)
         # Whole loci also differ in their rates of mutation. So few show that only roughly, so both views are kept.
         between = len(own) * float(own.var(ddof=1)) if len(own) > 2 else 0.0
         return Spread(between, len(own) + 1) if between > within.variance else within
+
+    @cached_property
+    def _blocks(self) -> "_Blocks":
+        loci = self._field.spectra
+        return _Blocks(loci if len(loci) >= LEAST_BLOCKS else self._pieces[0].spectra)
 
     @cached_property
     def _pieces(self) -> tuple[Field, float]:
@@ -82,7 +87,7 @@ class Dependence:
         from jaxsfs.inference.replicates import data_like
 
         loci = self._field.spectra
-        contigs = len(set(contigs_of(loci)))
+        contigs = len(set(contigs_of(loci.names)))
         # Longer ones would pass the limit on sites, and their trees vary far more than their mutations do anyway.
         factor = len(loci) / contigs
         shrink = min(MAX_SITES_PER_LOCUS / 50 / max(loci.sites / contigs, 1), 1)
@@ -92,12 +97,35 @@ class Dependence:
         return Field(replace(simulated, counts=simulated.counts / shrink)), factor, contigs
 
 
-def _between_blocks(terms: NDArray) -> Spread:
-    """Linkage can reach past a block, so the covariances of neighbours count for as long as they stand out."""
-    sums = np.bincount(blocks_of(len(terms)), terms)
-    blocks, sums = len(sums), sums - sums.mean()
-    variance = alone = float(sums @ sums)
-    lags = 0
-    while lags < blocks // 10 and (shared := float(sums[lags + 1 :] @ sums[: -lags - 1])) > alone / blocks**0.5:
-        variance, lags = variance + 2 * shared, lags + 1
-    return Spread(variance * blocks / (blocks - 1 - 2 * lags), (blocks - 1) / (1 + 2 * lags))
+class _Blocks:
+    """Runs of neighbouring loci, whose sums may be correlated along a contig.
+
+    Genealogies stay slightly alike over great distances. No one covariance stands out there, but together they can
+    be a third of the variance. So a correlation that falls as a power of distance is fitted, by Whittle's likelihood.
+    """
+
+    def __init__(self, loci: Spectra) -> None:
+        self._block = blocks_of(len(loci))
+        firsts = loci[np.unique(self._block, return_index=True)[1]]
+        places, contigs = np.arange(len(firsts)), contigs_of(firsts.names)
+        are_windows = (contigs != np.array(firsts.names)).any()
+        self._evidence = _LINKED_WINDOWS if are_windows else _LINKED_LOCI
+        linked = (contigs[:, None] == contigs) | ~are_windows  # other loci may lie in order too
+        distances, longest = np.abs(places[:, None] - places), linked.sum(axis=1).max()
+        self._waves = np.cos(np.outer(places, places + 0.5) * np.pi / len(places))
+        self._waves /= np.linalg.norm(self._waves, axis=1, keepdims=True)
+        correlations = [linked / (1 + distances / reach) ** 2 for reach in np.geomspace(0.1, longest / 4, 16)]
+        # [reach, wave]: each wave's variance. The first wave is the total, and the first reach is none.
+        self._powers = (self._waves @ np.array([distances == 0, *correlations]) * self._waves).sum(axis=-1)
+
+    def spread(self, terms: NDArray) -> Spread:
+        squares, powers = (self._waves[1:] @ np.bincount(self._block, terms)) ** 2 + 1e-200, self._powers[:, 1:]
+        freedom, sizes = len(squares), (squares / powers).mean(axis=1)
+        logliks = -(freedom * np.log(sizes) + np.log(powers).sum(axis=1)) / 2
+        logs = np.log((freedom + 1) * sizes * self._powers[:, 0])
+        if logliks.max() - logliks[0] < self._evidence:
+            return Spread(float(np.exp(logs[0])), freedom)
+        # Doubt about the reach costs degrees of freedom, as the log of a variance with d of them has a variance of 2/d.
+        weights = softmax(logliks)
+        mean = weights @ logs
+        return Spread(float(np.exp(mean)), float(2 / (2 / freedom + weights @ (logs - mean) ** 2)))

@@ -12,11 +12,16 @@ from jaxsfs.models.parameters import Form
 _LEAST_ESS = 10
 
 
+def fills_every_class(spectra: Spectra) -> bool:
+    """Of a lone locus. One tree has edges of every size only if it is a comb, or nearly so."""
+    n = spectra.n[0]
+    return len(spectra) == 1 and n >= 10 and spectra.counts[0, : n // 2 if spectra.folded[0] else None].min() >= 10
+
+
 def data_doubts(spectra: Spectra) -> list[str]:
     """What in the data contradicts the model."""
-    n, doubts = spectra.n[0], []
-    # One tree has edges of every size only if it is a comb, or nearly so.
-    if len(spectra) == 1 and n >= 10 and spectra.counts[0, : n // 2 if spectra.folded[0] else None].min() >= 10:
+    doubts = []
+    if fills_every_class(spectra):
         doubts.append(
             "Every frequency class has sites, as in a whole genome's spectrum, but this likelihood is that of one"
             " genealogy. If the sites are unlinked, pass --unlinked (read_unlinked in Python)."

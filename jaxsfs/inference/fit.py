@@ -11,16 +11,16 @@ from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.doubts import require_oriented
 from jaxsfs.inference.fitted import Fit, Origin
+from jaxsfs.inference.goodness import quick_check, rejects_equal_rates
 from jaxsfs.inference.linkage import choose_likelihood
 from jaxsfs.inference.maximum import fit_in
 from jaxsfs.inference.selection import best_supported, checked
-from jaxsfs.inference.space import Space
+from jaxsfs.inference.space import ALL_FIXED, Space
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import outline
 
 METHODS = ("gradient", "de")
-_MANY_SHORT_LOCI, _MANY_LOCI = 300, 20_000
 _SHORT_TAGS, _LONG_LOCI = 1e-3, 1e6
 
 
@@ -79,13 +79,8 @@ def fit(
         raise InputError("there are no loci")
     free, bounds = [free] if isinstance(free, str) else free, bounds or {}
     wanted = [*(free or ()), *bounds]
-    composite, notes = choose_likelihood(spectra, likelihood, precision)
     free_rates = theta_shape is None and "theta_shape" not in wanted
-    if free_rates and not composite and likelihood == "auto" and sampler is particles is None and _are_many(rows):
-        composite = True
-        notes.append(
-            "For so many loci with uneven rates, the likelihood is the composite one. --likelihood full overrides that."
-        )
+    composite, notes = choose_likelihood(spectra, likelihood, precision, rates_given=not free_rates)
     if composite and isinstance(spectra, Spectra) and spectra.length_source == "total":
         spectra = replace(spectra, invariant_kept=True)  # their bases are in the lengths, which is all that it needs
     if composite and beta is None and free is None and "beta" not in wanted:
@@ -96,17 +91,15 @@ def fit(
     if rows.thinned:
         notes.append("θ is withheld, as thinned SNPs say nothing of it. The likelihood is that of their frequencies.")
     uneven = free_rates and _shows_rates(rows_of(spectra), composite)
-    if uneven and sampler in ("exact", "paper"):
-        uneven = False
-        notes.append(f"--sampler {sampler} gives every locus the same rate of mutation; the filter lets rates differ.")
+    equal_first = uneven and sampler in ("exact", "paper")  # neither has uneven rates
     extras = {"theta_shape": theta_shape, "misorientation": misorientation, "beta_spread": beta_spread}
 
     def origin_for(history: History | None) -> Origin:
-        form, values = outline(theta, growth, beta, history, epoch_betas, extras, wanted)
-        space = Space.of(form, values, free, bounds, int(np.median(rows.n)))
-        if uneven:
-            form, values = outline(theta, growth, beta, history, epoch_betas, extras, [*wanted, "theta_shape"])
-            space = Space.of(form, values, [*space.axes, "theta_shape"], bounds, int(np.median(rows.n)))
+        shape = ["theta_shape"] * (uneven and not equal_first)
+        form, values = outline(theta, growth, beta, history, epoch_betas, extras, [*wanted, *shape])
+        space = Space.of(form, values, free and [*free, *shape], bounds, int(np.median(rows.n)))
+        if list(space.axes) == shape:
+            raise InputError(ALL_FIXED)
         if rows.thinned and "theta" in space.axes:
             # θ still says how often a locus had several sites to choose from: seldom for tags, always for ms's -s.
             space = space.fixing({"theta": theta or (_SHORT_TAGS if rows.sites <= len(rows) else _LONG_LOCI)})
@@ -117,13 +110,16 @@ def fit(
     if not rows.counts.any():
         raise InputError("there is no usable site, so nothing to fit")
     result = fit_in(origin, notes)
+    if equal_first:
+        if rejects_equal_rates(result):
+            equal_first, precision = False, replace(precision, sampler="filter")
+            note = f"The loci differ in their rates of mutation, so the filter replaced --sampler {sampler}."
+            result = fit_in(origin_for(history), [*notes, f"{note} --theta-shape inf overrides that."])
+        else:
+            note = f"--sampler {sampler} gives every locus the same rate of mutation, which the loci do not contradict."
+            result = result.amended(notes=[*notes, note])
     named = free is not None or growth is not None or history is not None or "growth" in bounds
-    return checked(result) if named else best_supported(result, origin_for)
-
-
-def _are_many(loci: Spectra) -> bool:
-    """Short loci repeat, and the Monte Carlo error of each counts as often. Their sites are all but unlinked anyway."""
-    return len(loci) > _MANY_LOCI or np.count_nonzero(loci.counts.sum(axis=1) <= 1) > _MANY_SHORT_LOCI
+    return checked(result, quick_check(result)) if named else best_supported(result, origin_for)
 
 
 def _shows_rates(loci: Spectra, composite: bool) -> bool:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from jaxsfs._runtime.seeds import Seed, seed_words
-from jaxsfs.data.spectra import Spectra
+from jaxsfs.data.spectra import LEAST_BLOCKS, Spectra
 from jaxsfs.data.unlinked import rows_of
 from jaxsfs.inference.composite import CompositeTerrain
-from jaxsfs.inference.dependence import LEAST_BLOCKS, Dependence, blocks_of
+from jaxsfs.inference.dependence import SiteDependence, blocks_of
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.stats.spectra import FEATURES, locus_features
@@ -88,12 +88,23 @@ def quick_check(fit: Fit) -> Goodness:
     return _against_simulations(fit, fit.origin.precision.seed, _QUICKLY_SIMULATED_LOCI)
 
 
-def dependence_of(fit: Fit) -> tuple[Field, Dependence]:
+def rejects_equal_rates(fit: Fit) -> bool:
+    """Whether loci differ more in their numbers of sites than the fit's genealogies explain, at the 5% level."""
+    field, form, values = Field(rows_of(fit.origin.data)), fit.model.form, fit.model.values
+    field.match_lengths(form, values)
+    expected = field.scales * field.means(form, values).sum(axis=1)[field.kind]
+    variable = np.exp(field.log_variable(expected, values))
+    mean, square = expected / variable, (expected + expected**2 * (1 + field.length_spread[field.kind])) / variable
+    excess = (field.sites - mean) ** 2 / (square - mean**2) - 1
+    return bool(excess.mean() > special.stdtrit(len(excess) - 1, 0.95) * excess.std(ddof=1) / len(excess) ** 0.5)
+
+
+def dependence_of(fit: Fit) -> tuple[Field, SiteDependence]:
     """The fit's loci pooled, and how far their sites are linked."""
     if isinstance(terrain := fit.terrain, CompositeTerrain):
         return terrain.field, terrain.dependence
-    field = Field.of(rows_of(fit.origin.data), fit.model)
-    return field, Dependence(fit.origin.data, field, fit.model)
+    field = Field(rows_of(fit.origin.data)).follow(fit.model)
+    return field, SiteDependence(fit.origin.data, field, fit.model)
 
 
 def _against_simulations(fit: Fit, seed: Seed, simulated: int) -> Goodness:

@@ -22,7 +22,7 @@ _FAMILIES = {
 
 
 def history_name(model: Model, space: Space) -> str:
-    """One step to a smaller size today is a decline."""
+    """One step to a smaller size today is a decline, and a stretch of larger size is a boom."""
     family = model.form.family
     if family == families.Exponential():
         return "growth" if "growth" in space.axes or model.growth else "constant"
@@ -32,4 +32,6 @@ def history_name(model: Model, space: Space) -> str:
         return "steps"
     if family == HISTORIES["recent-growth"].family and not model.values["growth_1"]:
         return "recent-growth"
+    if isinstance(family, families.Dip) and model.values["bottleneck_size"] > 1:
+        return "boom"
     return _FAMILIES[type(family)]

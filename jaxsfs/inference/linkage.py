@@ -3,18 +3,26 @@
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.data.spectra import Spectra
+from jaxsfs.data.spectra import LEAST_BLOCKS, Spectra
 from jaxsfs.data.unlinked import Data, Unlinked
-from jaxsfs.inference.dependence import LEAST_BLOCKS, contigs_of
+from jaxsfs.data.windows import contigs_of
+from jaxsfs.inference.doubts import fills_every_class
 from jaxsfs.likelihood.precision import Precision
 
 LIKELIHOODS = ("auto", "full", "composite")
 _FAILURES_PER_ROOT = 0.15  # the bias grows with the share that fail, and the standard error falls with the root
 _SHUFFLES, _STANDARD_ERRORS = 100, 3.5
+_NO_COMB_FROM = 50  # sequences; fewer can fill every class by chance
+_MANY_SHORT_LOCI, _MANY_LOCI = 300, 20_000
 
 
-def choose_likelihood(data: Data, asked: str, precision: Precision) -> tuple[bool, list[str]]:
-    """Whether to use the composite likelihood, and notes that say why."""
+def choose_likelihood(
+    data: Data, asked: str, precision: Precision, *, rates_given: bool = False
+) -> tuple[bool, list[str]]:
+    """Whether to use the composite likelihood, and notes that say why.
+
+    ``rates_given`` says that the user named ``theta_shape``, of which only the full likelihood takes notice.
+    """
     if asked not in LIKELIHOODS:
         raise InputError(f"likelihood must be one of {', '.join(LIKELIHOODS)}, not {asked}")
     if isinstance(data, Unlinked):
@@ -25,7 +33,10 @@ def choose_likelihood(data: Data, asked: str, precision: Precision) -> tuple[boo
         return asked != "full", []
     if precision.sampler is not None or precision.particles is not None:  # only the full likelihood has a use for them
         return False, []
-    if not (cause := _objection(data)):
+    cause = _objection(data)
+    if not (cause or rates_given) and _are_many(data):
+        cause = "The loci are so many that sampling them would be slow and gain little"
+    if not cause:
         return False, []
     return True, [
         f"{cause}. So the likelihood is the composite one, with errors from how stretches of the data disagree."
@@ -35,7 +46,7 @@ def choose_likelihood(data: Data, asked: str, precision: Precision) -> tuple[boo
 
 def neighbour_correlation(spectra: Spectra) -> float:
     """The rank correlation of diversity between consecutive windows of a contig, if it is clear; otherwise 0."""
-    contigs = contigs_of(spectra)
+    contigs = contigs_of(spectra.names)
     pairs = np.flatnonzero((contigs[1:] == contigs[:-1]) & (contigs != np.array(spectra.names))[1:])
     if len(pairs) < 2 * LEAST_BLOCKS:
         return 0.0
@@ -52,6 +63,8 @@ def _objection(data: Spectra) -> str:
     failures, able = len(data.four_gamete_failures), np.count_nonzero(data.counts[:, 1:].sum(axis=1) > 1)
     if data.length_source == "total":
         return "Only the total length is known, and not each locus's"
+    if fills_every_class(data) and data.n[0] >= _NO_COMB_FROM:
+        return "Every frequency class has sites, which one genealogy of so many sequences does not give"
     if failures and len(data) == 1 and data.ploidy == 1:
         # Mitochondria and clonal species fail the test too, by mutating twice at a site.
         changes = data.pieces is not None and _genealogy_changes(data.pieces)
@@ -63,6 +76,11 @@ def _objection(data: Spectra) -> str:
     if data.length_source == "unknown" and len(data) >= 2 * LEAST_BLOCKS:
         return "The loci may differ in length by unknown amounts"
     return ""
+
+
+def _are_many(loci: Spectra) -> bool:
+    """Short loci repeat, and the Monte Carlo error of each counts as often. Their sites are all but unlinked anyway."""
+    return len(loci) > _MANY_LOCI or np.count_nonzero(loci.counts.sum(axis=1) <= 1) > _MANY_SHORT_LOCI
 
 
 def _genealogy_changes(pieces: Spectra) -> bool:

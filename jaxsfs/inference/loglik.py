@@ -61,8 +61,8 @@ def loglik(
     precision, rows = Precision(sampler, particles, error, seed, progress), rows_of(spectra)
     # Such data have no full likelihood, so the default gives the one that they have.
     asked = "auto" if likelihood == "full" and (isinstance(spectra, Unlinked) or rows.thinned) else likelihood
-    if choose_likelihood(spectra, asked, precision)[0]:
-        values, none = Field.of(rows, model).logliks(model.form, model.values), np.zeros(len(rows))
+    if choose_likelihood(spectra, asked, precision, rates_given=theta_shape is not None)[0]:
+        values, none = Field(rows).follow(model).logliks(model.form, model.values), np.zeros(len(rows))
         return Loglik(model, float(values.sum()), 0.0, values, none, none + np.inf, none.astype(int), (), "composite")
     estimator = estimator_for(rows, model, precision, passes=0)
     estimate = estimator.at(model)

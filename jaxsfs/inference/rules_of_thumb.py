@@ -1,8 +1,8 @@
 """Rough summaries of loci, from which both kinds of fit find their start."""
 
-import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.groups import groups_of
 
@@ -10,11 +10,6 @@ from jaxsfs.likelihood.groups import groups_of
 def fullest_groups(spectra: Spectra, most: int) -> list[NDArray]:
     """The groups of loci with one n and folding that have the most sites."""
     return sorted(groups_of(2 * spectra.n + spectra.folded), key=lambda loci: -spectra.counts[loci].sum())[:most]
-
-
-def harmonic(n: NDArray | int) -> NDArray:
-    """About Σ 1/j for j below n."""
-    return np.log(n - 0.5) + np.euler_gamma
 
 
 def watterson(spectra: Spectra) -> float:

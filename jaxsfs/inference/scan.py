@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import xlogy
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, require_writable
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs._runtime.shards import Shard
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.data.unlinked import Data, Unlinked, rows_of
+from jaxsfs.data.unlinked import Data, rows_of
+from jaxsfs.inference.composite_scan import CompositeScan
 from jaxsfs.inference.doubts import data_doubts, error_doubts
 from jaxsfs.inference.linkage import choose_likelihood
 from jaxsfs.inference.results import Scan
 from jaxsfs.inference.scan_shards import Parts, Setting, write_part
 from jaxsfs.inference.tiles import Tile, cut, each_tile
-from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import estimator_for
 from jaxsfs.likelihood.grid import Estimate, Grid, highest
 from jaxsfs.likelihood.precision import Precision
@@ -29,7 +28,6 @@ from jaxsfs.models.parameters import Model, require_grid
 
 _NEAR = 10.0  # log-likelihood units below the best point, within which the target error holds
 _PRECISION: dict[str, Any] = {"sampler": None, "particles": None, "error": None, "seed": 0, "progress": False}
-_TOO_STEEP = "Linked sites make a composite surface too steep to read intervals from; take those from fit."
 _NEAR_BANKS = 3  # makes up for the uneven weights away from a tile's middle
 
 
@@ -57,18 +55,22 @@ def scan(
     ``theta``, ``growth`` and ``beta`` are each a number or a sequence. The target ``error`` holds near the best
     point; elsewhere the effort is the least, and ``se`` says what it gave. See ``loglik`` for the other options.
     ``shards`` are all the files that ``scan_shard`` wrote for the same arguments. They stand for the first pass.
-    The ``likelihood`` is chosen as in ``fit``, except that shards are of the full one.
+    The ``likelihood`` is chosen as in ``fit``. A composite one keeps its value at the best point, and falls from
+    there only as steeply as linkage allows.
     """
     parts = Parts(shards) if shards else None
     axes, places, grid = _grid(theta, growth, beta)
     base = Model(*_corner(grid), history, theta_shape, misorientation, beta_spread, epoch_betas)
     precision = Precision(sampler, particles, error, seed, progress)
-    composite, notes = (False, []) if shards else choose_likelihood(spectra, likelihood, precision)
+    composite, notes = choose_likelihood(spectra, likelihood, precision, rates_given=theta_shape is not None)
+    if parts is not None and parts.are_composite != composite:
+        theirs = "composite" if parts.are_composite else "full"
+        raise InputError(f"the shards are of the {theirs} likelihood, so they merge only with --likelihood {theirs}")
     if composite:
-        loglik, se = _composite_surface(rows_of(spectra), grid, base), np.zeros(grid.shape)
-        best, warnings = highest(loglik), [_TOO_STEEP] * isinstance(spectra, Spectra)
+        loglik, se = CompositeScan(spectra, base, precision, grid).finish(parts), np.zeros(grid.shape)
+        best, warnings = highest(loglik), []
     else:
-        passes = _Passes(spectra, base, precision, grid)
+        passes = _Passes(rows_of(spectra), base, precision, grid)
         loglik, se = passes.finish(parts)
         best = highest(loglik)
         warnings = [*data_doubts(rows_of(spectra)), *error_doubts(passes.estimator, se[best])]
@@ -84,9 +86,10 @@ def scan_shard(
     own, path = Shard.parse(shard), require_writable(out, overwrite=overwrite)
     grid = _grid(options.pop("theta"), options.pop("growth", 0.0), options.pop("beta", 0.0))[2]
     precision = Precision(*(options.pop(name, usual) for name, usual in _PRECISION.items()))
-    if options.pop("likelihood", "auto") == "composite":
-        raise InputError("a composite likelihood is quick, and has no shards")
-    passes = _Passes(spectra, Model(*_corner(grid), **options), precision, grid)
+    asked, rates_given = options.pop("likelihood", "auto"), options.get("theta_shape") is not None
+    composite, _ = choose_likelihood(spectra, asked, precision, rates_given=rates_given)
+    setting = Model(*_corner(grid), **options), precision, grid
+    passes = CompositeScan(spectra, *setting) if composite else _Passes(rows_of(spectra), *setting)
     write_part(path, own, passes.setting, passes.first(own), overwrite=overwrite)
 
 
@@ -102,30 +105,10 @@ def _corner(grid: Grid) -> tuple[float, float, float]:
     return grid.theta[0, 0], grid.growth[-1], grid.beta[0]
 
 
-def _composite_surface(spectra: Spectra, grid: Grid, base: Model) -> NDArray:
-    """Expected counts are in proportion to θ, so each growth and β is computed once, unless the SNPs were thinned."""
-    field, loglik = Field(spectra), np.empty(grid.shape)
-    pooled, constant = field.pooled(), None
-    for j, k in np.ndindex(grid.shape[1:]):
-        model = grid.model((0, j, k), base)
-        if not (spectra.invariant_kept or spectra.thinned):
-            field.match_lengths(model.form, model.values)
-        first = field.means(model.form, model.values)
-        for i, theta in enumerate(grid.theta[:, j]):
-            values = model.values | {"theta": theta}
-            means = field.means(model.form, values) if spectra.thinned else first * theta / model.theta
-            loglik[i, j, k] = xlogy(pooled, means).sum() + field.log_quiet(means, values).sum()
-        if constant is None:  # the terms that no parameter changes
-            constant = field.logliks(model.form, model.values).sum() - loglik[0, j, k]
-    return loglik + constant
-
-
 class _Passes:
     """The first pass covers the whole grid with the least effort, and the second refines it near the best point."""
 
-    def __init__(self, spectra: Data, base: Model, precision: Precision, grid: Grid) -> None:
-        if isinstance(spectra, Unlinked):
-            raise InputError("a scan of unlinked sites takes moments, so it has no shards")
+    def __init__(self, spectra: Spectra, base: Model, precision: Precision, grid: Grid) -> None:
         self.estimator, self.grid = estimator_for(spectra, base, precision, passes=1), grid
         self.estimator.route(grid)
         self.log_chances, self.chance_variance = self.estimator.conditioning(grid)

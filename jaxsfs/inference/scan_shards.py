@@ -22,7 +22,7 @@ from jaxsfs.likelihood.grid import Grid
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.parameters import Model
 
-FORMAT = 2
+FORMAT = 3  # added shards of the composite likelihood, which have no tiles; the others are still written as 2
 
 _FIRST_RELEASE = "0.3.0"  # that of format 1, which has no ``release``, ``history`` or ``tiles``
 _CLOCK = np.geomspace(30, 1e-4, 64)
@@ -55,12 +55,15 @@ class Setting(NamedTuple):
 
 
 def write_part(path: PathLike, shard: Shard, setting: Setting, part: NDArray, *, overwrite: bool) -> None:
-    """``part`` has a first axis for the exact log-likelihood, the sampled one, and that one's variance."""
+    """``part`` has a first axis for the exact log-likelihood, the sampled one, and that one's variance.
+
+    For a composite likelihood it is what ``CompositeScan.first`` returns.
+    """
     release = version("jaxsfs")
     label = {"release": release, "history": setting.history(), "tiles": setting.spans}
     label["fingerprint"] = setting.fingerprint(release, setting.spans)
     with atomic_path(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
-        np.savez(file, format=FORMAT, shard=shard, part=part, **label)  # type: ignore[arg-type]
+        np.savez(file, format=2 if setting.tiles else FORMAT, shard=shard, part=part, **label)  # type: ignore[arg-type]
 
 
 class _Label(NamedTuple):
@@ -78,17 +81,18 @@ class Parts:
     def __init__(self, paths: Sequence[PathLike]) -> None:
         first, self._total = _read(paths[0])
         self._labels, self.are_current = [first], first.release == version("jaxsfs")
+        self.are_composite = first.tiles is not None and not first.tiles.size
         for label, part in map(_read, paths[1:]):
             self._labels.append(label)
             if label.fingerprint == first.fingerprint:  # or else ``total`` refuses one of the two
                 self._total += part
         _require_all([label.shard for label in self._labels])
 
-    def total(self, setting: Setting, is_plausible: Callable[[NDArray], bool]) -> NDArray:
+    def total(self, setting: Setting, is_plausible: Callable[[NDArray], bool] | None = None) -> NDArray:
         """Another release may cut other tiles. Format 1 does not list its own, so there the values must vouch."""
         first, history = self._labels[0], setting.history()
         fingerprint = setting.fingerprint(first.release, setting.spans if first.tiles is None else first.tiles)
-        if first.tiles is None and fingerprint != first.fingerprint and is_plausible(self._total):
+        if first.tiles is None and fingerprint != first.fingerprint and is_plausible and is_plausible(self._total):
             fingerprint = first.fingerprint
         for path, _, _, theirs, curve, _ in self._labels:
             if theirs != fingerprint or not (curve is None or np.allclose(curve, history, rtol=1e-9, atol=0)):
@@ -111,7 +115,7 @@ def _require_all(shards: list[Shard]) -> None:
 def _read(path: PathLike) -> tuple[_Label, NDArray]:
     try:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if archive["format"] in (1, FORMAT):
+            if archive["format"] in range(1, FORMAT + 1):
                 shard, release = Shard.parse(tuple(archive["shard"].tolist())), archive.get("release", _FIRST_RELEASE)
                 extras = archive.get("history"), archive.get("tiles")
                 return _Label(path, shard, str(release), str(archive["fingerprint"]), *extras), archive["part"]

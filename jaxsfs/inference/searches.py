@@ -59,7 +59,7 @@ def search_full(origin: Origin, intervals: bool) -> Findings:
     elif origin.precision.sampler == "exact":
         start = _first_guess(origin)
         estimator = estimator_for(spectra, space.model(start), origin.precision, 0)
-        findings = _search_smooth(ExactTerrain(space, start, estimator), [start], intervals)
+        findings = _search_smooth(ExactTerrain(space, start, estimator), intervals)
     else:
         findings, estimator, final = _search_pool(origin, intervals)
     final = final or estimator.at(space.model(findings.terrain.peak))
@@ -76,14 +76,14 @@ def search_composite(origin: Origin, intervals: bool) -> Findings:
     terrain = CompositeTerrain(space, space.limits.mean(axis=1), origin.data, field)
     rng = origin.precision.generator()
     starts = search_widely(terrain.loglik, space, field.spectra, origin.method, rng) if space.axes else []
-    if starts and not field.spectra.invariant_kept:
+    if starts:
         # Fixed after a first fit, so that how loci differ, which recombination changes, does not steer the history.
-        field.match_lengths(space.form, space.values(starts[0]))
+        field.follow(space.model(starts[0]))
     for start in starts:
         terrain.peak = start
         terrain.climb()
     terrain.balance()
-    findings = _search_smooth(terrain, [terrain.peak][: len(starts)], intervals and bool(space.axes))
+    findings = _search_smooth(terrain, intervals)
     return findings._replace(loglik=float(field.logliks(space.form, space.values(terrain.peak)).sum()))
 
 
@@ -99,12 +99,12 @@ def _is_few_and_large(spectra: Spectra) -> bool:
     return len(spectra) <= _FEW_LOCI and spectra.n.max() >= _LARGE_N and spectra.counts.sum(axis=1).max() > PATH_SITES
 
 
-def _search_smooth(terrain: Terrain, starts: list[NDArray], intervals: bool) -> Findings:
-    """Of a surface without Monte Carlo error."""
+def _search_smooth(terrain: Terrain, intervals: bool) -> Findings:
+    """Of a surface without Monte Carlo error, from its ``peak`` so far."""
     ends, settled = Ends(), True
-    for start in starts:
-        terrain.peak = start
-        terrain.climb()
+    if not terrain.space.axes:
+        return Findings(terrain, {}, {}, settled)
+    terrain.climb()
     for _ in range(5 * intervals):
         ends = find_ends(terrain, ends)
         if settled := terrain.highest_seen < terrain.height(terrain.peak) + 0.1:

@@ -16,6 +16,7 @@ from jaxsfs.models.parameters import Form, Model, require_known
 from jaxsfs.models.shortening import log_shortening
 from jaxsfs.models.standard import mean_durations
 
+ALL_FIXED = "every parameter is fixed, so there is nothing to fit; name the free ones"
 _DEFAULT_TO_ZERO = ("growth", "beta")
 _NEARLY = 0.05  # of a coordinate
 _REMEMBERED_VALUES = 100_000
@@ -61,7 +62,7 @@ class Space:
         names = [name for word in asked for name in (history if word == "history" else [word])]
         require_known(form, (*names, *bounds))
         if not names:
-            raise InputError("every parameter is fixed, so there is nothing to fit; name the free ones")
+            raise InputError(ALL_FIXED)
         if isinstance(form.family, Rates) and {"theta", *history} <= set(names):
             raise InputError("only the epochs' rates over theta matter, so fix theta or one rate")
         given = {name: form.parameters[name].kind.require(name, v) for name, v in values.items() if v is not None}

@@ -10,14 +10,13 @@ from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.inference.terrain import Quantity
+from jaxsfs.io.lengths import SAME_LENGTH
 from jaxsfs.models import kinds
 from jaxsfs.models.families import Written
 from jaxsfs.models.histories import MAX_PLOIDY
 
 if TYPE_CHECKING:
     from jaxsfs.inference.bootstrap import Bootstrap
-
-_SAME_LENGTH = 0.01
 
 
 class Measure(NamedTuple):
@@ -86,7 +85,7 @@ class Units:
         rows = rows_of(data)
         if self.length is None or rows.lengths is None or rows.length_source == "inferred":
             return
-        if abs(self.length / (stated := rows.lengths.mean()) - 1) > _SAME_LENGTH or rows.length_source == "total":
+        if abs(self.length / (stated := rows.lengths.mean()) - 1) > SAME_LENGTH or rows.length_source == "total":
             raise InputError(
                 f"--length is {self.length:,.0f}, but the data state {rows.lengths.sum():,.0f} callable bases in all"
                 f" ({stated:,.0f} a locus); leave it out"

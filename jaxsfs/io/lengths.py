@@ -12,7 +12,7 @@ from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.spectra import MAX_LENGTH, Spectra
 
 _NOTABLE_LOSS, _ENOUGH_SITES = 0.02, 20
-_SAME_LENGTH = 0.01
+SAME_LENGTH = 0.01
 
 
 def require_length(total: float | None) -> float | None:
@@ -24,7 +24,7 @@ def require_length(total: float | None) -> float | None:
 def with_total_length(spectra: Spectra, total: float) -> Spectra:
     """Share out the bases that the user states, which include those of any invariant loci that are absent."""
     own = spectra.callable_bases
-    if own is not None and spectra.length_source != "inferred" and abs(own - total) > _SAME_LENGTH * total:
+    if own is not None and spectra.length_source != "inferred" and abs(own - total) > SAME_LENGTH * total:
         raise InputError(f"the input states {own:,.0f} callable bases, not {total:,.0f}; leave out --total-length")
     if spectra.thinned or not len(spectra):
         return spectra

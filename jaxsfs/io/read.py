@@ -12,8 +12,9 @@ from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.data.omission import checked_classes
 from jaxsfs.data.sites import Fate
-from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
+from jaxsfs.data.spectra import LEAST_BLOCKS, MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
+from jaxsfs.data.windows import lie_within
 from jaxsfs.io.alignments import read_alignments
 from jaxsfs.io.audit.rare_alleles import without_emptied_classes
 from jaxsfs.io.bed import read_bed, read_mask
@@ -29,7 +30,7 @@ from jaxsfs.io.vcf import read_vcfs
 from jaxsfs.io.vcf_records import VcfFile
 
 FOUR_GAMETE = ("keep", "drop")
-_FEW_LOCI, _MOST_PIECES, _SITES_IN_A_PIECE = 10, 100, 20
+_MOST_PIECES, _SITES_IN_A_PIECE = 100, 20
 
 
 def read_spectra(
@@ -148,7 +149,7 @@ def read_spectra(
     spectra = spectra.variable() if variable_only else spectra
     if not len(spectra):
         raise InputError("no locus is left once the invariant ones, or those that fail the four-gamete test, are out")
-    if kind in SEQUENCES and not spacing and (size := _piece_size(spectra, window)):
+    if kind in SEQUENCES and (size := _piece_size(spectra, window)):
         shared: dict[str, Any] = {
             "folded": folded,
             "outgroup": outgroup,
@@ -158,7 +159,8 @@ def read_spectra(
         }
         shared |= {"mask": mask or bed, "total_length": total_length, "audit": audit, "omit": omit}
         pieces = read_spectra(paths, window=size, **shared)
-        spectra = replace(spectra, pieces=pieces if pieces.lengths is not None else None)
+        pieces = pieces[lie_within(pieces.names, spectra.names)] if spacing else pieces
+        spectra = replace(spectra, pieces=pieces if pieces.lengths is not None and len(pieces) else None)
     return spectra
 
 
@@ -201,9 +203,9 @@ def read_unlinked(
 
 def _piece_size(spectra: Spectra, window: int | None) -> int:
     """The bases in a window that would cut a few recombining loci into enough blocks for a variance, or 0."""
-    if len(spectra) >= _FEW_LOCI or not spectra.four_gamete_failures or spectra.callable_bases is None:
+    if len(spectra) >= LEAST_BLOCKS or not spectra.four_gamete_failures or spectra.callable_bases is None:
         return 0
-    size = int(spectra.callable_bases / np.clip(spectra.sites / _SITES_IN_A_PIECE, _FEW_LOCI, _MOST_PIECES))
+    size = int(spectra.callable_bases / np.clip(spectra.sites / _SITES_IN_A_PIECE, LEAST_BLOCKS, _MOST_PIECES))
     return size if 2 * size <= (window or MAX_POSITION) else 0
 
 

@@ -19,9 +19,9 @@ from jaxsfs.io.cells import has_row_labels, is_number_like, parse_number, split_
 from jaxsfs.io.text import SEPARATORS, Line, fault, is_filler, numbered_lines, place, plain, some
 from jaxsfs.models.histories import MAX_PLOIDY
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # The columns that later versions added. A table is written as the earliest version that holds it.
-_ADDED_IN = {"omitted": 2, "ploidy": 3, "thinned": 3, "length_source": 3}
+_ADDED_IN = {"omitted": 2, "ploidy": 3, "thinned": 3, "length_source": 3, "piece": 4}
 _CELLS_AT_ONCE = 1 << 14
 _MOST_COLUMNS = 20_000  # a spreadsheet may save all of its 16,384
 _FLAGS = ("folded", "invariant_kept", "four_gamete_failure")
@@ -42,7 +42,7 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
     Parameters
     ----------
     spectra
-        ``dropped`` and ``notes`` are not stored.
+        ``dropped`` and ``notes`` are not stored. Any ``pieces`` follow the loci, as rows with 1 under ``piece``.
     path
         Appears only once it is complete.
     overwrite
@@ -52,6 +52,8 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
         raise InputError(
             "a table holds loci, so a spectrum of unlinked sites would be misread from it; fit it directly"
         )
+    loci = len(spectra)
+    spectra = _with_pieces_as_rows(spectra)
     failures = set(spectra.four_gamete_failures)
     names = list(map(as_text, spectra.names))
     metadata: dict[str, list] = {
@@ -66,8 +68,10 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
         "length_source": spectra.length_source != "stated" and spectra.length_source,
     }
     added = {name: value for name, value in added.items() if value}
-    version = max((_ADDED_IN[name] for name in added), default=1)
     metadata = {name: [value] * len(spectra) for name, value in added.items()} | metadata
+    if len(spectra) > loci:
+        metadata["piece"] = [0] * loci + [1] * (len(spectra) - loci)
+    version = max(_ADDED_IN.get(name, 1) for name in metadata)
     metadata["format_version"] = [version] * len(spectra)
     if spectra.lengths is not None:
         metadata = {"length": [repr(x).removesuffix(".0") for x in spectra.lengths.tolist()], **metadata}
@@ -83,6 +87,13 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
             rows = slice(first, first + step)
             columns = [names[rows], spectra.n[rows].tolist(), *spectra.counts[rows].T.tolist()]
             writer.writerows(zip(*columns, *(values[rows] for values in metadata.values()), strict=True))
+
+
+def _with_pieces_as_rows(spectra: Spectra) -> Spectra:
+    if (pieces := spectra.pieces) is None:
+        return spectra
+    shared = {name: getattr(spectra, name) for name in ("omitted", "ploidy", "thinned", "length_source")}
+    return Spectra.concatenate([spectra, replace(pieces, invariant_kept=True, **shared)])
 
 
 def as_text(name: str) -> str:
@@ -108,12 +119,13 @@ def read_table(path: Path, *, folded: bool) -> Spectra:
         header.insert(0, "")
     columns = [_column(title) for title in header]
     classes = _class_columns(columns, path, header_line)
-    parts, notes = [], []
+    parts, are_pieces, notes = [], [], []
     loci = 0
     for lines, cells in _chunks(chain(opening, source), path, header_line, separator, columns):
         require_size(loci + len(lines), len(classes), place(path, lines[-1]))
         chunk = _Chunk(path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)})
         parts.append(chunk.spectra(classes, first_locus=loci + 1, folded=folded))
+        are_pieces.append(chunk.required("piece", _truth, 0) == 1)
         if parts[-1].invariant_kept != parts[0].invariant_kept:
             raise fault(path, lines[0], "invariant_kept must be the same on every row")
         loci += len(lines)
@@ -123,7 +135,11 @@ def read_table(path: Path, *, folded: bool) -> Spectra:
     if unknown := [title for title, column in zip(header, columns, strict=True) if column not in known]:
         notes.append(f"Ignored columns of {path}: {some(unknown)}.")
     spectra = Spectra.concatenate(parts)
-    if repeats := loci - len(set(spectra.names)):
+    if (is_piece := np.concatenate(are_pieces)).any():
+        if is_piece.all() or spectra.lengths is None or len(spectra) != loci:
+            raise fault(path, header_line, "rows with 1 under piece need lengths, and the rows of their loci")
+        spectra = replace(spectra[~is_piece], pieces=spectra[is_piece])
+    if repeats := len(spectra) - len(set(spectra.names)):
         notes.append(f"{repeats:,} rows of {path} repeat a locus's name; each counts as its own locus.")
     return replace(spectra, notes=tuple(notes))
 

@@ -36,13 +36,11 @@ class Field:
         self.scales = self.sites if spectra.thinned else self.scales
         self._edges = lru_cache(max(_EDGE_ENTRIES // int(self.kinds.n @ self.kinds.n), 2))(self._edges_at)
 
-    @classmethod
-    def of(cls, spectra: Spectra, model: Model) -> "Field":
-        """With loci that vary in length as they do under this model, where that matters."""
-        field = cls(spectra)
-        if not spectra.invariant_kept:
-            field.match_lengths(model.form, model.values)
-        return field
+    def follow(self, model: Model) -> "Field":
+        """Let loci vary in length as they do under this model, where that matters: if only variable ones were kept."""
+        if not (self.spectra.invariant_kept or self.spectra.thinned):
+            self.match_lengths(model.form, model.values)
+        return self
 
     def means(self, form: Form, values: Values) -> NDArray:
         """[kind, j - 1]: the expected S_j of a locus with the model's θ, as it would be recorded.

@@ -10,11 +10,15 @@ from scipy import stats
 import jaxsfs
 from jaxsfs import Spectra, fit, read_spectra
 from jaxsfs.cli.main import main
+from jaxsfs.inference.dependence import SiteDependence
 from jaxsfs.inference.linkage import choose_likelihood
+from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.precision import Precision
 from tests.reference.genomes import RATE, SIZE, contigs, vcf_text
 
 UNITS = jaxsfs.Units(RATE)
+DECLINE = msprime.Demography.isolated_model([3_000])
+DECLINE.add_population_parameters_change(1_500, initial_size=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +33,7 @@ def saved(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def declined(saved):
-    history = msprime.Demography.isolated_model([3_000])
-    history.add_population_parameters_change(1_500, initial_size=20_000)
-    return saved(contigs(1, 3, 1_500_000, history=history))
+    return saved(contigs(1, 3, 1_500_000, history=DECLINE))
 
 
 @pytest.fixture
@@ -82,11 +84,75 @@ def test_every_command_follows_the_fit(declined, command):
     assert not choose_likelihood(read_spectra(declined), "auto", Precision("filter", None, None, 0, False))[0]
 
 
-def test_a_composite_scan_of_variable_loci_matches_each_point():
-    spectra = Spectra.from_counts([[1, 0, 0], [2, 1, 0], [0, 0, 3]], lengths=[5, 10, 20]).variable()
+def test_a_composite_scan_of_variable_loci_is_in_proportion_to_each_point():
+    spectra = Spectra.from_counts([[1, 0, 0], [2, 1, 0], [0, 0, 3]] * 4, lengths=[5, 10, 20] * 4).variable()
     surface = jaxsfs.scan(spectra, theta=[1, 3], growth=[0, 2], likelihood="composite").loglik[..., 0]
     each = [[jaxsfs.loglik(spectra, theta=t, growth=g, likelihood="composite").loglik for g in (0, 2)] for t in (1, 3)]
-    assert surface == pytest.approx(np.array(each))
+    drops, own = np.max(each) - each, surface.max() - surface
+    assert surface.max() == pytest.approx(np.max(each)) and own == pytest.approx(drops * own.max() / drops.max())
+
+
+def test_a_composite_scan_gives_the_interval_of_the_fit(declined):
+    result = fit(spectra := read_spectra(declined), free="theta")
+    heights = jaxsfs.scan(spectra, theta=[result.model.theta, *result.intervals["theta"]]).loglik.ravel()
+    assert heights[0] - heights[1:] == pytest.approx([1.92, 1.92], rel=0.15)
+
+
+def test_shards_use_the_likelihood_of_the_plain_scan(declined, tmp_path):
+    spectra, grid, paths = read_spectra(declined), {"theta": [9, 11], "growth": [0, 1, 2]}, [tmp_path / x for x in "ab"]
+    for number, path in enumerate(paths, 1):
+        jaxsfs.scan_shard(spectra, (number, 2), path, **grid)
+    merged = jaxsfs.scan(spectra, **grid, shards=paths)
+    assert merged.likelihood == "composite" and merged.loglik == pytest.approx(jaxsfs.scan(spectra, **grid).loglik)
+    with pytest.raises(jaxsfs.InputError, match="only with --likelihood composite"):
+        jaxsfs.scan(spectra, **grid, shards=paths, likelihood="full")
+    with pytest.raises(jaxsfs.InputError, match="another scan"):
+        jaxsfs.scan(spectra[1:], **grid, shards=paths)
+
+
+def test_a_fit_ties_with_itself(declined):
+    assert jaxsfs.compare([fit(read_spectra(declined), free="theta")] * 2).weights == [0.5, 0.5]
+
+
+def test_a_stretch_of_larger_size_is_no_bottleneck(declined):
+    spectra = read_spectra(declined)
+    names = [fit(spectra, history=jaxsfs.Bottleneck(size, 0.1, 0.5)).history for size in (0.3, 3)]
+    assert names == ["bottleneck", "boom"]
+
+
+def test_the_variance_along_a_contig_includes_distant_linkage():
+    """Sums with the coalescent's correlation, over 100 windows of ρ = 3. Its tail holds much of their variance."""
+    rho, rng, sets = 3 * np.abs(np.arange(100)[:, None] - np.arange(100)), np.random.default_rng(1), 2_000
+    terms = rng.multivariate_normal(np.zeros(100), (rho + 18) / (rho**2 + 13 * rho + 18), sets)
+    windows = Spectra.from_counts(np.ones((100, 3)), names=[f"chr1:{10 * k + 1}-{10 * k + 10}" for k in range(100)])
+    dependence = SiteDependence(windows, Field(windows), jaxsfs.Model(1))
+    spreads = [dependence.spread(lambda *_, own=own: own) for own in terms]
+    held = np.abs(terms.sum(axis=1)) <= [spread.quantile * spread.variance**0.5 for spread in spreads]
+    print(held.mean())
+    assert stats.binomtest(held.sum(), sets, 0.9, "greater").pvalue < 0.005
+
+
+@pytest.mark.parametrize("sets", [3, pytest.param(60, marks=pytest.mark.thorough)])
+def test_an_interval_allows_for_a_decline_that_few_loci_cannot_prove(sets, saved):
+    results = [fit(read_spectra(saved(contigs(seed, 10, 5_000, history=DECLINE)))) for seed in range(1, sets + 1)]
+    unproved = [jaxsfs.in_units(result, UNITS)["N0"] for result in results if result.history == "growth"]
+    held = sum(size.low <= 3_000 for size in unproved)
+    assert stats.binomtest(held, len(unproved), 0.84, "less").pvalue > 0.005 and held
+
+
+@pytest.mark.thorough
+def test_the_exact_solver_gives_way_to_uneven_rates():
+    options = {"free": "theta", "sampler": "exact"}
+    even, uneven = (jaxsfs.simulate(n=4, loci=100, theta=2, theta_shape=shape, seed=1) for shape in (None, 1))
+    assert fit(even, **options).se == 0 and holds(fit(uneven, **options).intervals["theta_shape"], 1)
+
+
+def test_a_spectrum_with_every_class_is_not_one_genealogy():
+    spectra, precision = (
+        [Spectra.from_counts(np.full(n - 1, 10)) for n in (12, 60)],
+        Precision(None, None, None, 0, False),
+    )
+    assert [choose_likelihood(own, "auto", precision)[0] for own in spectra] == [False, True]
 
 
 def test_a_bootstrap_is_given_in_real_units(declined, command):
@@ -113,13 +179,19 @@ def test_a_lone_haploid_locus_is_one_genealogy_unless_that_changes_along_it(save
         )
         rows = msprime.sim_mutations(trees, rate, random_seed=2).alignments(reference_sequence="A" * 2_000)
         (path := tmp_path / "a.fasta").write_text("".join(f">{k}\n{row}\n" for k, row in enumerate(rows)))
-        spectra = read_spectra(path)
-        assert spectra.four_gamete_failures
-        return choose_likelihood(spectra, "auto", Precision(None, None, None, 0, False))[0]
+        jaxsfs.write_spectra(spectra := read_spectra(path), table := tmp_path / "a.csv", overwrite=True)
+        stored, spaced = read_spectra(table), read_spectra(path, window=1_900, spacing=100)
+        assert spectra.four_gamete_failures and (len(stored), len(spaced), stored.sites) == (1, 1, spectra.sites)
+        assert (
+            np.array_equal(stored.pieces.counts, spectra.pieces.counts) and stored.pieces.names == spectra.pieces.names
+        )
+        precision = Precision(None, None, None, 0, False)
+        return {choose_likelihood(own, "auto", precision)[0] for own in (spectra, stored, spaced)}
 
-    assert not is_composite(0, 0.04) and is_composite(0.005, 0.015)
+    assert is_composite(0, 0.04) == {False} and is_composite(0.005, 0.015) == {True}
 
 
 def test_many_short_loci_take_the_composite_likelihood_unless_rates_are_equal():
     spectra = Spectra.from_counts(np.random.default_rng(0).poisson([0.2, 0.1, 0.07], (1_000, 3)))
     assert [fit(spectra, free="theta", theta_shape=x).likelihood for x in (None, np.inf)] == ["composite", "full"]
+    assert [jaxsfs.scan(spectra, theta=0.2, theta_shape=x).likelihood for x in (None, np.inf)] == ["composite", "full"]

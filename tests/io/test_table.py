@@ -59,7 +59,7 @@ def test_tables_as_people_save_them(content, write):
         ("locus;n;S1\na;2;1.000\n", "line 2: .*thousands"),
         ("locus,n,S1,length\na,2,1,0\n", "line 2: .*length"),
         ("locus,n,S1,folded\na,2,1,maybe\n", "line 2: folded is 'maybe'"),
-        ("locus,n,S1,format_version\na,2,new,4\n", "format version 4.*upgrade"),
+        ("locus,n,S1,format_version\na,2,new,5\n", "format version 5.*upgrade"),
         ("locus,n,S1,invariant_kept\na,2,0,0\n", "line 2: this locus is invariant"),
         ("locus,n,S1,invariant_kept\na,2,1,0\nb,2,1,1\n", "line 3: invariant_kept"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

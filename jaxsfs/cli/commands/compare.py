@@ -32,7 +32,6 @@ def run(args: Namespace) -> Outcome:
     if not set(args.models) <= set(_NAMES) or len(set(args.models)) < max(len(args.models), 2):
         raise InputError(f"--models needs two or more of {', '.join(_NAMES)}")
     data = read_input(args)
-    from jaxsfs.inference.fitted import Rival
     from jaxsfs.inference.histories import GROWTH, HISTORIES
 
     named: dict[str, Any] = {name: {"history": history} for name, history in HISTORIES.items()}
@@ -40,10 +39,7 @@ def run(args: Namespace) -> Outcome:
     shared = {"beta": args.beta, "theta_shape": args.theta_shape, **sampling_keywords(args)}
     fits = dict(zip(args.models, (jaxsfs.fit(data, **named[name], **shared) for name in args.models), strict=True))
     ranking = jaxsfs.compare(list(fits.values()), seed=args.seed)
-    rivals = {
-        name: Rival(fit.estimates, *row)
-        for (name, fit), *row in zip(fits.items(), ranking.delta_aic, ranking.se, ranking.weights, strict=True)
-    }
+    rivals = ranking.rivals(fits)
     best = fits[name := args.models[ranking.best]]
     models = {name: {**rival._asdict(), "intervals": fits[name].intervals} for name, rival in rivals.items()}
     fields = {"best": name, "models": models, "likelihood": best.likelihood, "seed": args.seed}

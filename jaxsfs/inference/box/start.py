@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxsfs.data.harmonic import harmonic
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.box.patch import Patch, box_nodes, enclose
-from jaxsfs.inference.rules_of_thumb import fullest_groups, harmonic, site_worth, watterson
+from jaxsfs.inference.rules_of_thumb import fullest_groups, site_worth, watterson
 from jaxsfs.inference.space import Space
 from jaxsfs.likelihood.edges import lifted_edges
 from jaxsfs.likelihood.grid import Grid
