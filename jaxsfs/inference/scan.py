@@ -110,6 +110,7 @@ class _Passes:
 
     def __init__(self, spectra: Spectra, base: Model, precision: Precision, grid: Grid) -> None:
         self.estimator, self.grid = estimator_for(spectra, base, precision, passes=1), grid
+        self.estimator.portable = True
         self.estimator.route(grid)
         self.log_chances, self.chance_variance = self.estimator.conditioning(grid)
         self.tiles = cut(self.estimator, grid)
