@@ -11,7 +11,7 @@ import jaxsfs
 from benchmarks.measure import show
 from tests.reference.genomes import RATE, SIZE, contigs, vcf_text
 
-SETS, DECLINED = 50, 3_000
+SETS, DECLINED, FIRST_SEED = 50, 3_000, 50_001
 HISTORIES = {
     "constant": msprime.Demography.isolated_model([SIZE]),
     "growth": msprime.Demography.isolated_model([SIZE], growth_rate=[3 / (2 * SIZE)]),
@@ -47,18 +47,16 @@ CELLS = (
 
 
 def default_fits(args, cells=CELLS, sets=SETS):
-    header = ["History", "Loci", "Bases", "Recombine", "Rates", "Held", "Finite", "Bias over half-width"]
+    header = ["History", "Loci", "Bases", "Recombine", "Rates", "Held", "Finite", "Bias over half-width", "Width"]
     rows = [_row(cell, sets, args.work / "defaults.vcf") for cell in cells]
     show(f"Default fits of {sets} data sets a cell", [*header, "Right history", "Full", "CPU s"], rows)
 
 
 def _row(cell, sets, path):
     truth, found, counts, start = DECLINED if cell.history == "decline" else SIZE, [], Counter(), time.process_time()
-    for seed in range(1, sets + 1):
-        options = {"recombination": cell.recombination, "shape": cell.shape}
-        genome = contigs(
-            100 * CELLS.index(cell) + seed, cell.loci, cell.bases, cell.people, HISTORIES[cell.history], **options
-        )
+    first, options = FIRST_SEED + 1_000 * CELLS.index(cell), {"recombination": cell.recombination, "shape": cell.shape}
+    for seed in range(first, first + sets):
+        genome = contigs(seed, cell.loci, cell.bases, cell.people, HISTORIES[cell.history], **options)
         path.write_text(vcf_text(genome))
         fit = jaxsfs.fit(data := jaxsfs.read_spectra(path))
         scale = 4 * jaxsfs.Units(RATE).locus_rate(data)
@@ -75,6 +73,7 @@ def _row(cell, sets, path):
         np.sum((low <= truth) & (truth <= high)),
         finite.sum(),
         round(np.median((estimate - truth)[finite] / ((high - low)[finite] / 2)), 2),
+        round(np.median(high - low) / truth, 2),
         counts["right"],
         counts["full"],
         (time.process_time() - start) / sets,

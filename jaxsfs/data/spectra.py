@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.coordinates import Coordinates
 from jaxsfs.data.omission import OMITTED, checked_classes, seen_classes
 
 MAX_SAMPLE_SIZE = 1_024
@@ -73,6 +74,8 @@ class Spectra:
         that there are none although the loci may differ in length.
     pieces
         The same sites in shorter windows, if a few loci recombine. They show how far their sites are linked.
+    coordinates
+        Each locus's contig, start and end, or None if the input does not say.
     """
 
     counts: NDArray[np.int32]
@@ -89,6 +92,7 @@ class Spectra:
     thinned: bool = False
     length_source: LengthSource = "stated"
     pieces: "Spectra | None" = None
+    coordinates: Coordinates | None = None
 
     @classmethod
     def from_counts(
@@ -112,7 +116,7 @@ class Spectra:
         folded
             Whether the rows count minor alleles already, for all loci or for each. Needs ``n``.
         names
-            The default is L1, L2, ...
+            The default is L1, L2, ... Names such as chr1:1-10000 also give the ``coordinates``.
         lengths
             Callable bases, for all loci or for each.
 
@@ -171,7 +175,7 @@ class Spectra:
             )
         table = np.zeros((loci, sizes.max() - 1), np.int32)
         table[:, : classes.max()] = counts[:, : classes.max()]
-        return cls(table, sizes, is_folded, labels, bases)
+        return cls(table, sizes, is_folded, labels, bases, coordinates=Coordinates.from_names(labels))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Spectra"]) -> "Spectra":
@@ -211,6 +215,7 @@ class Spectra:
             any(part.thinned for part in parts),
             max((part.length_source for part in parts), key=get_args(LengthSource).index),
             cls.concatenate(pieces) if len(pieces) == len(parts) else None,
+            Coordinates.concatenate([part.coordinates for part in parts if len(part)]),
         )
 
     def fold(self) -> "Spectra":
@@ -269,6 +274,7 @@ class Spectra:
             lengths=None if self.lengths is None else self.lengths[selector],
             four_gamete_failures=tuple(name for name in self.four_gamete_failures if name in kept),
             pieces=None,
+            coordinates=self.coordinates and self.coordinates[selector],
         )
 
     def __len__(self) -> int:
@@ -293,6 +299,14 @@ class Spectra:
         """The bases behind all the sites, or None if that is unknown."""
         known = self.lengths is not None and (self.invariant_kept or self.length_source == "total")
         return float(self.lengths.sum()) if known else None  # type: ignore[union-attr]
+
+    @property
+    def contig_numbers(self) -> NDArray[np.int64]:
+        """Equal for loci that are known to share a contig."""
+        if self.coordinates is None:
+            return np.arange(len(self))
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(contig, len(numbers)) for contig in self.coordinates.contigs])
 
     @property
     def theta_scales(self) -> NDArray[np.float64]:

@@ -11,7 +11,6 @@ from scipy.special import softmax, stdtrit
 
 from jaxsfs.data.spectra import LEAST_BLOCKS, MAX_SITES_PER_LOCUS, Spectra
 from jaxsfs.data.unlinked import Data
-from jaxsfs.data.windows import contigs_of
 from jaxsfs.inference.results import DROP
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.models.parameters import Model
@@ -87,7 +86,7 @@ class SiteDependence:
         from jaxsfs.inference.replicates import data_like
 
         loci = self._field.spectra
-        contigs = len(set(contigs_of(loci.names)))
+        contigs = int(loci.contig_numbers.max()) + 1
         # Longer ones would pass the limit on sites, and their trees vary far more than their mutations do anyway.
         factor = len(loci) / contigs
         shrink = min(MAX_SITES_PER_LOCUS / 50 / max(loci.sites / contigs, 1), 1)
@@ -106,9 +105,8 @@ class _Blocks:
 
     def __init__(self, loci: Spectra) -> None:
         self._block = blocks_of(len(loci))
-        firsts = loci[np.unique(self._block, return_index=True)[1]]
-        places, contigs = np.arange(len(firsts)), contigs_of(firsts.names)
-        are_windows = (contigs != np.array(firsts.names)).any()
+        places, firsts = np.unique(self._block, return_index=True)
+        contigs, are_windows = (numbers := loci.contig_numbers)[firsts], numbers.max() + 1 < len(loci)
         self._evidence = _LINKED_WINDOWS if are_windows else _LINKED_LOCI
         linked = (contigs[:, None] == contigs) | ~are_windows  # other loci may lie in order too
         distances, longest = np.abs(places[:, None] - places), linked.sum(axis=1).max()

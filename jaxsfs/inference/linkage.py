@@ -5,7 +5,6 @@ import numpy as np
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import LEAST_BLOCKS, Spectra
 from jaxsfs.data.unlinked import Data, Unlinked
-from jaxsfs.data.windows import contigs_of
 from jaxsfs.inference.doubts import fills_every_class
 from jaxsfs.likelihood.precision import Precision
 
@@ -46,8 +45,7 @@ def choose_likelihood(
 
 def neighbour_correlation(spectra: Spectra) -> float:
     """The rank correlation of diversity between consecutive windows of a contig, if it is clear; otherwise 0."""
-    contigs = contigs_of(spectra.names)
-    pairs = np.flatnonzero((contigs[1:] == contigs[:-1]) & (contigs != np.array(spectra.names))[1:])
+    pairs = np.flatnonzero(np.diff(spectra.contig_numbers) == 0)
     if len(pairs) < 2 * LEAST_BLOCKS:
         return 0.0
     from scipy.stats import rankdata

@@ -173,7 +173,8 @@ def _count(alignment: _Alignment, contig: str, copies: Copies, options: Options,
     total.fates[[Fate.OUTSIDE, Fate.UNMASKED]] = alignment.length - widths, widths - lengths.sum()
     total.fates[Fate.MONOMORPHIC] = 0
     lengths[locate(total.keys)] -= total.listed - total.callable
-    spectra = assemble(path, loci, total, n=np.full(len(lengths), n), lengths=lengths, folded=not polarise)
+    contigs, sizes = [contig] * ((origin >> CONTIG_SHIFT) + 1), np.full(len(lengths), n)
+    spectra = assemble(path, loci, total, contigs=contigs, n=sizes, lengths=lengths, folded=not polarise)
     return _Counted(spectra, total, shortest if (spectra.n < n).any() else None)
 
 

@@ -43,8 +43,11 @@ def combine(parts: list[Spectra], paths: list[Path], notes: list[str]) -> Spectr
 
 
 def _prefixed(spectra: Spectra, label: str) -> Spectra:
+    places = spectra.coordinates
     return replace(
         spectra,
+        pieces=spectra.pieces and _prefixed(spectra.pieces, label),
+        coordinates=places and replace(places, contigs=f"{label}/" + places.contigs),
         names=[f"{label}/{name}" for name in spectra.names],
         four_gamete_failures=[f"{label}/{name}" for name in spectra.four_gamete_failures],
     )

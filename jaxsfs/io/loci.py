@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
+from jaxsfs.data.coordinates import Coordinates
 from jaxsfs.data.sites import Fate, Tally
 from jaxsfs.data.spectra import MAX_SITES_PER_LOCUS, Spectra, require_size
 from jaxsfs.io.samples import Selection
@@ -94,11 +95,11 @@ def windows(
 
 def named(first: NDArray[np.int64], last: NDArray[np.int64], contigs: Sequence[str]) -> Loci:
     """Stretches as loci, named by one-based inclusive positions."""
-    names = [
-        f"{contigs[a >> CONTIG_SHIFT]}:{(a & MAX_POSITION) + 1}-{b & MAX_POSITION}"
-        for a, b in zip(first.tolist(), last.tolist(), strict=True)
-    ]
-    return Loci(first, last, names)
+    return Loci(first, last, _coordinates(first, last, contigs).names())
+
+
+def _coordinates(first: NDArray[np.int64], last: NDArray[np.int64], contigs: Sequence[str]) -> Coordinates:
+    return Coordinates(np.array(contigs, object)[first >> CONTIG_SHIFT], first & MAX_POSITION, last & MAX_POSITION)
 
 
 def with_missing_rule[Result](
@@ -138,6 +139,7 @@ def assemble(
     loci: Loci,
     tally: Tally,
     *,
+    contigs: Sequence[str],
     n: NDArray[np.int64],
     lengths: NDArray | None,
     folded: bool,
@@ -172,4 +174,5 @@ def assemble(
         tally.dropped,
         tuple(loci.names[i] for i in np.sort(rows[tally.failed])),
         tuple(notes),
+        coordinates=_coordinates(loci.starts[wanted], loci.ends[wanted], contigs),
     )

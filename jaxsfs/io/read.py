@@ -14,7 +14,6 @@ from jaxsfs.data.omission import checked_classes
 from jaxsfs.data.sites import Fate
 from jaxsfs.data.spectra import LEAST_BLOCKS, MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
-from jaxsfs.data.windows import lie_within
 from jaxsfs.io.alignments import read_alignments
 from jaxsfs.io.audit.rare_alleles import without_emptied_classes
 from jaxsfs.io.bed import read_bed, read_mask
@@ -159,7 +158,8 @@ def read_spectra(
         }
         shared |= {"mask": mask or bed, "total_length": total_length, "audit": audit, "omit": omit}
         pieces = read_spectra(paths, window=size, **shared)
-        pieces = pieces[lie_within(pieces.names, spectra.names)] if spacing else pieces
+        if spacing and (places := pieces.coordinates) and spectra.coordinates:
+            pieces = pieces[places.overlaps(spectra.coordinates).max(axis=1) >= (places.ends - places.starts) / 2]
         spectra = replace(spectra, pieces=pieces if pieces.lengths is not None and len(pieces) else None)
     return spectra
 

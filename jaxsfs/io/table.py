@@ -14,14 +14,18 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike, atomic_path
-from jaxsfs.data.spectra import LengthSource, LocusError, Spectra, require_size
+from jaxsfs.data.coordinates import Coordinates
+from jaxsfs.data.spectra import MAX_LENGTH, LengthSource, LocusError, Spectra, require_size
 from jaxsfs.io.cells import has_row_labels, is_number_like, parse_number, split_cells
+from jaxsfs.io.table_pieces import piece_columns, read_pieces
 from jaxsfs.io.text import SEPARATORS, Line, fault, is_filler, numbered_lines, place, plain, some
 from jaxsfs.models.histories import MAX_PLOIDY
 
 FORMAT_VERSION = 4
 # The columns that later versions added. A table is written as the earliest version that holds it.
-_ADDED_IN = {"omitted": 2, "ploidy": 3, "thinned": 3, "length_source": 3, "piece": 4}
+_ADDED_IN = {"omitted": 2, "ploidy": 3, "thinned": 3, "length_source": 3}
+# Earlier tables may have had columns of these names for other things, so they count only from their version on.
+_PLACED_IN, _PLACES, _PIECE = 4, ("contig", "start", "end"), re.compile(r"piece\d+")
 _CELLS_AT_ONCE = 1 << 14
 _MOST_COLUMNS = 20_000  # a spreadsheet may save all of its 16,384
 _FLAGS = ("folded", "invariant_kept", "four_gamete_failure")
@@ -42,7 +46,7 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
     Parameters
     ----------
     spectra
-        ``dropped`` and ``notes`` are not stored. Any ``pieces`` follow the loci, as rows with 1 under ``piece``.
+        ``dropped`` and ``notes`` are not stored.
     path
         Appears only once it is complete.
     overwrite
@@ -52,8 +56,6 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
         raise InputError(
             "a table holds loci, so a spectrum of unlinked sites would be misread from it; fit it directly"
         )
-    loci = len(spectra)
-    spectra = _with_pieces_as_rows(spectra)
     failures = set(spectra.four_gamete_failures)
     names = list(map(as_text, spectra.names))
     metadata: dict[str, list] = {
@@ -68,10 +70,11 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
         "length_source": spectra.length_source != "stated" and spectra.length_source,
     }
     added = {name: value for name, value in added.items() if value}
+    version = max((_ADDED_IN[name] for name in added), default=1)
     metadata = {name: [value] * len(spectra) for name, value in added.items()} | metadata
-    if len(spectra) > loci:
-        metadata["piece"] = [0] * loci + [1] * (len(spectra) - loci)
-    version = max(_ADDED_IN.get(name, 1) for name in metadata)
+    if (places := spectra.coordinates) is not None:
+        cells = list(map(as_text, places.contigs)), places.starts.tolist(), places.ends.tolist()
+        version, metadata = _PLACED_IN, metadata | dict(zip(_PLACES, cells, strict=True)) | piece_columns(spectra)
     metadata["format_version"] = [version] * len(spectra)
     if spectra.lengths is not None:
         metadata = {"length": [repr(x).removesuffix(".0") for x in spectra.lengths.tolist()], **metadata}
@@ -87,13 +90,6 @@ def write_spectra(spectra: Spectra, path: PathLike, *, overwrite: bool = False) 
             rows = slice(first, first + step)
             columns = [names[rows], spectra.n[rows].tolist(), *spectra.counts[rows].T.tolist()]
             writer.writerows(zip(*columns, *(values[rows] for values in metadata.values()), strict=True))
-
-
-def _with_pieces_as_rows(spectra: Spectra) -> Spectra:
-    if (pieces := spectra.pieces) is None:
-        return spectra
-    shared = {name: getattr(spectra, name) for name in ("omitted", "ploidy", "thinned", "length_source")}
-    return Spectra.concatenate([spectra, replace(pieces, invariant_kept=True, **shared)])
 
 
 def as_text(name: str) -> str:
@@ -119,27 +115,22 @@ def read_table(path: Path, *, folded: bool) -> Spectra:
         header.insert(0, "")
     columns = [_column(title) for title in header]
     classes = _class_columns(columns, path, header_line)
-    parts, are_pieces, notes = [], [], []
+    parts, notes = [], []
     loci = 0
     for lines, cells in _chunks(chain(opening, source), path, header_line, separator, columns):
         require_size(loci + len(lines), len(classes), place(path, lines[-1]))
         chunk = _Chunk(path, lines, separator, {c: cells[i :: len(columns)] for i, c in enumerate(columns)})
         parts.append(chunk.spectra(classes, first_locus=loci + 1, folded=folded))
-        are_pieces.append(chunk.required("piece", _truth, 0) == 1)
         if parts[-1].invariant_kept != parts[0].invariant_kept:
             raise fault(path, lines[0], "invariant_kept must be the same on every row")
         loci += len(lines)
     if not parts:
         raise fault(path, header_line, "the table has a header but no locus")
-    known = {*_COLUMNS.values(), *classes, ""}
+    known = {*_COLUMNS.values(), *classes, *chunk.placing, ""}
     if unknown := [title for title, column in zip(header, columns, strict=True) if column not in known]:
         notes.append(f"Ignored columns of {path}: {some(unknown)}.")
     spectra = Spectra.concatenate(parts)
-    if (is_piece := np.concatenate(are_pieces)).any():
-        if is_piece.all() or spectra.lengths is None or len(spectra) != loci:
-            raise fault(path, header_line, "rows with 1 under piece need lengths, and the rows of their loci")
-        spectra = replace(spectra[~is_piece], pieces=spectra[is_piece])
-    if repeats := len(spectra) - len(set(spectra.names)):
+    if repeats := loci - len(set(spectra.names)):
         notes.append(f"{repeats:,} rows of {path} repeat a locus's name; each counts as its own locus.")
     return replace(spectra, notes=tuple(notes))
 
@@ -210,6 +201,7 @@ class _Chunk:
     def __init__(self, path: Path, lines: list[int], separator: str, cells: dict[str, list[str]]) -> None:
         self.path, self.lines, self.cells = path, lines, cells
         self.number = partial(parse_number, separator=separator)
+        self.placing: list[str] = []
 
     def spectra(self, classes: list[str], *, first_locus: int, folded: bool) -> Spectra:
         n = self.required("n", self.number, 0)
@@ -251,8 +243,23 @@ class _Chunk:
         )
         source = get_args(LengthSource)[int(self.required("length_source", _source_rank, 0).max())]
         spectra = replace(spectra, ploidy=int(ploidy[0]) or None, thinned=bool(thinned.any()), length_source=source)
+        if "format_version" in self.cells and version.min() >= _PLACED_IN and set(_PLACES) <= set(self.cells):
+            spectra = self.placed(spectra)
         with located(place(self.path, self.lines[0])):
             return spectra.omit(self.omitted())
+
+    def placed(self, spectra: Spectra) -> Spectra:
+        """With their coordinates and pieces."""
+        pieces = list(filter(_PIECE.fullmatch, self.cells))
+        self.placing = [*_PLACES, *pieces]
+        limits = np.array([self.required(column, self.number, 0) for column in _PLACES[1:]])
+        whole = (limits >= 0) & (limits < MAX_LENGTH) & (limits == np.floor(limits))
+        self.refuse(~whole.all(axis=0), "start and end must be whole and not negative")
+        contigs = np.array([cell.removeprefix("'") for cell in self.cells["contig"]], object)
+        spectra = replace(spectra, coordinates=Coordinates(contigs, *limits.astype(np.int64)))
+        cells = [["" if cell.strip().upper() in _EMPTY else cell for cell in self.cells[column]] for column in pieces]
+        with located(str(self.path)):
+            return replace(spectra, pieces=read_pieces(spectra, cells))
 
     def omitted(self) -> set[int]:
         """What any row omits."""

@@ -71,6 +71,7 @@ def spectra_of(
             own.survey.file.path,
             cover.loci,
             own.tally,
+            contigs=list(own.survey.file.contigs),
             n=part.n,
             lengths=None if account.lengths is None else np.round(account.lengths[end - len(part.n) : end], 4),
             folded=not own.polarised,

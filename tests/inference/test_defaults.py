@@ -128,7 +128,6 @@ def test_the_variance_along_a_contig_includes_distant_linkage():
     dependence = SiteDependence(windows, Field(windows), jaxsfs.Model(1))
     spreads = [dependence.spread(lambda *_, own=own: own) for own in terms]
     held = np.abs(terms.sum(axis=1)) <= [spread.quantile * spread.variance**0.5 for spread in spreads]
-    print(held.mean())
     assert stats.binomtest(held.sum(), sets, 0.9, "greater").pvalue < 0.005
 
 

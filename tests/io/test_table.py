@@ -108,6 +108,30 @@ def test_round_trip_keeps_everything(tmp_path):
     assert all(row[0].startswith("'") for row in cells[:11])
 
 
+PLACED = "locus,n,S1,length,format_version,contig,start,end,piece1,piece2\n"
+
+
+def test_coordinates_and_pieces_stay_with_their_rows(write, tmp_path):
+    rows = "a,2,3,9,4,'1,0,10,0 5 4.5 2 1 1,5 10 4.5 2 0 2\nb,2,1,5,4,X,20,25,20 25 5 2 0 1,NA\n"
+    write_spectra(read_spectra(write("t.csv", PLACED + rows)), tmp_path / "u.csv")
+    spectra = read_spectra(tmp_path / "u.csv")
+    assert not spectra.notes and spectra[::-1].coordinates.names() == ["X:21-25", "1:1-10"]
+    assert (spectra.pieces.counts.tolist(), spectra.pieces.lengths.tolist()) == ([[1], [2], [1]], [4.5, 4.5, 5])
+    assert spectra.pieces.four_gamete_failures == ("1:1-5",) and spectra.pieces.contig_numbers.tolist() == [0, 0, 1]
+    assert read_spectra([tmp_path / "t.csv", tmp_path / "u.csv"]).contig_numbers.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("cells", ["-1,9,,", "0,9.5,,", "0,9,0 9 9,", "0,9,0 nan 9 2 0 1,", "0,9,0 9 9 2 0 -1,"])
+def test_bad_coordinates_and_pieces(cells, write):
+    with pytest.raises(InputError, match=r"t\.csv.*(start|whole)"):
+        read_spectra(write("t.csv", f"{PLACED}a,2,3,9,4,c,{cells}\n"))
+
+
+def test_an_earlier_table_has_its_coordinates_in_its_names(write):
+    spectra = read_spectra(write("t.csv", "locus,n,S1,format_version,contig,start,end\nc:11-20,2,1,3,c,May,June\n"))
+    assert (spectra.coordinates.starts[0], spectra.coordinates.ends[0]) == (10, 20) and "start" in spectra.notes[0]
+
+
 def test_writing_replaces_only_when_asked(write):
     path = write("t.csv", CLEAN)
     with pytest.raises(InputError, match="already exists"):
