@@ -48,7 +48,7 @@ class CompositeScan:
         shape = towards_growth(field, dependence, model.beta).inflation.widening
         scaled = loglik / shape
         if field.spectra.invariant_kept and not field.spectra.thinned:
-            total = inflation_of_total(field, dependence).widening
+            total = max(inflation_of_total(field, dependence).widening, shape)  # as in a fit
             scaled += (xlogy(field.sites.sum(), expected) - expected) * (1 / total - 1 / shape)
         model = self.grid.model(best := highest(scaled), self.base)
         return scaled - scaled[best] + field.follow(model).logliks(model.form, model.values).sum()
