@@ -8,6 +8,7 @@ from jaxsfs._runtime.shards import Shard
 from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.composite import inflation_of_total, towards_growth
 from jaxsfs.inference.dependence import SiteDependence
+from jaxsfs.inference.linkage import for_composite
 from jaxsfs.inference.scan_shards import Parts, Setting
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.grid import Grid, highest
@@ -19,8 +20,8 @@ class CompositeScan:
     """Its shards divide the combinations of growth and β."""
 
     def __init__(self, data: Data, base: Model, precision: Precision, grid: Grid) -> None:
-        self.data, self.base, self.grid = data, base, grid
-        self.setting = Setting(rows_of(data), base, precision, grid, tiles=[])
+        self.data, self.base, self.grid = for_composite(data), base, grid
+        self.setting = Setting(rows_of(self.data), base, precision, grid, tiles=[])
 
     def first(self, shard: Shard) -> NDArray:
         """At the shard's points: the log-likelihood less a constant, and the expected number of sites."""

@@ -11,11 +11,12 @@ from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, rows_of
 from jaxsfs.inference.doubts import require_oriented
 from jaxsfs.inference.fitted import Fit, Origin
-from jaxsfs.inference.goodness import quick_check, rejects_equal_rates
-from jaxsfs.inference.linkage import choose_likelihood
+from jaxsfs.inference.goodness import quick_check
+from jaxsfs.inference.linkage import choose_likelihood, for_composite
 from jaxsfs.inference.maximum import fit_in
 from jaxsfs.inference.selection import best_supported, checked
 from jaxsfs.inference.space import ALL_FIXED, Space
+from jaxsfs.inference.uneven_rates import rate_spread
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import outline
@@ -81,8 +82,7 @@ def fit(
     wanted = [*(free or ()), *bounds]
     free_rates = theta_shape is None and "theta_shape" not in wanted
     composite, notes = choose_likelihood(spectra, likelihood, precision, rates_given=not free_rates)
-    if composite and isinstance(spectra, Spectra) and spectra.length_source == "total":
-        spectra = replace(spectra, invariant_kept=True)  # their bases are in the lengths, which is all that it needs
+    spectra = for_composite(spectra) if composite else spectra
     if composite and beta is None and free is None and "beta" not in wanted:
         beta = 0.0
         notes.append(
@@ -111,7 +111,7 @@ def fit(
         raise InputError("there is no usable site, so nothing to fit")
     result = fit_in(origin, notes)
     if equal_first:
-        if rejects_equal_rates(result):
+        if rate_spread(result).significant:
             equal_first, precision = False, replace(precision, sampler="filter")
             note = f"The loci differ in their rates of mutation, so the filter replaced --sampler {sampler}."
             result = fit_in(origin_for(history), [*notes, f"{note} --theta-shape inf overrides that."])

@@ -73,7 +73,7 @@ class Fit:
         Akaike's criterion, whose standard error is 2 ``se``; ``compare`` gives differences far more precisely. It is
         None for a composite likelihood of linked sites, where it would favour complex models.
     history
-        The name of the history: "constant", "growth", "decline", "step", "steps", "bottleneck" and so on.
+        The name of the history: "constant", "growth", "decline", "step", "steps", "bottleneck", "boom" and so on.
     check
         A quick check of the fit. If it rejects the model, its verdict is the first warning.
     compared

@@ -88,17 +88,6 @@ def quick_check(fit: Fit) -> Goodness:
     return _against_simulations(fit, fit.origin.precision.seed, _QUICKLY_SIMULATED_LOCI)
 
 
-def rejects_equal_rates(fit: Fit) -> bool:
-    """Whether loci differ more in their numbers of sites than the fit's genealogies explain, at the 5% level."""
-    field, form, values = Field(rows_of(fit.origin.data)), fit.model.form, fit.model.values
-    field.match_lengths(form, values)
-    expected = field.scales * field.means(form, values).sum(axis=1)[field.kind]
-    variable = np.exp(field.log_variable(expected, values))
-    mean, square = expected / variable, (expected + expected**2 * (1 + field.length_spread[field.kind])) / variable
-    excess = (field.sites - mean) ** 2 / (square - mean**2) - 1
-    return bool(excess.mean() > special.stdtrit(len(excess) - 1, 0.95) * excess.std(ddof=1) / len(excess) ** 0.5)
-
-
 def dependence_of(fit: Fit) -> tuple[Field, SiteDependence]:
     """The fit's loci pooled, and how far their sites are linked."""
     if isinstance(terrain := fit.terrain, CompositeTerrain):

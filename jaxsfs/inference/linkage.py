@@ -1,5 +1,7 @@
 """Signs that loci are not single, independent genealogies, and the choice of likelihood that follows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
@@ -41,6 +43,11 @@ def choose_likelihood(
         f"{cause}. So the likelihood is the composite one, with errors from how stretches of the data disagree."
         " --likelihood full overrides that."
     ]
+
+
+def for_composite(data: Data) -> Data:
+    """A total length includes the absent invariant loci, and their bases are all that it needs of them."""
+    return replace(data, invariant_kept=True) if isinstance(data, Spectra) and data.length_source == "total" else data
 
 
 def neighbour_correlation(spectra: Spectra) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.unlinked import Data, Unlinked, rows_of
 from jaxsfs.inference.doubts import data_doubts, error_doubts
-from jaxsfs.inference.linkage import choose_likelihood
+from jaxsfs.inference.linkage import choose_likelihood, for_composite
 from jaxsfs.inference.results import Loglik
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.general import estimator_for
@@ -62,7 +62,8 @@ def loglik(
     # Such data have no full likelihood, so the default gives the one that they have.
     asked = "auto" if likelihood == "full" and (isinstance(spectra, Unlinked) or rows.thinned) else likelihood
     if choose_likelihood(spectra, asked, precision, rates_given=theta_shape is not None)[0]:
-        values, none = Field(rows).follow(model).logliks(model.form, model.values), np.zeros(len(rows))
+        field = Field(rows_of(for_composite(spectra))).follow(model)
+        values, none = field.logliks(model.form, model.values), np.zeros(len(rows))
         return Loglik(model, float(values.sum()), 0.0, values, none, none + np.inf, none.astype(int), (), "composite")
     estimator = estimator_for(rows, model, precision, passes=0)
     estimate = estimator.at(model)

@@ -17,12 +17,12 @@ _KINDS = re.compile(_PREFIX + "(?:" + "|".join(f"(?P<{k}>{p})" for k, p in _PATT
 _ROMAN = re.compile(_PREFIX + r"(ix|xi)")
 
 
-def chromosome_kind(name: str) -> str:
-    """X, Y, Z or W, M for a mitochondrion, C for a plastid, and A for any other contig."""
+def chromosome_kind(name: str, *, roman: bool = False) -> str:
+    """X, Y, Z or W, M for a mitochondrion, C for a plastid, and A for any other, as X is among numerals."""
     if name == "ChrC":  # Arabidopsis; elsewhere C may be a lettered autosome
         return "C"
     match = _KINDS.fullmatch(name.casefold())
-    return str(match.lastgroup) if match else "A"
+    return str(match.lastgroup) if match and not (roman and match.lastgroup == "X") else "A"
 
 
 def numbers_in_roman(names: list[str]) -> bool:
@@ -32,7 +32,5 @@ def numbers_in_roman(names: list[str]) -> bool:
 
 def chromosome_kinds(names: list[str]) -> list[str]:
     """The kind of each contig of one genome."""
-    kinds = list(map(chromosome_kind, names))
-    if "X" in kinds and numbers_in_roman(names):
-        return ["A" if kind == "X" else kind for kind in kinds]
-    return kinds
+    roman = numbers_in_roman(names)
+    return [chromosome_kind(name, roman=roman) for name in names]

@@ -140,7 +140,7 @@ class Survey:
     def _name_kinds(self) -> None:
         names = list(islice(reversed(self.file.contigs), len(self.file.contigs) - len(self.kinds)))[::-1]
         self._roman = self._roman or numbers_in_roman(names)
-        self.kinds += ["A" if kind == "X" and self._roman else kind for kind in map(chromosome_kind, names)]
+        self.kinds += [chromosome_kind(name, roman=self._roman) for name in names]
 
     def _offer(self, run: Sites, snps: NDArray[np.intp]) -> None:
         """Keep every ``_stride``-th site, and double that whenever there are too many."""

@@ -23,7 +23,7 @@ _READING = (
     Field("bed", "Loci as a BED file", kind="file", rare=True),
 )
 _HISTORIES = {
-    "": "Exponential growth",
+    "": "Growth, or a richer one if the data need it",
     "--growth 0": "Constant size",
     "--bottleneck": "A bottleneck",
     "--skyline": "A skyline of six steps",

@@ -1,6 +1,7 @@
 """What a fit with no options does about uneven rates, recombination and histories other than growth."""
 
 import json
+from dataclasses import replace
 
 import msprime
 import numpy as np
@@ -194,3 +195,18 @@ def test_many_short_loci_take_the_composite_likelihood_unless_rates_are_equal():
     spectra = Spectra.from_counts(np.random.default_rng(0).poisson([0.2, 0.1, 0.07], (1_000, 3)))
     assert [fit(spectra, free="theta", theta_shape=x).likelihood for x in (None, np.inf)] == ["composite", "full"]
     assert [jaxsfs.scan(spectra, theta=0.2, theta_shape=x).likelihood for x in (None, np.inf)] == ["composite", "full"]
+
+
+def test_a_composite_scan_uses_a_total_length_as_the_fit_does():
+    spectra = Spectra.from_counts(np.random.default_rng(0).poisson([0.6, 0.3, 0.2], (200, 3)), lengths=100).variable()
+    theta = fit(spectra := replace(spectra, length_source="total"), free="theta").model.theta
+    assert jaxsfs.scan(spectra, theta=theta * np.array([0.98, 1, 1.02])).best.theta == pytest.approx(theta)
+
+
+@pytest.mark.thorough
+def test_slow_recombining_loci_are_no_outliers(saved, command):
+    history = msprime.Demography.isolated_model([SIZE], growth_rate=[10 / (2 * SIZE)])
+    path = saved(contigs(1, 300, 30_000, history=history, shape=2))
+    usual, equal = (command("outliers", path, "--json", *options) for options in ([], ["--theta-shape", "inf"]))
+    print(len(usual["outliers"]), len(equal["outliers"]), usual["notes"][-1])
+    assert usual["likelihood"] == "composite" and len(usual["outliers"]) <= 1 and len(equal["outliers"]) > 10

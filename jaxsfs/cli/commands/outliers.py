@@ -46,6 +46,13 @@ def run(args: Namespace) -> Outcome:
     else:
         result = jaxsfs.fit(spectra, **keywords)
         model, outcome = result.model, after_fit(describe(spectra), result, args)
+        if result.likelihood == "composite" and model.theta_shape is None and args.theta_shape is None:
+            from jaxsfs.inference.uneven_rates import rate_spread
+
+            if (rates := rate_spread(result)).significant:  # or slow loci would look swept
+                model = model.replace(theta_shape=rates.shape)
+                note = f"The simulated loci differ in rate as these do, with a gamma shape of {rates.shape:.2g}."
+                outcome = outcome.then({"notes": [*outcome.fields["notes"], note]}, [f"Note: {note}"])
 
     scan = jaxsfs.outliers(spectra, model, **options)
     columns = {"sites": spectra.counts.sum(axis=1)} | {

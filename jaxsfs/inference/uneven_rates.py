@@ -1,0 +1,34 @@
+"""Whether loci differ in their rates of mutation, after a fit that has no parameter for that."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from jaxsfs.data.unlinked import rows_of
+from jaxsfs.inference.fitted import Fit
+from jaxsfs.likelihood.expected import Field
+
+_SHAPES = 0.15, 1_000  # as in a fit
+
+
+class RateSpread(NamedTuple):
+    """Whether equal rates are rejected at the 5% level, and the gamma shape that matches the variance of the counts."""
+
+    significant: bool
+    shape: float
+
+
+def rate_spread(fit: Fit) -> RateSpread:
+    """From how far the numbers of sites vary beyond what mutation on single genealogies explains."""
+    field, form, values = Field(rows_of(fit.origin.data)), fit.model.form, fit.model.values
+    if (loci := len(field.sites)) < 2 or field.spectra.thinned:
+        return RateSpread(False, np.inf)
+    field.match_lengths(form, values)
+    expected = field.scales * field.means(form, values).sum(axis=1)[field.kind]
+    variable = np.exp(field.log_variable(expected, values))
+    mean, pairs = expected / variable, expected**2 * (1 + field.length_spread[field.kind]) / variable  # S and S(S - 1)
+    excess = (field.sites - mean) ** 2 / (pairs + mean - mean**2) - 1
+    significant = excess.mean() > stdtrit(loci - 1, 0.95) * excess.std(ddof=1) / loci**0.5
+    variance = np.sum(field.sites * (field.sites - 1.0)) / pairs.sum() - 1
+    return RateSpread(bool(significant), float(np.clip(1 / max(variance, 1e-9), *_SHAPES)))
