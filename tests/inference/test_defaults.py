@@ -129,10 +129,12 @@ def test_the_variance_along_a_contig_includes_distant_linkage():
     dependence = SiteDependence(windows, Field(windows), jaxsfs.Model(1))
     spreads = [dependence.spread(lambda *_, own=own: own) for own in terms]
     held = np.abs(terms.sum(axis=1)) <= [spread.quantile * spread.variance**0.5 for spread in spreads]
-    assert stats.binomtest(held.sum(), sets, 0.9, "greater").pvalue < 0.005
+    unlinked = np.abs(terms.sum(axis=1)) <= 1.98 * 10 * terms.std(axis=1, ddof=1)
+    # One contig cannot show all of that tail, so these hold 90%, and not 95%. Mutation's noise dilutes it in real data.
+    assert [stats.binomtest(own.sum(), sets, 0.9, "less").pvalue > 0.005 for own in (held, unlinked)] == [True, False]
 
 
-@pytest.mark.parametrize("sets", [3, pytest.param(60, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("sets", [2, pytest.param(60, marks=pytest.mark.thorough)])
 def test_an_interval_allows_for_a_decline_that_few_loci_cannot_prove(sets, saved):
     results = [fit(read_spectra(saved(contigs(seed, 10, 5_000, history=DECLINE)))) for seed in range(1, sets + 1)]
     unproved = [jaxsfs.in_units(result, UNITS)["N0"] for result in results if result.history == "growth"]

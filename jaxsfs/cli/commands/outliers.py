@@ -50,7 +50,7 @@ def run(args: Namespace) -> Outcome:
             from jaxsfs.inference.uneven_rates import rate_spread
 
             if (rates := rate_spread(result)).significant:  # or slow loci would look swept
-                model = model.replace(theta_shape=rates.shape)
+                model = replace(model, theta_shape=rates.shape)
                 note = f"The simulated loci differ in rate as these do, with a gamma shape of {rates.shape:.2g}."
                 outcome = outcome.then({"notes": [*outcome.fields["notes"], note]}, [f"Note: {note}"])
 
