@@ -111,7 +111,7 @@ def fit(
         raise InputError("there is no usable site, so nothing to fit")
     result = fit_in(origin, notes)
     if equal_first:
-        if rate_spread(result).significant:
+        if rate_spread(rows, result.model).significant:
             equal_first, precision = False, replace(precision, sampler="filter")
             note = f"The loci differ in their rates of mutation, so the filter replaced --sampler {sampler}."
             result = fit_in(origin_for(history), [*notes, f"{note} --theta-shape inf overrides that."])

@@ -5,7 +5,7 @@ simulated loci, so the p-values hold however well it learned.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 
 import numpy as np
@@ -18,6 +18,9 @@ from jaxsfs._runtime.seeds import Seed, as_key, seed_words
 from jaxsfs._runtime.workers import with_progress
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.doubts import data_doubts
+from jaxsfs.inference.linkage import choose_likelihood
+from jaxsfs.inference.uneven_rates import rate_spread
+from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.arrays import Array
 from jaxsfs.models.families import Family, Values
 from jaxsfs.models.parameters import Form, Model
@@ -41,6 +44,8 @@ class Outliers:
         The share of the ``simulated`` loci that score as high, and its Monte Carlo standard error.
     q
         Benjamini and Hochberg's adjusted p: the least false discovery rate at which the locus is an outlier.
+    theta_shape
+        That of the simulated loci, or None for equal rates of mutation.
     """
 
     names: Sequence[str]
@@ -51,6 +56,7 @@ class Outliers:
     tajimas_d: NDArray[np.float64]
     simulated: int
     warnings: Sequence[str] = ()
+    theta_shape: float | None = None
 
     def found(self, fdr: float = 0.05) -> NDArray[np.intp]:
         """The positions of the outliers at this false discovery rate, the most extreme first."""
@@ -72,15 +78,22 @@ class _Distorted(Family):
         return squeezed + values["_stretch"] * (heights - lower)
 
 
-def outliers(spectra: Spectra, model: Model, *, seed: Seed = 0, progress: bool = False) -> Outliers:
+def outliers(
+    spectra: Spectra, model: Model, *, equal_rates: bool = False, seed: Seed = 0, progress: bool = False
+) -> Outliers:
     """Score each locus against ``model``, usually a fit's, with p-values and false discovery rates.
 
-    Give the model a ``theta_shape`` if mutation rates may differ between loci, or slow loci will look swept.
+    Slow loci look swept unless the model has a ``theta_shape``. A composite fit has none, so for its kind of data one
+    is taken from the loci if they reject equal rates. ``equal_rates`` turns that off.
     """
     from sklearn.ensemble import HistGradientBoostingClassifier  # importing it sets environment variables
 
     if not isinstance(spectra, Spectra) or not len(spectra):
         raise InputError("an outlier scan needs loci, not one spectrum of unlinked sites")
+    if model.theta_shape is None and not equal_rates:
+        composite, _ = choose_likelihood(spectra, "auto", Precision(None, None, None, seed, progress))
+        if composite and (rates := rate_spread(spectra, model)).significant:
+            model = replace(model, theta_shape=rates.shape)
     key, rng, scales = as_key(seed), np.random.default_rng(seed_words(seed)), spectra.theta_scales
     size = min(_BATCH, _MOST_CELLS // 40 // spectra.counts.shape[1])
     wanted = min(max(_NULLS_PER_LOCUS * len(spectra), 2 * size), _MOST_NULLS, _MOST_CELLS // spectra.counts.shape[1])
@@ -105,7 +118,9 @@ def outliers(spectra: Spectra, model: Model, *, seed: Seed = 0, progress: bool =
     draws = batches * size
     p = (higher + 1) / (draws + 1)
     errors, q = np.sqrt(p * (1 - p) / draws), false_discovery_control(p)
-    return Outliers(spectra.names, score, p, errors, q, tajimas_d(spectra), draws, data_doubts(spectra))
+    return Outliers(
+        spectra.names, score, p, errors, q, tajimas_d(spectra), draws, data_doubts(spectra), model.theta_shape
+    )
 
 
 def _alternatives(model: Model, rng: np.random.Generator) -> Source:

@@ -1,13 +1,13 @@
-"""Whether loci differ in their rates of mutation, after a fit that has no parameter for that."""
+"""Whether loci differ in their rates of mutation, where a model has no parameter for that."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from jaxsfs.data.unlinked import rows_of
-from jaxsfs.inference.fitted import Fit
+from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.expected import Field
+from jaxsfs.models.parameters import Model
 
 _SHAPES = 0.15, 1_000  # as in a fit
 
@@ -19,9 +19,9 @@ class RateSpread(NamedTuple):
     shape: float
 
 
-def rate_spread(fit: Fit) -> RateSpread:
+def rate_spread(spectra: Spectra, model: Model) -> RateSpread:
     """From how far the numbers of sites vary beyond what mutation on single genealogies explains."""
-    field, form, values = Field(rows_of(fit.origin.data)), fit.model.form, fit.model.values
+    field, form, values = Field(spectra), model.form, model.values
     if (loci := len(field.sites)) < 2 or field.spectra.thinned:
         return RateSpread(False, np.inf)
     field.match_lengths(form, values)

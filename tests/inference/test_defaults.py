@@ -210,5 +210,4 @@ def test_slow_recombining_loci_are_no_outliers(saved, command):
     history = msprime.Demography.isolated_model([SIZE], growth_rate=[10 / (2 * SIZE)])
     path = saved(contigs(1, 300, 30_000, history=history, shape=2))
     usual, equal = (command("outliers", path, "--json", *options) for options in ([], ["--theta-shape", "inf"]))
-    print(len(usual["outliers"]), len(equal["outliers"]), usual["notes"][-1])
     assert usual["likelihood"] == "composite" and len(usual["outliers"]) <= 1 and len(equal["outliers"]) > 10

@@ -1,5 +1,6 @@
 """Fit the model, then find the loci that it does not explain, and estimate at each locus."""
 
+import math
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
@@ -46,15 +47,11 @@ def run(args: Namespace) -> Outcome:
     else:
         result = jaxsfs.fit(spectra, **keywords)
         model, outcome = result.model, after_fit(describe(spectra), result, args)
-        if result.likelihood == "composite" and model.theta_shape is None and args.theta_shape is None:
-            from jaxsfs.inference.uneven_rates import rate_spread
 
-            if (rates := rate_spread(result)).significant:  # or slow loci would look swept
-                model = replace(model, theta_shape=rates.shape)
-                note = f"The simulated loci differ in rate as these do, with a gamma shape of {rates.shape:.2g}."
-                outcome = outcome.then({"notes": [*outcome.fields["notes"], note]}, [f"Note: {note}"])
-
-    scan = jaxsfs.outliers(spectra, model, **options)
+    scan = jaxsfs.outliers(spectra, model, equal_rates=args.theta_shape == math.inf, **options)
+    if scan.theta_shape != model.theta_shape:
+        note = f"The simulated loci differ in rate as these do, with a gamma shape of {scan.theta_shape:.2g}."
+        outcome = outcome.then({"notes": [*outcome.fields["notes"], note]}, [f"Note: {note}"])
     columns = {"sites": spectra.counts.sum(axis=1)} | {
         k: getattr(scan, k) for k in ("score", "p", "p_se", "q", "tajimas_d")
     }
