@@ -21,7 +21,7 @@ class CompositeScan:
 
     def __init__(self, data: Data, base: Model, precision: Precision, grid: Grid) -> None:
         self.data, self.base, self.grid = for_composite(data), base, grid
-        self.setting = Setting(rows_of(self.data), base, precision, grid, tiles=[])
+        self.setting = Setting(rows_of(self.data), base, precision, grid, tiles=[], composite=True)
 
     def first(self, shard: Shard) -> NDArray:
         """At the shard's points: the log-likelihood less a constant, and the expected number of sites."""

@@ -22,7 +22,7 @@ from jaxsfs.likelihood.grid import Grid
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.parameters import Model
 
-FORMAT = 3  # added shards of the composite likelihood, which have no tiles; the others are still written as 2
+FORMAT = 3  # added shards of the composite likelihood; the others are still written as 2
 
 _FIRST_RELEASE = "0.3.0"  # that of format 1, which has no ``release``, ``history`` or ``tiles``
 _CLOCK = np.geomspace(30, 1e-4, 64)
@@ -36,17 +36,18 @@ class Setting(NamedTuple):
     precision: Precision
     grid: Grid
     tiles: list[Tile]
+    composite: bool = False
 
     @property
     def spans(self) -> NDArray:
         return np.array([[(span.start, span.stop) for span in tile] for tile in self.tiles], int)
 
     def fingerprint(self, release: str, spans: NDArray) -> str:
-        spectra, base, precision, grid, _ = self
+        spectra, base, precision, grid, _, composite = self
         tables = spectra.counts, spectra.n, spectra.folded, spectra.theta_scales, grid.theta, grid.growth, grid.beta
         settings = spectra.omitted, spectra.invariant_kept, base.values, precision.sampler, precision.particles
         tiles = [list(map(tuple, tile)) for tile in spans.tolist()]
-        text = repr([*settings, seed_words(precision.seed).tolist(), tiles, release])
+        text = repr([*settings, seed_words(precision.seed).tolist(), tiles, release]) + "composite" * composite
         return sha256(b"".join([text.encode(), *(np.asarray(x, "<f8").tobytes() for x in tables)])).hexdigest()
 
     def history(self) -> NDArray:
@@ -63,7 +64,7 @@ def write_part(path: PathLike, shard: Shard, setting: Setting, part: NDArray, *,
     label = {"release": release, "history": setting.history(), "tiles": setting.spans}
     label["fingerprint"] = setting.fingerprint(release, setting.spans)
     with atomic_path(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
-        np.savez(file, format=2 if setting.tiles else FORMAT, shard=shard, part=part, **label)  # type: ignore[arg-type]
+        np.savez(file, format=FORMAT if setting.composite else 2, shard=shard, part=part, **label)  # type: ignore[arg-type]
 
 
 class _Label(NamedTuple):
@@ -73,6 +74,7 @@ class _Label(NamedTuple):
     fingerprint: str
     history: NDArray | None
     tiles: NDArray | None
+    composite: bool
 
 
 class Parts:
@@ -81,7 +83,7 @@ class Parts:
     def __init__(self, paths: Sequence[PathLike]) -> None:
         first, self._total = _read(paths[0])
         self._labels, self.are_current = [first], first.release == version("jaxsfs")
-        self.are_composite = first.tiles is not None and not first.tiles.size
+        self.are_composite = first.composite
         for label, part in map(_read, paths[1:]):
             self._labels.append(label)
             if label.fingerprint == first.fingerprint:  # or else ``total`` refuses one of the two
@@ -94,7 +96,7 @@ class Parts:
         fingerprint = setting.fingerprint(first.release, setting.spans if first.tiles is None else first.tiles)
         if first.tiles is None and fingerprint != first.fingerprint and is_plausible and is_plausible(self._total):
             fingerprint = first.fingerprint
-        for path, _, _, theirs, curve, _ in self._labels:
+        for path, _, _, theirs, curve, *_ in self._labels:
             if theirs != fingerprint or not (curve is None or np.allclose(curve, history, rtol=1e-9, atol=0)):
                 raise InputError(
                     f"{path} is a shard of another scan: its data, history, grid, options, seed or version differ"
@@ -117,7 +119,7 @@ def _read(path: PathLike) -> tuple[_Label, NDArray]:
         with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             if archive["format"] in range(1, FORMAT + 1):
                 shard, release = Shard.parse(tuple(archive["shard"].tolist())), archive.get("release", _FIRST_RELEASE)
-                extras = archive.get("history"), archive.get("tiles")
+                extras = archive.get("history"), archive.get("tiles"), bool(archive["format"] == 3)
                 return _Label(path, shard, str(release), str(archive["fingerprint"]), *extras), archive["part"]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -134,12 +134,18 @@ def test_the_variance_along_a_contig_includes_distant_linkage():
     assert [stats.binomtest(own.sum(), sets, 0.9, "less").pvalue > 0.005 for own in (held, unlinked)] == [True, False]
 
 
-@pytest.mark.parametrize("sets", [2, pytest.param(60, marks=pytest.mark.thorough)])
-def test_an_interval_allows_for_a_decline_that_few_loci_cannot_prove(sets, saved):
-    results = [fit(read_spectra(saved(contigs(seed, 10, 5_000, history=DECLINE)))) for seed in range(1, sets + 1)]
-    unproved = [jaxsfs.in_units(result, UNITS)["N0"] for result in results if result.history == "growth"]
-    held = sum(size.low <= 3_000 for size in unproved)
-    assert stats.binomtest(held, len(unproved), 0.84, "less").pvalue > 0.005 and held
+def test_an_interval_allows_for_a_decline_that_few_loci_cannot_prove(saved):
+    spectra = read_spectra(saved(contigs(1, 10, 5_000, history=DECLINE)))
+    unnamed, named = (fit(spectra, free=free) for free in (None, ["theta", "growth"]))
+    assert unnamed.history == "growth" and unnamed.estimates == pytest.approx(named.estimates)
+    assert jaxsfs.in_units(unnamed, UNITS)["N0"].low < 3_000 < jaxsfs.in_units(named, UNITS)["N0"].low
+
+
+@pytest.mark.thorough
+def test_twenty_short_loci_hold_the_size_after_a_decline(saved):
+    results = [fit(read_spectra(saved(contigs(seed, 20, 5_000, history=DECLINE)))) for seed in range(1, 61)]
+    held = sum(holds(jaxsfs.in_units(result, UNITS)["N0"][1:3], 3_000) for result in results)
+    assert stats.binomtest(held, len(results), 0.92, "less").pvalue > 0.005
 
 
 @pytest.mark.thorough
