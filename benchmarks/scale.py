@@ -36,7 +36,7 @@ def large_inputs(args):
         "One locus of n = 500: `loglik`": ("loglik", one, "--theta", 20, "--growth", 2),
         "The same: `fit`": ("fit", one),
         "100,000 loci of n = 12: `scan` of 1,000 points": (
-            *("scan", many, "--theta", "0.4:1:10", "--growth", "0:4:10", "--beta", "-1:2:10"),
+            *("scan", many, "--theta", "0.4:1:10", "--growth", "0:4:10", "--beta", "-1:2:10", "--likelihood", "full"),
         ),
         "The same: `outliers`, with its fit": ("outliers", many),
     }

@@ -135,7 +135,7 @@ def test_the_variance_along_a_contig_includes_distant_linkage():
 
 
 def test_an_interval_allows_for_a_decline_that_few_loci_cannot_prove(saved):
-    spectra = read_spectra(saved(contigs(1, 10, 5_000, history=DECLINE)))
+    spectra = read_spectra(saved(contigs(2, 10, 5_000, history=DECLINE)))
     unnamed, named = (fit(spectra, free=free) for free in (None, ["theta", "growth"]))
     assert unnamed.history == "growth" and unnamed.estimates == pytest.approx(named.estimates)
     assert jaxsfs.in_units(unnamed, UNITS)["N0"].low < 3_000 < jaxsfs.in_units(named, UNITS)["N0"].low
