@@ -112,8 +112,9 @@ def sample(
     size = run_size(require_count("particles", particles, 1, MOST_PARTICLES))
     if batch_size is None:
         batch_size = backend.lanes(Shape(loci.arrays.counts.shape[1], loci.columns, size).bytes, len(loci))
-    drawn = _sample(words, loci, given, model.form, size, require_count("batch_size", batch_size, 1, 2**31))
-    return Genealogies(*drawn, model.form, tuple(model.values.items()))
+    batch_size = require_count("batch_size", batch_size, 1, 2**31)
+    rows, log_weights, priors = _sample(words, loci, given, model.form, size, batch_size)
+    return Genealogies(rows, log_weights, priors, model.form, tuple(model.values.items()))
 
 
 def loglik(genealogies: Genealogies, values: Given = None) -> Estimate:

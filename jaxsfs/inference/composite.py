@@ -14,7 +14,7 @@ from jaxsfs.data.unlinked import Data
 from jaxsfs.inference.dependence import SiteDependence, Spread, Terms
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
-from jaxsfs.inference.terrain import Terrain
+from jaxsfs.inference.terrain import Ends, Terrain
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.models.parameters import Model
 
@@ -103,6 +103,9 @@ class CompositeTerrain(Terrain):
 
     def penalty(self, point: NDArray) -> float:
         return self.space.form.family.penalty(self.space.values(point))
+
+    def at_peak(self, ends: Ends) -> tuple[float, float, list[str]]:
+        return float(self.field.logliks(self.space.form, self.space.values(self.peak)).sum()), 0.0, []
 
     def reweighted(self, weights: NDArray) -> "CompositeTerrain":
         return self._lend_frame(CompositeTerrain(self.space, self.peak, self.data, self.field, weights))

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.unlinked import Data
-from jaxsfs.inference.intervals import along, range_of
+from jaxsfs.inference.intervals import range_of
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
-from jaxsfs.inference.terrain import Quantity, Terrain
+from jaxsfs.inference.terrain import Quantity, Terrain, along
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.histories import mean_size, relative_sizes
 from jaxsfs.models.parameters import Model

@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxsfs.inference.space import Space
-from jaxsfs.inference.terrain import End, Quantity, Terrain
+from jaxsfs.inference.terrain import Ends, Quantity, Terrain
 from jaxsfs.models.families import Values
 from jaxsfs.models.kinds import Kind
-
-Ends = dict[tuple[str, int], End]  # by parameter and side: 0 is the lower
 
 
 class Interval(NamedTuple):
@@ -30,16 +28,6 @@ class Interval(NamedTuple):
             return f"The data do not identify {name}: every value fits about as well, so its estimate means little."
         side, end = ("lower", self.ends[0]) if self.reached[1] else ("upper", self.ends[1])
         return f"The data do not identify {name}: they only give it the {side} limit {end:.3g}."
-
-
-def along(space: Space, name: str, side: int) -> Quantity:
-    """What rises towards one side of a parameter."""
-    return lambda values: (2 * side - 1) * float(space.form.parameters[name].kind.forward(values[name]))
-
-
-def find_ends(terrain: Terrain, earlier: Ends) -> Ends:
-    keys = [(name, side) for name in terrain.space.axes for side in (0, 1)]
-    return {key: terrain.end(along(terrain.space, *key), earlier.get(key)) for key in keys}
 
 
 def intervals_of(space: Space, ends: Ends) -> dict[str, Interval]:

@@ -6,7 +6,8 @@ from jaxsfs.data.unlinked import rows_of
 from jaxsfs.inference.doubts import composite_doubts, data_doubts
 from jaxsfs.inference.fitted import Fit, Origin
 from jaxsfs.inference.histories import history_name
-from jaxsfs.inference.searches import search_composite, search_full
+from jaxsfs.inference.intervals import intervals_of
+from jaxsfs.inference.searches import terrain_for
 
 _NUISANCE = "theta_shape"  # equal rates lie at its upper bound, and are a model like any other
 
@@ -14,12 +15,10 @@ _NUISANCE = "theta_shape"  # equal rates lie at its upper bound, and are a model
 def fit_in(origin: Origin, notes: Sequence[str] = (), *, intervals: bool = True) -> Fit:
     """Without ``intervals`` it has no warnings on them either."""
     data, space, composite, _, _ = origin
-    findings = (search_composite if composite else search_full)(origin, intervals)
-    model, found, limits = (
-        space.model(findings.terrain.peak),
-        findings.intervals,
-        space.on_limits(findings.terrain.peak),
-    )
+    terrain = terrain_for(origin)
+    ends, settled = terrain.settle(intervals) if space.axes else ({}, True)
+    loglik, se, doubts = terrain.at_peak(ends)
+    model, found, limits = space.model(terrain.peak), intervals_of(space, ends), space.on_limits(terrain.peak)
     values = model.values
     at_bound = [name for name, axis in space.axes.items() if limits[axis, : 1 if name == _NUISANCE else 2].any()]
     unidentified = [
@@ -29,22 +28,22 @@ def fit_in(origin: Origin, notes: Sequence[str] = (), *, intervals: bool = True)
         *(composite_doubts(data) if composite else data_doubts(rows_of(data))),
         *(f"The estimate of {name} lies on its bound, {values[name]:g}." for name in at_bound),
         *(found[name].describe_open(name, space.chosen[space.axes[name]]) for name in unidentified),
-        *findings.doubts,
+        *doubts,
     ]
-    if not findings.settled:
+    if not settled:
         warnings.append("The search did not settle, so the estimates and intervals are unreliable. Lower the error.")
     return Fit(
         model,
         estimates={name: values[name] for name in space.axes},
-        estimate_se=findings.errors,
+        estimate_se={name: terrain.error_of(name, ends) for name in found},
         intervals={name: interval.ends for name, interval in found.items()},
-        loglik=findings.loglik,
-        se=findings.se,
+        loglik=loglik,
+        se=se,
         at_bound=at_bound,
         unidentified=unidentified,
         warnings=warnings,
         likelihood="composite" if composite else "full",
         notes=notes,
-        aic=None if composite and data is rows_of(data) else 2 * len(space.axes) - 2 * findings.loglik,
+        aic=None if composite and data is rows_of(data) else 2 * len(space.axes) - 2 * loglik,
         history=history_name(model, space),
-    ).explored(origin, findings.terrain)
+    ).explored(origin, terrain)

@@ -5,24 +5,35 @@ from copy import copy
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.inference.intervals import Ends, find_ends
+from jaxsfs.data.spectra import Spectra
+from jaxsfs.inference.full import FullTerrain
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.space import Space
-from jaxsfs.inference.terrain import Terrain
+from jaxsfs.inference.terrain import Ends
+from jaxsfs.likelihood.effort import ERROR_PER_LOCUS
+from jaxsfs.likelihood.estimator import PASSES_IN_A_FIT
+from jaxsfs.likelihood.general import GeneralEstimator
+from jaxsfs.likelihood.grid import Estimate
 from jaxsfs.likelihood.pool import Pool, Reading
+from jaxsfs.likelihood.precision import Precision
 
-NOISE_AT_ENDS = 0.2  # the variance of the drop to an interval's end; it moves the estimate by a quarter of its SD
+_NOISE_AT_ENDS = 0.2  # the variance of the drop to an interval's end; it moves the estimate by a quarter of its SD
 _OUT_OF_REACH = 0.8  # a variance past this cannot itself be trusted
 _FAR_CLIMB = 15.0
 _LEAST_ANCHORS, _MOST_ANCHORS, _SPARE_SECONDS = 5, 60, 15.0
-_MOST_ROUNDS = 40
+_MOST_ROUNDS, _MOST_STRICTNESS = 40, 16
+_ERROR_PER_LOCUS = 0.15  # the total's error cancels in comparisons, so it should not cost more than the search
 
 
-class PoolTerrain(Terrain):
+class PoolTerrain(FullTerrain):
     def __init__(self, space: Space, start: NDArray, pool: Pool) -> None:
-        super().__init__(space, start)
-        self.pool = pool
+        super().__init__(space, start, pool.estimator)
+        self.pool, self._loci = pool, len(pool.estimator.inverse)
         self._readings: dict[bytes, Reading] = {}
+
+    @classmethod
+    def of(cls, spectra: Spectra, space: Space, start: NDArray, precision: Precision) -> "PoolTerrain":
+        return cls(space, start, Pool(GeneralEstimator(spectra, precision, PASSES_IN_A_FIT, space.model(start))))
 
     def forget(self) -> None:
         super().forget()
@@ -35,23 +46,24 @@ class PoolTerrain(Terrain):
         return self._lend_frame(PoolTerrain(self.space, self.peak, pool))
 
     def needed_drop(self, point: NDArray) -> float:
-        # On a parabola, half the drop's variance adds the estimate's Monte Carlo variance to its statistical one.
-        return DROP + min(self.noise(point), 2 * _OUT_OF_REACH) / 2
+        return min(super().needed_drop(point), DROP + _OUT_OF_REACH)
 
     def noise(self, point: NDArray, origin: NDArray | None = None) -> float:
         """The Monte Carlo variance of the drop from ``origin``, by default the peak."""
         return self._reading(point).variance_from(self._reading(self.peak if origin is None else origin))
 
-    def worst_noise(self, ends: Ends) -> float:
+    def _worst_noise(self, ends: Ends) -> float:
         return max(self.noise(end.point) for end in ends.values())
 
     def anchor(self, point: NDArray) -> None:
         self.pool.add(self.space.model(point))
         self.forget()
 
-    def settle(self, *, ends_too: bool = True, strictness: float = 1) -> tuple[Ends, bool]:
+    def settle(self, intervals: bool = True) -> tuple[Ends, bool]:
         """Climb, and find the intervals' ends. Also say whether all lie within the particles' reach."""
-        pool, ends, target = self.pool, Ends(), NOISE_AT_ENDS / strictness
+        asked = self.estimator.precision.error or np.inf
+        strictness = np.clip(ERROR_PER_LOCUS**2 * self._loci / asked**2, 1, _MOST_STRICTNESS)
+        pool, ends, target = self.pool, Ends(), _NOISE_AT_ENDS / strictness
         affordable = int(np.clip(_SPARE_SECONDS / pool.seconds, _LEAST_ANCHORS, _MOST_ANCHORS) * strictness)
         self.anchor(origin := self.peak)
         for _ in range(_MOST_ROUNDS):
@@ -62,38 +74,35 @@ class PoolTerrain(Terrain):
                 pool.centre_on(self.space.model(self.peak))
                 self.anchor(origin := self.peak)
                 continue
-            if not ends_too:
+            if not intervals:
                 return ends, True
-            ends, origin = find_ends(self, ends), self.peak
-            if self.highest_seen > self.height(self.peak) + 0.1:
-                continue  # the way to an end led higher
-            worst, room = self.worst_noise(ends), affordable - len(pool.anchors)
+            ends, origin = self.find_ends(ends), self.peak
+            if self.has_seen_higher:
+                continue
+            worst, room = self._worst_noise(ends), affordable - len(pool.anchors)
             if worst > _OUT_OF_REACH:
                 room += affordable
             if worst <= target or room <= 0 or pool.is_full:
                 return ends, worst <= _OUT_OF_REACH
             self._cover([end.point for end in ends.values()], target, min(room, len(ends)))
-        return (find_ends(self, ends) if ends_too else ends), False
+        return (self.find_ends(ends) if intervals else ends), False
 
     def _cover(self, points: list[NDArray], target: float, most: int) -> None:
         """Anchor the noisiest point, again and again. One anchor often serves several, and searches cost far more."""
         for _ in range(most):
-            # Noise only falls, so a point that has been served is not read again.
+            # Noise falls on average, so a point that has been served is not read again.
             noises = np.array([self.noise(point) for point in points])
             if self.pool.is_full or noises.max() <= target:
                 return
             self.anchor(points[noises.argmax()])
             points = [point for point, noise in zip(points, noises, strict=True) if noise > target]
 
-    def error_of(self, name: str, ends: Ends) -> float:
-        """An estimate's Monte Carlo error. On a parabola it follows from the noise in the drops to the ends."""
-        kind, peak = self.space.form.parameters[name].kind, self.space.values(self.peak)[name]
-        middle, shifted = kind.forward(peak), []
-        for side in (0, 1):
-            point = ends[name, side].point
-            way = kind.forward(self.space.values(point)[name]) - middle
-            shifted.append(kind.backward(middle + way * min(self.noise(point) ** 0.5 / (2 * DROP), 1)))
-        return float(np.ptp(shifted) / 2)
+    def _estimate_at_peak(self, ends: Ends) -> Estimate:
+        """The search's own particles run high there, but by under 0.03 a parameter once the ends are quiet."""
+        estimator, own = self.estimator, self.pool.estimate(self.space.model(self.peak))
+        estimator.error, estimator.passes = estimator.precision.error or _ERROR_PER_LOCUS * self._loci**0.5, 0
+        trusted = ends and self._worst_noise(ends) <= _NOISE_AT_ENDS and own.variance.item() <= estimator.error**2
+        return own if trusted else super()._estimate_at_peak(ends)
 
     def _reading(self, point: NDArray) -> Reading:
         if (key := point.tobytes()) not in self._readings:

@@ -17,7 +17,6 @@ from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.fitted import Fit
 from jaxsfs.inference.pooled import PoolTerrain
-from jaxsfs.inference.searches import pool_terrain
 from jaxsfs.likelihood.general import GeneralEstimator
 from jaxsfs.likelihood.pool import Pool
 from jaxsfs.likelihood.precision import Precision
@@ -104,7 +103,7 @@ def settled_pool(fit: Fit, spectra: Spectra | None = None, precision: Precision 
     if isinstance(fit.terrain, PoolTerrain) and spectra is None:
         return fit.terrain
     loci, precision = spectra or origin.data, precision or replace(origin.precision, sampler="filter")
-    terrain = pool_terrain(loci, origin.space, fit.terrain.peak, precision)  # type: ignore[arg-type]
+    terrain = PoolTerrain.of(loci, origin.space, fit.terrain.peak, precision)  # type: ignore[arg-type]
     terrain.settle()
     return terrain
 

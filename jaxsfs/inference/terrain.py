@@ -26,8 +26,16 @@ class End(NamedTuple):
     open: bool
 
 
+Ends = dict[tuple[str, int], End]  # by parameter and side: 0 is the lower
+
+
+def along(space: Space, name: str, side: int) -> Quantity:
+    """What rises towards one side of a parameter."""
+    return lambda values: (2 * side - 1) * float(space.form.parameters[name].kind.forward(values[name]))
+
+
 class Terrain:
-    """Subclasses give ``_measure``. ``peak`` is the highest point found, and ``inside`` the ends of intervals."""
+    """``peak`` is the highest point found, and ``inside`` the ends of intervals. Subclasses give the heights."""
 
     curvature_step = 0.02
 
@@ -42,9 +50,42 @@ class Terrain:
         """The height, and its slope along each free coordinate."""
         raise NotImplementedError
 
+    def at_peak(self, ends: Ends) -> tuple[float, float, list[str]]:
+        """The whole log-likelihood there, its Monte Carlo standard error, and any warnings about that."""
+        raise NotImplementedError
+
+    def noise(self, point: NDArray) -> float:
+        """The Monte Carlo variance of the drop from the peak to this point."""
+        return 0.0
+
     def needed_drop(self, point: NDArray) -> float:
         """How far below the peak a 95% interval ends, in the direction of this point."""
-        return DROP
+        # On a parabola, half the drop's variance adds the estimate's Monte Carlo variance to its statistical one.
+        return DROP + self.noise(point) / 2
+
+    def settle(self, intervals: bool = True) -> tuple[Ends, bool]:
+        """Climb, and find the intervals' ends. Also say whether the search came to rest."""
+        ends = Ends()
+        for _ in range(5):
+            self.climb()
+            ends = self.find_ends(ends) if intervals else ends
+            if not self.has_seen_higher:
+                return ends, True
+        return ends, False
+
+    def find_ends(self, earlier: Ends) -> Ends:
+        keys = [(name, side) for name in self.space.axes for side in (0, 1)]
+        return {key: self.end(along(self.space, *key), earlier.get(key)) for key in keys}
+
+    def error_of(self, name: str, ends: Ends) -> float:
+        """An estimate's Monte Carlo error. On a parabola it follows from the noise in the drops to the ends."""
+        kind, peak = self.space.form.parameters[name].kind, self.space.values(self.peak)[name]
+        middle, shifted = kind.forward(peak), []
+        for side in (0, 1):
+            point = ends[name, side].point
+            way = kind.forward(self.space.values(point)[name]) - middle
+            shifted.append(kind.backward(middle + way * min(self.noise(point) ** 0.5 / (2 * DROP), 1)))
+        return float(np.ptp(shifted) / 2)
 
     def forget(self) -> None:
         """Call after the surface has changed."""
@@ -52,8 +93,9 @@ class Terrain:
         self.inside.clear()
 
     @property
-    def highest_seen(self) -> float:
-        return max(height for _, height, _ in self._seen.values())
+    def has_seen_higher(self) -> bool:
+        """Whether the way to some end led above the peak."""
+        return max(height for _, height, _ in self._seen.values()) > self.height(self.peak) + 0.1
 
     def height(self, point: NDArray) -> float:
         return self._visit(point)[1]

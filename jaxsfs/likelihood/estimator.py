@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from jaxsfs.likelihood.batches import Sampling
     from jaxsfs.likelihood.montecarlo import Pass
 
+PASSES_IN_A_FIT = 3
 _PILOT_LOCI = 12
 _BANKS_PER_PASS = 10  # for a locus on a grid, roughly
 

@@ -142,7 +142,7 @@ class Pass(NamedTuple):
             totals += own
         loglik, variance, log_spread, *deviations = totals.T.reshape(-1, *self.grid.shape)
         log_spread = log_spread / max(np.count_nonzero(self.banks), 1)
-        return Estimate(loglik, variance, np.array(deviations), log_spread, *by_locus, self.banks)
+        return Estimate(loglik, variance, np.array(deviations), log_spread, by_locus[0], by_locus[1], self.banks)
 
 
 def _totals(sums: Sums, weights: Array, runs: Array, middle: Array, xp: ModuleType = np) -> tuple[Array, Array]:

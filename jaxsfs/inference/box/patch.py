@@ -48,9 +48,9 @@ class Patch:
         deviations = np.zeros((RUNS, *self.values.shape)) if self.deviations is None else self.deviations
         return np.array([chebyshev.interpolate(deviation / RUNS**0.5) for deviation in deviations])
 
-    def drop_variance(self, point: NDArray) -> float:
-        """The Monte Carlo variance of the drop from the peak to ``point``."""
-        pair = self._scaled(list(np.stack([self.peak, point], axis=1)))
+    def drop_variance(self, peak: NDArray, point: NDArray) -> float:
+        """The Monte Carlo variance of the drop from one point to another."""
+        pair = self._scaled(list(np.stack([peak, point], axis=1)))
         heights = np.array([chebyshev.on_grid(coefficients, pair) for coefficients in self.noise])
         return float(np.var(heights[:, 0, 0, 0] - heights[:, 1, 1, 1], ddof=1))
 

@@ -1,47 +1,59 @@
-"""From loci to the peak and the intervals."""
+"""The full likelihood of θ, growth and β alone as an objective, interpolated over a box."""
 
 from functools import partial
 
 import numpy as np
+from jax import Array
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.compiling import compiled, full_precision
+from jaxsfs._runtime.seeds import key_of
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.inference.box.intervals import profile_interval
-from jaxsfs.inference.box.patch import Patch, enclose
+from jaxsfs.inference.box.patch import enclose
 from jaxsfs.inference.box.start import first_box
-from jaxsfs.inference.box.summit import summits
 from jaxsfs.inference.box.survey import survey
-from jaxsfs.inference.findings import Findings
-from jaxsfs.inference.results import DROP
+from jaxsfs.inference.full import FullTerrain
 from jaxsfs.inference.space import Space
-from jaxsfs.inference.terrain import Terrain
+from jaxsfs.inference.terrain import Ends
 from jaxsfs.likelihood.estimator import Estimator
+from jaxsfs.search import chebyshev
+from jaxsfs.search.evolution import evolve
+
+_STARTS = 4
+_ON_FACE = 1 - 1e-4
 
 
-class PatchTerrain(Terrain):
-    """The polynomial, for whatever is asked of a fit afterwards."""
+class InterpolatedTerrain(FullTerrain):
+    """A grid of points costs little more than one point, so this is the quickest where it applies."""
 
     curvature_step = 1e-3
 
-    def __init__(self, space: Space, start: NDArray, patch: Patch) -> None:
-        super().__init__(space, start, patch.box)
-        self.patch = patch
+    def __init__(self, spectra: Spectra, space: Space, estimator: Estimator, method: str) -> None:
+        self.patch = patch = enclose(partial(survey, estimator, space), first_box(spectra, space), space.limits)
+        best = np.unravel_index(np.resize(np.argsort(-patch.values.ravel())[:_STARTS], _STARTS), patch.values.shape)
+        starts = np.transpose([chebyshev.nodes(size)[i] for size, i in zip(patch.values.shape, best, strict=True)])
+        words = estimator.rng.integers(2**32, size=2, dtype=np.uint32)
+        with full_precision():
+            point = np.asarray(_maximise(patch.coefficients, starts, words, method))
+        peak = patch.coordinates(np.where(np.abs(point) > _ON_FACE, np.sign(point), point))
+        super().__init__(space, peak, estimator, patch.box)
 
-    def needed_drop(self, point: NDArray) -> float:
-        return DROP + self.patch.drop_variance(point) / 2
+    def noise(self, point: NDArray) -> float:
+        return self.patch.drop_variance(self.peak, point)
+
+    def settle(self, intervals: bool = True) -> tuple[Ends, bool]:
+        ends, settled = super().settle(intervals)
+        return ends, settled and not self.patch.is_open(self.space.limits)
 
     def _measure(self, point: NDArray) -> tuple[float, NDArray]:
-        return self.patch.at(point), self.slope_of(self.patch.at, point)
+        return (here := self.patch.at(point)), self.slope_of(self.patch.at, point, here=here)
 
 
-def search_box(spectra: Spectra, space: Space, estimator: Estimator, method: str, intervals: bool) -> Findings:
-    patch = enclose(partial(survey, estimator, space), first_box(spectra, space), space.limits)
-    point, *shifted = summits(patch, method, estimator.rng)
-    others = [space.values(other) for other in shifted]
-    sampled = patch.deviations is not None
-    return Findings(
-        PatchTerrain(space, point, patch),
-        {name: profile_interval(patch, space, axis) for name, axis in space.axes.items() if intervals},
-        {name: sampled * float(np.std([values[name] for values in others], ddof=1)) for name in space.axes},
-        not patch.is_open(space.limits),
-    )
+@partial(compiled, static_argnames="method")
+def _maximise(coefficients: Array, starts: Array, words: Array, method: str) -> Array:
+    function = partial(chebyshev.at_point, coefficients)
+    if method == "de":
+        return evolve(function, key_of(words), starts.shape[1])
+    from jaxsfs.search.gradient import ascend  # optax is slow to import
+
+    return ascend(function, starts)
