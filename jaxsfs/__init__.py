@@ -8,22 +8,22 @@ __version__ = "0.4.0"
 # Names load on first use, so that the command and the exact solver start without importing JAX.
 _HOMES = {
     "AncestorTimes": "inference.particles",
-    "Bootstrap": "inference.bootstrap",
+    "Bootstrap": "inference.checks.bootstrap",
     "Bottleneck": "models.histories",
-    "Comparison": "inference.comparison",
+    "Comparison": "inference.checks.comparison",
     "EpochRates": "models.histories",
-    "Fit": "inference.fitted",
-    "Goodness": "inference.goodness",
+    "Fit": "inference.fitting.fitted",
+    "Goodness": "inference.checks.goodness",
     "History": "models.histories",
     "InputError": "_runtime.errors",
     "Intensity": "models.histories",
     "LocusEstimates": "inference.loci",
     "Loglik": "inference.results",
     "Model": "models.parameters",
-    "Outliers": "inference.outliers",
+    "Outliers": "inference.checks.outliers",
     "Particles": "inference.particles",
     "Piecewise": "models.histories",
-    "RatioTest": "inference.comparison",
+    "RatioTest": "inference.checks.comparison",
     "Scan": "inference.results",
     "Skyline": "models.histories",
     "Spectra": "data.spectra",
@@ -31,17 +31,17 @@ _HOMES = {
     "Units": "inference.units",
     "Unlinked": "data.unlinked",
     "ancestor_times": "inference.particles",
-    "bootstrap": "inference.bootstrap",
-    "check_fit": "inference.goodness",
+    "bootstrap": "inference.checks.bootstrap",
+    "check_fit": "inference.checks.goodness",
     "cluster": "_runtime.cluster",
-    "compare": "inference.comparison",
+    "compare": "inference.checks.comparison",
     "epoch_rates": "simulation.epochs",
     "estimate_loci": "inference.loci",
     "fit": "inference.fit",
     "in_units": "inference.units",
     "bootstrap_in_units": "inference.units",
     "loglik": "inference.loglik",
-    "outliers": "inference.outliers",
+    "outliers": "inference.checks.outliers",
     "plot_check": "report.abc_plots",
     "plot_choice": "report.abc_plots",
     "plot_estimates": "report.abc_plots",
@@ -53,14 +53,14 @@ _HOMES = {
     "plot_scenarios": "report.scenarios",
     "plot_spectrum": "report.fit_plots",
     "plot_surface": "report.fit_plots",
-    "ratio_test": "inference.comparison",
-    "read_demes": "io.demes",
+    "ratio_test": "inference.checks.comparison",
+    "read_demes": "io.demes.read",
     "read_spectra": "io.read",
     "read_unlinked": "io.read",
     "run_abc": "workflows.abc",
     "sample_particles": "inference.particles",
-    "scan": "inference.scan",
-    "scan_shard": "inference.scan",
+    "scan": "inference.scanning.scan",
+    "scan_shard": "inference.scanning.scan",
     "scenario_rates": "simulation.epochs",
     "simulate": "simulation.spectra",
     "simulate_like": "simulation.spectra",
@@ -68,7 +68,7 @@ _HOMES = {
     "tajimas_d": "stats.spectra",
     "write_report": "report.fit_report",
     "write_scan": "report.surface",
-    "write_spectra": "io.table",
+    "write_spectra": "io.spectra.table",
 }
 
 if TYPE_CHECKING:
@@ -78,38 +78,38 @@ if TYPE_CHECKING:
     from jaxsfs._runtime.errors import InputError as InputError
     from jaxsfs.data.spectra import Spectra as Spectra
     from jaxsfs.data.unlinked import Unlinked as Unlinked
-    from jaxsfs.inference.bootstrap import Bootstrap as Bootstrap
-    from jaxsfs.inference.bootstrap import bootstrap as bootstrap
-    from jaxsfs.inference.comparison import Comparison as Comparison
-    from jaxsfs.inference.comparison import RatioTest as RatioTest
-    from jaxsfs.inference.comparison import compare as compare
-    from jaxsfs.inference.comparison import ratio_test as ratio_test
+    from jaxsfs.inference.checks.bootstrap import Bootstrap as Bootstrap
+    from jaxsfs.inference.checks.bootstrap import bootstrap as bootstrap
+    from jaxsfs.inference.checks.comparison import Comparison as Comparison
+    from jaxsfs.inference.checks.comparison import RatioTest as RatioTest
+    from jaxsfs.inference.checks.comparison import compare as compare
+    from jaxsfs.inference.checks.comparison import ratio_test as ratio_test
+    from jaxsfs.inference.checks.goodness import Goodness as Goodness
+    from jaxsfs.inference.checks.goodness import check_fit as check_fit
+    from jaxsfs.inference.checks.outliers import Outliers as Outliers
+    from jaxsfs.inference.checks.outliers import outliers as outliers
     from jaxsfs.inference.fit import fit as fit
-    from jaxsfs.inference.fitted import Fit as Fit
-    from jaxsfs.inference.goodness import Goodness as Goodness
-    from jaxsfs.inference.goodness import check_fit as check_fit
+    from jaxsfs.inference.fitting.fitted import Fit as Fit
     from jaxsfs.inference.loci import LocusEstimates as LocusEstimates
     from jaxsfs.inference.loci import estimate_loci as estimate_loci
     from jaxsfs.inference.loglik import loglik as loglik
-    from jaxsfs.inference.outliers import Outliers as Outliers
-    from jaxsfs.inference.outliers import outliers as outliers
     from jaxsfs.inference.particles import AncestorTimes as AncestorTimes
     from jaxsfs.inference.particles import Particles as Particles
     from jaxsfs.inference.particles import ancestor_times as ancestor_times
     from jaxsfs.inference.particles import sample_particles as sample_particles
     from jaxsfs.inference.results import Loglik as Loglik
     from jaxsfs.inference.results import Scan as Scan
-    from jaxsfs.inference.scan import scan as scan
-    from jaxsfs.inference.scan import scan_shard as scan_shard
+    from jaxsfs.inference.scanning.scan import scan as scan
+    from jaxsfs.inference.scanning.scan import scan_shard as scan_shard
     from jaxsfs.inference.surface import Surface as Surface
     from jaxsfs.inference.surface import surface as surface
     from jaxsfs.inference.units import Units as Units
     from jaxsfs.inference.units import bootstrap_in_units as bootstrap_in_units
     from jaxsfs.inference.units import in_units as in_units
-    from jaxsfs.io.demes import read_demes as read_demes
+    from jaxsfs.io.demes.read import read_demes as read_demes
     from jaxsfs.io.read import read_spectra as read_spectra
     from jaxsfs.io.read import read_unlinked as read_unlinked
-    from jaxsfs.io.table import write_spectra as write_spectra
+    from jaxsfs.io.spectra.table import write_spectra as write_spectra
     from jaxsfs.models.histories import Bottleneck as Bottleneck
     from jaxsfs.models.histories import EpochRates as EpochRates
     from jaxsfs.models.histories import History as History

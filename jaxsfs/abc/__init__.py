@@ -15,7 +15,7 @@ from jaxsfs.abc.table import Table, open_table
 from jaxsfs.abc.trained import Chooser, Estimator
 from jaxsfs.data.markers import Loci, Markers
 from jaxsfs.data.snps import Design, Snps
-from jaxsfs.io.demes_scenarios import scenario_from_demes
+from jaxsfs.io.demes.scenarios import scenario_from_demes
 from jaxsfs.io.markers import Group, read_markers, write_markers
 from jaxsfs.io.snps import read_snps, write_snps
 from jaxsfs.models.mutation import Quantity, Stepwise, Substitution

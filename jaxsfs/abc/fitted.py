@@ -6,7 +6,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, write_text
 from jaxsfs.abc.project import ProjectLike, load_project
 from jaxsfs.abc.results import Estimates
-from jaxsfs.io.demes_export import demes_text
+from jaxsfs.io.demes.export import demes_text
 
 
 def as_demes(project: ProjectLike, values: Estimates | Mapping[str, float], *, scenario: int = 1) -> str:

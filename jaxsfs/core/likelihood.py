@@ -25,7 +25,7 @@ from jaxsfs.smc.density import Row
 from jaxsfs.smc.genealogies import Driving, sample_genealogies
 from jaxsfs.smc.particles import PRIOR, RUNS
 from jaxsfs.smc.variability import Prior, log_chances, sample_prior
-from jaxsfs.smc.weights import bank_sums
+from jaxsfs.smc.weights import set_sums
 
 MOST_PARTICLES = 32_768
 _STATIC = {"static": True}
@@ -145,7 +145,7 @@ def _sample(
 @jax.jit
 def _loglik(genealogies: Genealogies, values: dict[str, Array]) -> Estimate:
     with backend.unrounded():
-        sums = bank_sums(genealogies.form, values, genealogies.rows, genealogies.log_weights)
+        sums = set_sums(genealogies.form, values, genealogies.rows, genealogies.log_weights)
         (logs, variance), whole = sums.estimate(RUNS, jnp), sums.runs.sum(axis=1)
         if genealogies.priors is not None:
             chances = backend.map_rows(partial(log_chances, genealogies.form, values), genealogies.priors)[..., 0]

@@ -9,14 +9,14 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.data.unlinked import Data, rows_of
-from jaxsfs.inference.doubts import require_oriented
-from jaxsfs.inference.fitted import Fit, Origin
-from jaxsfs.inference.goodness import quick_check
+from jaxsfs.inference.checks.goodness import quick_check
+from jaxsfs.inference.checks.selection import best_supported, checked
+from jaxsfs.inference.checks.uneven_rates import rate_spread
+from jaxsfs.inference.diagnostics import require_oriented
+from jaxsfs.inference.fitting.fitted import Fit, Origin
+from jaxsfs.inference.fitting.maximum import fit_in
+from jaxsfs.inference.fitting.space import ALL_FIXED, Space
 from jaxsfs.inference.linkage import choose_likelihood, for_composite
-from jaxsfs.inference.maximum import fit_in
-from jaxsfs.inference.selection import best_supported, checked
-from jaxsfs.inference.space import ALL_FIXED, Space
-from jaxsfs.inference.uneven_rates import rate_spread
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.models.histories import History
 from jaxsfs.models.parameters import outline

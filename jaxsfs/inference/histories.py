@@ -1,6 +1,6 @@
 """The usual histories by name, with their values left open."""
 
-from jaxsfs.inference.space import Space
+from jaxsfs.inference.fitting.space import Space
 from jaxsfs.models import families
 from jaxsfs.models.histories import Bottleneck, History, Piecewise
 from jaxsfs.models.parameters import Model

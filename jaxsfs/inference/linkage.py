@@ -7,7 +7,7 @@ import numpy as np
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import LEAST_BLOCKS, Spectra
 from jaxsfs.data.unlinked import Data, Unlinked
-from jaxsfs.inference.doubts import fills_every_class
+from jaxsfs.inference.diagnostics import fills_every_class
 from jaxsfs.likelihood.precision import Precision
 
 LIKELIHOODS = ("auto", "full", "composite")

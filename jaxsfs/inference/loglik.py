@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.unlinked import Data, Unlinked, rows_of
-from jaxsfs.inference.doubts import data_doubts, error_doubts
+from jaxsfs.inference.diagnostics import data_warnings, error_warnings
 from jaxsfs.inference.linkage import choose_likelihood, for_composite
 from jaxsfs.inference.results import Loglik
 from jaxsfs.likelihood.expected import Field
@@ -69,11 +69,11 @@ def loglik(
     estimate = estimator.at(model)
     variance, drawn = (
         estimate.locus_variance[estimator.inverse],
-        estimator.particles_in(estimate.locus_banks)[estimator.inverse],
+        estimator.particles_in(estimate.locus_sets)[estimator.inverse],
     )
     # For independent particles this is Kish's (Σw)² / Σw². Unlike that, it counts the filter's shared ancestry.
     ess = np.where(drawn > 0, np.maximum(1 / (1 / np.maximum(drawn, 1) + variance), 1), np.inf)
     se = estimate.variance.item() ** 0.5
-    warnings = [*data_doubts(rows), *error_doubts(estimator, se, estimate.locus_variance)]
+    warnings = [*data_warnings(rows), *error_warnings(estimator, se, estimate.locus_variance)]
     by_locus = estimate.locus_loglik[estimator.inverse]
     return Loglik(model, estimate.loglik.item(), se, by_locus, np.sqrt(variance), ess, drawn, warnings)

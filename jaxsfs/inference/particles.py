@@ -159,12 +159,14 @@ def _posteriors(
         return [[*(field[lane, :, 2 : n + 1] for field in fields), log_weights[lane]] for lane, n in enumerate(sizes)]
 
     estimator.sample_all()
-    banks, label = split_particles(particles)[0], estimator.precision.label("sampling")
-    drawn = estimator.sampling().genealogies(banks * copies, model, estimator.rng, weigh, label)
+    sets, label = split_particles(particles)[0], estimator.precision.label("sampling")
+    drawn = estimator.sampling().genealogies(sets * copies, model, estimator.rng, weigh, label)
     lanes = (pair for batch, own in drawn for pair in zip(batch.loci.tolist(), own, strict=False))
-    while own := list(islice(lanes, banks)):
-        *fields, log_weights = (np.concatenate(field) for field in zip(*(bank for _, bank in own), strict=True))
-        live, runs = np.isfinite(log_weights), RUNS * banks
+    while own := list(islice(lanes, sets)):
+        *fields, log_weights = (
+            np.concatenate(field) for field in zip(*(particle_set for _, particle_set in own), strict=True)
+        )
+        live, runs = np.isfinite(log_weights), RUNS * sets
         parents, daughters, mutations, times = (field[live] for field in fields)
         run = np.flatnonzero(live) * runs // len(live)
         yield (

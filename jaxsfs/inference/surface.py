@@ -15,8 +15,8 @@ from jaxsfs._runtime.backend import unrounded
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.seeds import Seed
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.inference.fitted import Fit
-from jaxsfs.inference.pooled import PoolTerrain
+from jaxsfs.inference.fitting.fitted import Fit
+from jaxsfs.inference.fitting.pooled import PooledObjective
 from jaxsfs.likelihood.general import GeneralEstimator
 from jaxsfs.likelihood.pool import Pool
 from jaxsfs.likelihood.precision import Precision
@@ -24,13 +24,13 @@ from jaxsfs.models.parameters import Form, Model, require_known
 from jaxsfs.smc.density import Row
 from jaxsfs.smc.particles import RUNS
 from jaxsfs.smc.variability import Prior, log_chances
-from jaxsfs.smc.weights import bank_sums
+from jaxsfs.smc.weights import set_sums
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Call it with parameters by name, or in a mapping. Those left out keep the first anchor's ``values``.
+    """Call it with parameters by name, or in a mapping. Those left out keep the first driving value's ``values``.
 
     Its particles are fixed, so it is a deterministic function, with a gradient. It is a pytree: pass it to a compiled
     function as an argument, or its arrays become constants and compile slowly.
@@ -38,7 +38,7 @@ class Surface:
 
     form: Form = field(metadata={"static": True})
     values: dict[str, Any]
-    banks: list[tuple[Row, Array, Array]] = field(repr=False)
+    sets: list[tuple[Row, Array, Array]] = field(repr=False)
     priors: list[tuple[Prior, Array]] = field(repr=False)
     weights: Array = field(repr=False)
 
@@ -47,7 +47,7 @@ class Surface:
         return self._estimate({**(values or {}), **more})[0]
 
     def error(self, values: Mapping[str, ArrayLike] | None = None, /, **more: ArrayLike) -> Array:
-        """Its Monte Carlo standard error, which grows away from the anchors. Nearby points share most of it."""
+        """Its Monte Carlo standard error, which grows away from the driving values. Nearby points share most of it."""
         return self._estimate({**(values or {}), **more})[1]
 
     def _estimate(self, given: Mapping[str, ArrayLike]) -> tuple[Array, Array]:
@@ -70,7 +70,7 @@ def surface(
     around
         A fit of these loci, whose whole 95% region is then covered; or the models at which to draw.
     particles
-        For each locus at each anchor.
+        For each locus at each driving value.
     """
     if not isinstance(spectra, Spectra):
         raise InputError("a surface needs loci; the likelihood of an unlinked spectrum is cheap through loglik")
@@ -89,23 +89,23 @@ def surface(
         )
         real = rows, log_own - log_mix + block.log_scale[:, None], block.loci
         alike.setdefault((real[0].trees.clock.shape[1:], real[0].sites.shape[1]), []).append(real)
-    banks = [jax.tree.map(lambda *arrays: _single(np.concatenate(arrays)), *parts) for parts in alike.values()]
+    sets = [jax.tree.map(lambda *arrays: _single(np.concatenate(arrays)), *parts) for parts in alike.values()]
     variable = pool.variability
     priors = (
         [] if variable is None else list(zip(variable.priors, map(_single, variable.masses(pool.weights)), strict=True))
     )
-    return Surface(first.form, first.values, banks, priors, _single(pool.weights))
+    return Surface(first.form, first.values, sets, priors, _single(pool.weights))
 
 
-def settled_pool(fit: Fit, spectra: Spectra | None = None, precision: Precision | None = None) -> PoolTerrain:
+def settled_pool(fit: Fit, spectra: Spectra | None = None, precision: Precision | None = None) -> PooledObjective:
     """Particles that cover the fit's intervals: its own, if it has them and no others are asked for."""
     origin = fit.origin
-    if isinstance(fit.terrain, PoolTerrain) and spectra is None:
-        return fit.terrain
+    if isinstance(fit.objective, PooledObjective) and spectra is None:
+        return fit.objective
     loci, precision = spectra or origin.data, precision or replace(origin.precision, sampler="filter")
-    terrain = PoolTerrain.of(loci, origin.space, fit.terrain.peak, precision)  # type: ignore[arg-type]
-    terrain.settle()
-    return terrain
+    objective = PooledObjective.of(loci, origin.space, fit.objective.peak, precision)  # type: ignore[arg-type]
+    objective.settle()
+    return objective
 
 
 def _single(array: np.ndarray) -> Array:
@@ -115,9 +115,7 @@ def _single(array: np.ndarray) -> Array:
 @jax.jit
 def _estimate(surface: Surface, values: dict[str, Array]) -> tuple[Array, Array]:
     with unrounded():
-        parts = [
-            (bank_sums(surface.form, values, rows, log_weights), loci) for rows, log_weights, loci in surface.banks
-        ]
+        parts = [(set_sums(surface.form, values, rows, log_weights), loci) for rows, log_weights, loci in surface.sets]
         sums, loci = jax.tree.map(lambda *fields: jnp.concatenate(fields), *parts)
         sums, weights = sums.by_locus(loci, len(surface.weights)), surface.weights.astype(float)
         whole = sums.runs.sum(axis=1)

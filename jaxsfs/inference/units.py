@@ -8,15 +8,15 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs.data.unlinked import Data, rows_of
-from jaxsfs.inference.fitted import Fit
-from jaxsfs.inference.terrain import Quantity
+from jaxsfs.inference.fitting.fitted import Fit
+from jaxsfs.inference.fitting.objective import Quantity
 from jaxsfs.io.lengths import SAME_LENGTH
 from jaxsfs.models import kinds
 from jaxsfs.models.families import Written
 from jaxsfs.models.histories import MAX_PLOIDY
 
 if TYPE_CHECKING:
-    from jaxsfs.inference.bootstrap import Bootstrap
+    from jaxsfs.inference.checks.bootstrap import Bootstrap
 
 
 class Measure(NamedTuple):
@@ -130,7 +130,7 @@ def in_units(fit: Fit, units: Units) -> dict[str, Measure]:
 
 def bootstrap_in_units(fit: Fit, bootstrap: "Bootstrap", units: Units) -> "Bootstrap":
     """The same replicates, as the quantities of ``in_units``."""
-    from jaxsfs.inference.bootstrap import percentiles
+    from jaxsfs.inference.checks.bootstrap import percentiles
 
     rows = [
         fit.model.values | dict(zip(bootstrap.replicates, row, strict=True))

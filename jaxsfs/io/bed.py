@@ -11,7 +11,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import MAX_LOCI
 from jaxsfs.io.cells import parse_number, split_cells, table_lines
 from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION, Bed, Loci, named
-from jaxsfs.io.number_rows import skipped_note
+from jaxsfs.io.spectra.number_rows import skipped_note
 from jaxsfs.io.stretches import Stretches
 from jaxsfs.io.text import SEPARATORS, fault, numbered_lines
 

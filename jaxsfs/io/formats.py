@@ -5,17 +5,17 @@ from enum import Enum
 from pathlib import Path
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io import bcf, trees
-from jaxsfs.io.angsd import is_realsfs
-from jaxsfs.io.dadi import dadi_shape
-from jaxsfs.io.fastsimcoal import opens_obs
-from jaxsfs.io.nexus import opens_nexus
-from jaxsfs.io.number_rows import find_rows, uncommented
-from jaxsfs.io.phylip import opens_phylip
-from jaxsfs.io.stairway import opens_blueprint
-from jaxsfs.io.table import header_separator
+from jaxsfs.io.alignments.nexus import opens_nexus
+from jaxsfs.io.alignments.phylip import opens_phylip
+from jaxsfs.io.spectra.angsd import is_realsfs
+from jaxsfs.io.spectra.dadi import dadi_shape
+from jaxsfs.io.spectra.fastsimcoal import opens_obs
+from jaxsfs.io.spectra.number_rows import find_rows, uncommented
+from jaxsfs.io.spectra.stairway import opens_blueprint
+from jaxsfs.io.spectra.table import header_separator
 from jaxsfs.io.text import Line, fault, not_text, opening_lines, starts_with
-from jaxsfs.io.vcf_source import opens_vcf
+from jaxsfs.io.vcf import bcf, trees
+from jaxsfs.io.vcf.source import opens_vcf
 
 
 class Format(Enum):

@@ -9,7 +9,7 @@ from jaxsfs._runtime.errors import located
 from jaxsfs.data.gametes import failing_loci
 from jaxsfs.data.sites import Fate
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, MAX_SITES_PER_LOCUS, Spectra
-from jaxsfs.io.number_rows import read_numbers
+from jaxsfs.io.spectra.number_rows import read_numbers
 from jaxsfs.io.text import fault, stem
 
 

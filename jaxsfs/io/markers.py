@@ -15,9 +15,9 @@ from jaxsfs._runtime.files import PathLike, atomic_path
 from jaxsfs.data.markers import UNKNOWN, Alignment, Locus, Markers, Microsatellite, require_marker_size
 from jaxsfs.data.sites import MISSING
 from jaxsfs.data.snps import MAX_SAMPLES, require_kind
+from jaxsfs.io.alignments.sequences import is_alignment, read_sequences
 from jaxsfs.io.genepop import Column, MarkerFile, genepop_lines, read_genepop
 from jaxsfs.io.samples import label_key, read_popmap
-from jaxsfs.io.sequences import is_alignment, read_sequences
 from jaxsfs.io.text import opening_lines, some, stem
 
 _HAPLOID_KINDS = "HYM"

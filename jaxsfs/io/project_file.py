@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jaxsfs._runtime.errors import located
 from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import Design, Snps
-from jaxsfs.io.demes_scenarios import scenario_from_demes
+from jaxsfs.io.demes.scenarios import scenario_from_demes
 from jaxsfs.io.diyabc.header import read_header
 from jaxsfs.io.diyabc.results import read_observed
 from jaxsfs.io.markers import read_described
@@ -18,7 +18,7 @@ from jaxsfs.io.selection import LocusChoice
 from jaxsfs.io.snps import read_snps
 from jaxsfs.io.text import fault
 from jaxsfs.io.toml_source import NUMBER, TERM, Schema, Source
-from jaxsfs.io.vcf_source import is_vcf
+from jaxsfs.io.vcf.source import is_vcf
 from jaxsfs.models.scenarios.expressions import Condition
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.models.scenarios.priors import Prior

@@ -14,7 +14,7 @@ from jaxsfs.data.omission import checked_classes
 from jaxsfs.data.sites import Fate
 from jaxsfs.data.spectra import LEAST_BLOCKS, MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
-from jaxsfs.io.alignments import read_alignments
+from jaxsfs.io.alignments.read import read_alignments
 from jaxsfs.io.audit.rare_alleles import without_emptied_classes
 from jaxsfs.io.bed import read_bed, read_mask
 from jaxsfs.io.combine import combine, common_format
@@ -24,9 +24,9 @@ from jaxsfs.io.loci import MAX_POSITION, Missing, Options
 from jaxsfs.io.readers import SEQUENCES, SINGLE, check_n_and_pop, read_loci, read_single, refuse_options
 from jaxsfs.io.samples import Selection
 from jaxsfs.io.text import some
-from jaxsfs.io.trees import TreeFile
-from jaxsfs.io.vcf import read_vcfs
-from jaxsfs.io.vcf_records import VcfFile
+from jaxsfs.io.vcf.read import read_vcfs
+from jaxsfs.io.vcf.records import VcfFile
+from jaxsfs.io.vcf.trees import TreeFile
 
 FOUR_GAMETE = ("keep", "drop")
 _MOST_PIECES, _SITES_IN_A_PIECE = 100, 20

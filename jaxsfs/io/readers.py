@@ -8,16 +8,16 @@ from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.data.spectra import MAX_SAMPLE_SIZE, Spectra
 from jaxsfs.data.unlinked import Unlinked
-from jaxsfs.io.angsd import read_realsfs
-from jaxsfs.io.dadi import read_dadi
-from jaxsfs.io.fastsimcoal import read_obs
 from jaxsfs.io.formats import Format, detect_format
 from jaxsfs.io.haplotypes import read_haplotypes
-from jaxsfs.io.joint import Request
 from jaxsfs.io.ms import read_ms
-from jaxsfs.io.single import read_plain
-from jaxsfs.io.stairway import read_blueprint
-from jaxsfs.io.table import read_table
+from jaxsfs.io.spectra.angsd import read_realsfs
+from jaxsfs.io.spectra.dadi import read_dadi
+from jaxsfs.io.spectra.fastsimcoal import read_obs
+from jaxsfs.io.spectra.joint import Request
+from jaxsfs.io.spectra.single import read_plain
+from jaxsfs.io.spectra.stairway import read_blueprint
+from jaxsfs.io.spectra.table import read_table
 from jaxsfs.io.text import stem
 
 SEQUENCES = (Format.ALIGNMENT, Format.VCF, Format.TREES)

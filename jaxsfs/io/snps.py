@@ -11,8 +11,8 @@ from jaxsfs.data.upstream_filter import with_upstream_filter
 from jaxsfs.io.diyabc.snps import Settings, diyabc_lines, read_diyabc_snps
 from jaxsfs.io.selection import LocusChoice
 from jaxsfs.io.text import stem
-from jaxsfs.io.vcf_snps import VcfSnps, popmap_lines, vcf_lines
-from jaxsfs.io.vcf_source import is_vcf
+from jaxsfs.io.vcf.snps import VcfSnps, popmap_lines, vcf_lines
+from jaxsfs.io.vcf.source import is_vcf
 
 
 def read_snps(

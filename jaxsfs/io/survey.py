@@ -11,8 +11,8 @@ from jaxsfs.data.sites import Fate, Sites
 from jaxsfs.io.audit.individuals import Genotypes
 from jaxsfs.io.chromosomes import chromosome_kind, numbers_in_roman
 from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION, Bed
-from jaxsfs.io.trees import TreeFile
-from jaxsfs.io.vcf_records import VcfFile
+from jaxsfs.io.vcf.records import VcfFile
+from jaxsfs.io.vcf.trees import TreeFile
 
 type Source = VcfFile | TreeFile
 

@@ -1,4 +1,4 @@
-"""Banks of particles for many loci, drawn in batches on all devices, or on a cluster."""
+"""Sets of particles for many loci, drawn in batches on all devices, or on a cluster."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -23,14 +23,14 @@ from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_law
 from jaxsfs.smc.classes import Locus
 from jaxsfs.smc.genealogies import Drawn, Driving
-from jaxsfs.smc.particles import Bank
+from jaxsfs.smc.particles import ParticleSet
 
 MOST_LANES = 1_024  # about a million particles, which fill a large card
 _BATCHES_IN_A_TASK = 64  # about a second
 
 
 class Batch(NamedTuple):
-    """One bank for each of ``loci``, of which the first ``used`` count and the rest are padding.
+    """One particle set for each of ``loci``, of which the first ``used`` count and the rest are padding.
 
     ``n`` has a single entry if all loci of this shape share it, which spares the lanes from masking their loops.
     """
@@ -45,7 +45,7 @@ class Batch(NamedTuple):
 class Sampling(NamedTuple):
     """Loci, each with its θ over the model's, and how to sample them. A shard draws ``only`` some.
 
-    Each method draws ``banks[i]`` banks for locus i, and yields what ``use`` makes of each batch. A locus's banks
+    Each method draws ``sets[i]`` particle sets for locus i, and yields what ``use`` makes of each batch. A locus's particle sets
     come one after another. They depend on ``rng`` alone, not on the cores or the batching.
     """
 
@@ -55,12 +55,12 @@ class Sampling(NamedTuple):
     paper: bool
     only: NDArray | None = None
 
-    def growth_banks[Result](
+    def growth_particles[Result](
         self,
-        banks: NDArray,
+        sets: NDArray,
         model: Model,
         rng: np.random.Generator,
-        use: Callable[[Batch, Bank], Result],
+        use: Callable[[Batch, ParticleSet], Result],
         label: str | None,
     ) -> Iterator[tuple[Batch, Result]]:
         """For a model with θ, growth and β alone."""
@@ -68,13 +68,13 @@ class Sampling(NamedTuple):
 
         def work(batch: Batch) -> Result:
             point = np.float64(model.theta), np.float64(model.growth), log_law_of[batch.shape.width]
-            return use(batch, kernels.growth_banks(self._lanes(batch, model.beta), *point, batch.shape, self.paper))
+            return use(batch, kernels.growth_particles(self._lanes(batch, model.beta), *point, batch.shape, self.paper))
 
-        return self._each_batch(banks, rng, work, label)
+        return self._each_batch(sets, rng, work, label)
 
     def genealogies[Result](
         self,
-        banks: NDArray,
+        sets: NDArray,
         model: Model,
         rng: np.random.Generator,
         use: Callable[[Batch, Drawn], Result],
@@ -88,7 +88,7 @@ class Sampling(NamedTuple):
             lanes, driving = self._lanes(batch, model.beta), driving_of[batch.shape.width]
             return use(batch, kernels.genealogies(lanes, driving, batch.shape, self.paper))
 
-        return self._each_batch(banks, rng, work, label)
+        return self._each_batch(sets, rng, work, label)
 
     def _lanes(self, batch: Batch, beta: float) -> kernels.Lanes:
         width = batch.shape.width
@@ -98,9 +98,9 @@ class Sampling(NamedTuple):
         return batch.words, Locus.of(self.spectra, self.scales, batch.loci, width)._replace(n=batch.n), edges  # type: ignore[return-value]
 
     def _each_batch[Result](
-        self, banks: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
+        self, sets: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
     ) -> Iterator[tuple[Batch, Result]]:
-        batches, job = self._batches(banks, rng), partial(_precisely, work)
+        batches, job = self._batches(sets, rng), partial(_precisely, work)
         if cluster := current_cluster():
             results = cluster.stream(job, batches, min(len(batches) // (4 * cluster.threads()) + 1, _BATCHES_IN_A_TASK))
         else:
@@ -108,8 +108,8 @@ class Sampling(NamedTuple):
             results = stream_on_devices(job, batches, job_bytes=largest)
         return zip(batches, with_progress(results, len(batches), label), strict=True)
 
-    def _batches(self, banks: NDArray, rng: np.random.Generator) -> list[Batch]:
-        loci, n, labels = np.repeat(np.arange(len(banks)), banks), self.spectra.n, self.layout.labels
+    def _batches(self, sets: NDArray, rng: np.random.Generator) -> list[Batch]:
+        loci, n, labels = np.repeat(np.arange(len(sets)), sets), self.spectra.n, self.layout.labels
         words = rng.integers(2**32, size=(len(loci), 2), dtype=np.uint32)
         # Lanes wait for the slowest among them, so like goes with like.
         order = np.lexsort((-self.spectra.counts.sum(axis=1, dtype=int)[loci], -n[loci].astype(int)))
@@ -118,7 +118,7 @@ class Sampling(NamedTuple):
         for alike in reversed(groups_of(labels[loci])):
             label = labels[loci[alike[0]]]
             shape, sizes = self.layout.shapes[label], n[labels == label]
-            # The lanes go by the loci and not by the banks, so that every pass has the same compiled shape.
+            # The lanes go by the loci and not by the particle sets, so that every pass has the same compiled shape.
             lanes = backend.lanes(shape.bytes, int(np.clip(2 * len(sizes), min(8 * len(sizes), 256), MOST_LANES)))
             for start in range(0, len(alike), lanes):
                 padded = np.resize(alike[start : start + lanes], lanes)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.likelihood.effort import ERROR_PER_LOCUS, MOST_BANKS, first_banks, spend_until
+from jaxsfs.likelihood.effort import ERROR_PER_LOCUS, MOST_SETS, first_sets, spend_until
 from jaxsfs.likelihood.exact import exact_grid, exact_grid_seconds, exact_logliks, log_variable
 from jaxsfs.likelihood.grid import Estimate, Grid
 from jaxsfs.likelihood.precision import Precision
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 PASSES_IN_A_FIT = 3
 _PILOT_LOCI = 12
-_BANKS_PER_PASS = 10  # for a locus on a grid, roughly
+_SETS_PER_PASS = 10  # for a locus on a grid, roughly
 
 
 class Estimator:
@@ -44,7 +44,7 @@ class Estimator:
         scales = spectra.theta_scales
         first, self.inverse, self.weights = _distinct(spectra, scales)
         self.spectra, self.scales = spectra[first], scales[first]
-        self.sampled, self.banks_expected = np.zeros(len(first), bool), max(_BANKS_PER_PASS * passes, 1)
+        self.sampled, self.sets_expected = np.zeros(len(first), bool), max(_SETS_PER_PASS * passes, 1)
         self.layout = self._lay_out(self.sampled)
 
     def route(self, grid: Grid) -> None:
@@ -68,7 +68,7 @@ class Estimator:
         log_chances, variance = (0, 0.0) if self.spectra.invariant_kept else self._conditioning(model)
         known -= log_chances
         if self.sampled.any():
-            pilot = self.sample(grid, self.rng, first_banks(self.layout.seconds * self.sampled), "sampling")
+            pilot = self.sample(grid, self.rng, first_sets(self.layout.seconds * self.sampled), "sampling")
             estimate = self.refine(grid, self.rng, pilot, self.error, "refining")
         return estimate._replace(
             loglik=estimate.loglik + self.weights @ known,
@@ -99,11 +99,11 @@ class Estimator:
         other.only = only
         return other
 
-    def sample(self, grid: Grid, rng: Generator, banks: int, label: str | None) -> Estimate:
-        """The sampled loci's part, from ``banks`` banks each at the grid's middle, or the user's particles."""
+    def sample(self, grid: Grid, rng: Generator, sets: int, label: str | None) -> Estimate:
+        """The sampled loci's part, from ``sets`` particle sets each at the grid's middle, or the user's particles."""
         if self.precision.particles is not None:
-            banks = split_particles(self.precision.particles)[0]
-        return self._draw(grid, rng, banks * self.sampled, label)
+            sets = split_particles(self.precision.particles)[0]
+        return self._draw(grid, rng, sets * self.sampled, label)
 
     def refine(
         self, grid: Grid, rng: Generator, pilot: Estimate, error: float, label: str | None, gain: float = 1
@@ -111,12 +111,12 @@ class Estimator:
         """Improve on what ``sample`` gave, by ``spend_until``, unless the user fixed the particles."""
         if self.precision.particles is not None:
             return pilot
-        most = MOST_BANKS[self.precision.sampler or "filter"]
+        most = MOST_SETS[self.precision.sampler or "filter"]
         return spend_until(
             error,
             gain,
             pilot,
-            lambda banks: self._draw(grid, rng, banks, label),
+            lambda sets: self._draw(grid, rng, sets, label),
             self.weights,
             self.layout.seconds,
             most,
@@ -124,14 +124,14 @@ class Estimator:
 
     def unevenness(self, grid: Grid, rng: Generator) -> NDArray:
         """The log of the factor by which each point's weights are less even than the middle's, on a few loci."""
-        banks = np.zeros(len(self.spectra), int)
-        banks[rng.permutation(np.flatnonzero(self.sampled))[:_PILOT_LOCI]] = 1
-        log_spread = self._draw(grid, rng, banks, None).log_spread
+        sets = np.zeros(len(self.spectra), int)
+        sets[rng.permutation(np.flatnonzero(self.sampled))[:_PILOT_LOCI]] = 1
+        log_spread = self._draw(grid, rng, sets, None).log_spread
         return log_spread - log_spread[grid.middle]
 
-    def particles_in(self, banks: NDArray) -> NDArray:
-        """The particles that so many banks of each distinct locus hold."""
-        return banks * RUNS * np.array([shape.particles for shape in self.layout.shapes] + [0])[self.layout.labels]
+    def particles_in(self, sets: NDArray) -> NDArray:
+        """The particles that so many particle sets of each distinct locus hold."""
+        return sets * RUNS * np.array([shape.particles for shape in self.layout.shapes] + [0])[self.layout.labels]
 
     def sampling(self) -> "Sampling":
         # Imported here because JAX takes longer to load than the exact solver takes on most small data sets.
@@ -151,24 +151,24 @@ class Estimator:
             totals += weights[part] @ log_variable(n[part, None].astype(int), scales[part, None] * theta, growth)
         return np.reshape(totals, (*grid.theta.shape, 1)), np.zeros(grid.shape)
 
-    def _draw(self, grid: Grid, rng: Generator, banks: NDArray, label: str | None) -> Estimate:
-        return self._pass(grid, banks).by_growth(rng, self.precision.label(label))
+    def _draw(self, grid: Grid, rng: Generator, sets: NDArray, label: str | None) -> Estimate:
+        return self._pass(grid, sets).by_growth(rng, self.precision.label(label))
 
-    def _pass(self, grid: Grid, banks: NDArray) -> "Pass":
+    def _pass(self, grid: Grid, sets: NDArray) -> "Pass":
         from jaxsfs.likelihood.montecarlo import Pass
 
-        return Pass(self.sampling(), self.weights, banks, grid, not self.passes)
+        return Pass(self.sampling(), self.weights, sets, grid, not self.passes)
 
     def _lay_out(self, wanted: NDArray) -> Layout:
         paths = self.precision.sampler is None
-        return lay_out(self.spectra, wanted, self.precision.particles, self.banks_expected, paths=paths)
+        return lay_out(self.spectra, wanted, self.precision.particles, self.sets_expected, paths=paths)
 
     def _cheaper_to_sample(self, grid: Grid) -> NDArray:
         solving = exact_grid_seconds(self.spectra, self.scales, *grid.pairs, grid.beta)
         several = self.spectra.counts.sum(axis=1) > 1
-        anchors = np.prod(grid.shape) ** 0.3  # about how many a grid of this size needs
+        driving_models = np.prod(grid.shape) ** 0.3  # about how many a grid of this size needs
         layout = self._lay_out(several)
-        sampling = anchors * (layout.seconds + layout.weighing(grid.theta.size / anchors))
+        sampling = driving_models * (layout.seconds + layout.weighing(grid.theta.size / driving_models))
         start_up = 0 if self.layout.shapes else COMPILE_SECONDS / max(self.passes, 1)
         sampling = sampling / self._speed_up(solving[several].sum() - start_up)
         sampled = several & (sampling * self.weights < solving)  # a locus's error counts as often as it occurs

@@ -81,11 +81,11 @@ class GeneralEstimator(Estimator):
 
         return Variability(self.spectra, self.scales, self.weights, model, self.rng)
 
-    def _draw(self, grid: Grid, rng: Generator, banks: NDArray, label: str | None) -> Estimate:
-        return self._pass(grid, banks).by_genealogies(self.base, rng, self.precision.label(label))
+    def _draw(self, grid: Grid, rng: Generator, sets: NDArray, label: str | None) -> Estimate:
+        return self._pass(grid, sets).by_genealogies(self.base, rng, self.precision.label(label))
 
     def _lay_out(self, wanted: NDArray) -> Layout:
-        return lay_out(self.spectra, wanted, self.precision.particles, self.banks_expected)
+        return lay_out(self.spectra, wanted, self.precision.particles, self.sets_expected)
 
     def _cheaper_to_sample(self, grid: Grid) -> NDArray:
         everything = np.ones(len(self.spectra), bool)

@@ -62,7 +62,7 @@ class Estimate(NamedTuple):
         [run, ...]: how much the total would differ if each run stood alone, to first order.
     log_spread
         The mean over loci of log(Σw² / (Σw)²), which rises as a few particles take all the weight.
-    locus_loglik, locus_variance, locus_banks
+    locus_loglik, locus_variance, locus_sets
         Shape (loci,).
     """
 
@@ -72,13 +72,13 @@ class Estimate(NamedTuple):
     log_spread: NDArray
     locus_loglik: NDArray
     locus_variance: NDArray
-    locus_banks: NDArray
+    locus_sets: NDArray
 
     @classmethod
     def zero(cls, shape: Index, loci: int) -> "Estimate":
         on_grid, by_locus = np.zeros((3, *shape)), np.zeros((2, loci))
-        deviations, banks = np.zeros((RUNS, *shape)), np.zeros(loci, np.int64)
-        return cls(on_grid[0], on_grid[1], deviations, on_grid[2], by_locus[0], by_locus[1], banks)
+        deviations, sets = np.zeros((RUNS, *shape)), np.zeros(loci, np.int64)
+        return cls(on_grid[0], on_grid[1], deviations, on_grid[2], by_locus[0], by_locus[1], sets)
 
     def pooled(self, other: "Estimate", share: float) -> "Estimate":
         """The mean with an independent estimate, which gets this ``share`` of the weight."""

@@ -21,8 +21,8 @@ from jaxsfs.smc.filter.proposals import Tangent
 from jaxsfs.smc.filter.sampler import sample_filter
 from jaxsfs.smc.genealogies import Drawn, Driving, add_times, sample_genealogies
 from jaxsfs.smc.growth_grid import weigh_grid
-from jaxsfs.smc.paper import paper_bank
-from jaxsfs.smc.particles import DRAW, WEIGH, Bank
+from jaxsfs.smc.paper import paper_particles
+from jaxsfs.smc.particles import DRAW, WEIGH, ParticleSet
 from jaxsfs.smc.paths import sample_paths
 from jaxsfs.smc.sums import over_lanes
 from jaxsfs.smc.timing.twisting import epoch_means
@@ -32,14 +32,16 @@ Lanes = tuple[Array, Locus, Array]  # each lane's key as two words, its locus, a
 
 
 @partial(wide_jit, static_argnames=("shape", "paper"))
-def growth_banks(lanes: Lanes, theta: Array, growth: Array, log_law: Array, shape: Shape, paper: bool) -> Bank:
-    """Banks for θ, growth and β alone, from the paper's sampler or from the one that ``shape`` names."""
+def growth_particles(
+    lanes: Lanes, theta: Array, growth: Array, log_law: Array, shape: Shape, paper: bool
+) -> ParticleSet:
+    """Particle sets for θ, growth and β alone, from the paper's sampler or from the one that ``shape`` names."""
 
-    def lane(words: Array, locus: Locus, edges: Array) -> Bank:
+    def lane(words: Array, locus: Locus, edges: Array) -> ParticleSet:
         key, mu, n = subkey(key_of(words), DRAW), theta / 2 * locus.scale, locus.n
         if paper:
             rates = find_mode(n, jnp.zeros(()), growth, jnp.zeros_like, shape.width, steps_for(growth)).rates
-            return paper_bank(key, locus, mu, rates.astype(float), log_law, shape.particles)
+            return paper_particles(key, locus, mu, rates.astype(float), log_law, shape.particles)
         classes = classes_of(locus, edges, None, shape.columns)
         if shape.paths:
             return sample_paths(key, classes, mu, n, growth, log_law, shape.particles)
@@ -50,15 +52,15 @@ def growth_banks(lanes: Lanes, theta: Array, growth: Array, log_law: Array, shap
 
 @compiled
 def growth_sums(
-    words: Array, banks: Bank, mu: Array, n: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
+    words: Array, sets: ParticleSet, mu: Array, n: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
 ) -> Sums:
     """[lane, pair × β]: ``weigh_grid`` for each lane. ``mu`` is [lane, 1 + pair]."""
 
-    def lane(words: Array, bank: Bank, mu: Array, n: Array) -> Sums:
-        sums = weigh_grid(subkey(key_of(words), WEIGH), bank, n, mu, growth, pairs, log_f, log_z)
+    def lane(words: Array, particle_set: ParticleSet, mu: Array, n: Array) -> Sums:
+        sums = weigh_grid(subkey(key_of(words), WEIGH), particle_set, n, mu, growth, pairs, log_f, log_z)
         return jax.tree.map(lambda field: field.reshape(-1, *field.shape[2:]), sums)
 
-    return over_lanes(lane, words, banks, mu, n)
+    return over_lanes(lane, words, sets, mu, n)
 
 
 @partial(wide_jit, static_argnames=("shape", "paper"))
@@ -72,9 +74,9 @@ def genealogies(lanes: Lanes, driving: Driving, shape: Shape, paper: bool) -> Dr
         mu, none = driving.terms.theta.astype(float) / 2 * locus.scale, np.zeros(shape.width)
         means = epoch_means(driving.grid, locus.n, jnp.asarray(none), jnp.asarray(none[None]))[0][0]
         rates = jnp.where(means > 0, 1 / means, 1)
-        bank = paper_bank(subkey(key, DRAW), locus, mu, rates, driving.log_laws[-1], shape.particles)
+        particle_set = paper_particles(subkey(key, DRAW), locus, mu, rates, driving.log_laws[-1], shape.particles)
         classes = classes_of(locus, edges, None, shape.columns)
-        return add_times(key, bank, locus, classes, driving, mu[None], jnp.zeros(1))
+        return add_times(key, particle_set, locus, classes, driving, mu[None], jnp.zeros(1))
 
     return over_lanes(lane, *lanes)
 

@@ -1,6 +1,6 @@
-"""From banks of particles to log-likelihoods on a grid, with their errors.
+"""From sets of particles to log-likelihoods on a grid, with their errors.
 
-A batch adds up its own loci on the device. Only its first and last, whose banks may go on in the batches beside it,
+A batch adds up its own loci on the device. Only its first and last, whose particle sets may go on in the batches beside it,
 are left to the host.
 """
 
@@ -27,7 +27,7 @@ from jaxsfs.models.families import Values
 from jaxsfs.models.parameters import Model
 from jaxsfs.models.splitting import log_split_factors
 from jaxsfs.smc.genealogies import Drawn
-from jaxsfs.smc.particles import RUNS, Bank
+from jaxsfs.smc.particles import RUNS, ParticleSet
 from jaxsfs.smc.weights import Sums
 
 # Points in one call, fixed so that a new grid compiles nothing.
@@ -44,23 +44,23 @@ class _Reduced(NamedTuple):
 
 
 class Pass(NamedTuple):
-    """An estimate of Σ ``weights`` × log-likelihood from ``banks`` banks a locus, drawn at the middle of the ``grid``.
+    """An estimate of Σ ``weights`` × log-likelihood from ``sets`` particle sets a locus, drawn at the middle of the ``grid``.
 
-    Loci with no bank are left out. ``lone`` promises that every grid is one point.
+    Loci with no particle set are left out. ``lone`` promises that every grid is one point.
     """
 
     sampling: Sampling
     weights: NDArray
-    banks: NDArray
+    sets: NDArray
     grid: Grid
     lone: bool
 
     def by_growth(self, rng: Generator, label: str | None) -> Estimate:
         grid, pairs, betas = self.grid, 1 if self.lone else _PAIRS, 1 if self.lone else _BETAS
-        anchor, beta_chunks = grid.model(grid.middle), _chunks(np.arange(len(grid.beta)), betas)
+        driving, beta_chunks = grid.model(grid.middle), _chunks(np.arange(len(grid.beta)), betas)
         thetas, growths = (
             np.insert(_chunks(values, pairs), 0, first, axis=1)
-            for values, first in zip(grid.pairs, (anchor.theta, anchor.growth), strict=True)
+            for values, first in zip(grid.pairs, (driving.theta, driving.growth), strict=True)
         )
         used = np.minimum(grid.theta.size - pairs * np.arange(len(thetas)), pairs).astype(np.int32)
         places = np.arange(len(thetas) * pairs * beta_chunks.size).reshape(len(thetas), -1, pairs, betas)
@@ -69,19 +69,19 @@ class Pass(NamedTuple):
         @Memo
         def beta_tables(width: int) -> list[tuple[NDArray, NDArray]]:
             factors = np.array([log_split_factors(beta, width - 1) for beta in grid.beta])
-            log_f, log_z = (factors - log_split_factors(anchor.beta, width - 1)).transpose(1, 2, 0)
+            log_f, log_z = (factors - log_split_factors(driving.beta, width - 1)).transpose(1, 2, 0)
             return [(log_f[:, part], log_z[:, part]) for part in beta_chunks]
 
-        def weigh(batch: Batch, bank: Bank) -> _Reduced:
+        def weigh(batch: Batch, particle_set: ParticleSet) -> _Reduced:
             scales = self.sampling.scales[batch.loci, None]
             chunks = (
-                kernels.growth_sums(batch.words, bank, scales * theta / 2, batch.n, growth, count, *table)
+                kernels.growth_sums(batch.words, particle_set, scales * theta / 2, batch.n, growth, count, *table)
                 for theta, growth, count in zip(thetas, growths, used, strict=True)
                 for table in beta_tables[batch.shape.width]
             )
             return self._reduce(batch, chunks, places)
 
-        return self._add_up(self.sampling.growth_banks(self.banks, anchor, rng, weigh, label))
+        return self._add_up(self.sampling.growth_particles(self.sets, driving, rng, weigh, label))
 
     def by_genealogies(self, base: Model, rng: Generator, label: str | None) -> Estimate:
         """For ``base`` with the grid's θ, growth and β."""
@@ -99,7 +99,7 @@ class Pass(NamedTuple):
             chunks = (kernels.genealogy_sums(base.form, own, drawn) for own in points)
             return self._reduce(batch, chunks, np.arange(np.prod(grid.shape)))
 
-        return self._add_up(self.sampling.genealogies(self.banks, grid.model(grid.middle, base), rng, weigh, label))
+        return self._add_up(self.sampling.genealogies(self.sets, grid.model(grid.middle, base), rng, weigh, label))
 
     @property
     def _middle(self) -> int:
@@ -119,7 +119,7 @@ class Pass(NamedTuple):
         loci, numbers = batch.loci[: batch.used][firsts], np.full(lanes, lanes, np.int32)
         numbers[: batch.used] = np.cumsum(firsts) - 1
         inner = np.zeros((2, lanes))
-        inner[:, 1 : len(loci) - 1] = self.weights[loci[1:-1]], RUNS * self.banks[loci[1:-1]]
+        inner[:, 1 : len(loci) - 1] = self.weights[loci[1:-1]], RUNS * self.sets[loci[1:-1]]
         middle, given = places[self._middle], jax.device_put((numbers, *inner, np.array([0, len(loci) - 1])))
         reduced = [_reduce_lanes(sums, *given, middle % sums.log_scale.shape[1]) for sums in chunks]
         ends, totals, at_middle = zip(*jax.device_get(reduced), strict=True)
@@ -127,7 +127,7 @@ class Pass(NamedTuple):
         return _Reduced(loci, ends, joined(list(totals), 0), at_middle[middle // len(totals[0])][:, 1 : len(loci) - 1])
 
     def _add_up(self, batches: Iterator[tuple[Batch, _Reduced]]) -> Estimate:
-        totals, by_locus = np.zeros((np.prod(self.grid.shape), 3 + RUNS)), np.zeros((2, len(self.banks)))
+        totals, by_locus = np.zeros((np.prod(self.grid.shape), 3 + RUNS)), np.zeros((2, len(self.sets)))
 
         def ends() -> Iterator[tuple[int, Sums]]:
             for _, (loci, sums, inner, at_middle) in batches:
@@ -138,11 +138,11 @@ class Pass(NamedTuple):
 
         for locus, parts in groupby(ends(), itemgetter(0)):
             sums = reduce(Sums.plus, map(itemgetter(1), parts))
-            own, by_locus[:, [locus]] = _totals(sums, self.weights[[locus]], RUNS * self.banks[[locus]], self._middle)
+            own, by_locus[:, [locus]] = _totals(sums, self.weights[[locus]], RUNS * self.sets[[locus]], self._middle)
             totals += own
         loglik, variance, log_spread, *deviations = totals.T.reshape(-1, *self.grid.shape)
-        log_spread = log_spread / max(np.count_nonzero(self.banks), 1)
-        return Estimate(loglik, variance, np.array(deviations), log_spread, by_locus[0], by_locus[1], self.banks)
+        log_spread = log_spread / max(np.count_nonzero(self.sets), 1)
+        return Estimate(loglik, variance, np.array(deviations), log_spread, by_locus[0], by_locus[1], self.sets)
 
 
 def _totals(sums: Sums, weights: Array, runs: Array, middle: Array, xp: ModuleType = np) -> tuple[Array, Array]:

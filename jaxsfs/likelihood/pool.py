@@ -1,6 +1,6 @@
-"""Genealogies drawn at several anchors, pooled into one smooth likelihood.
+"""Genealogies drawn at several driving values, pooled into one smooth likelihood.
 
-A particle's weight is shared among the anchors in proportion to how often each would have drawn it, so the estimate is
+A particle's weight is shared among the driving values in proportion to how often each would have drawn it, so the estimate is
 good wherever any of them is.
 """
 
@@ -37,7 +37,7 @@ MAX_BYTES = 2.5e9
 _BYTES_PER_ENTRY = 12
 _BLOCK_ENTRIES = 2**15  # particles × width in one call on a CPU
 _SITES_AS_GOOD_AS_NONE = 3
-_LEAST_SECONDS = 0.1  # of sampling at an anchor, where banks are cheap
+_LEAST_SECONDS = 0.1  # of sampling at a driving value, where particle sets are cheap
 
 
 class Reading(NamedTuple):
@@ -70,10 +70,10 @@ class Reading(NamedTuple):
 
 @dataclass
 class Block:
-    """Banks of one shape, which stay on their ``device``, padded to a fixed number. ``loci`` lists the real ones.
+    """Particle sets of one shape, which stay on their ``device``, padded to a fixed number. ``loci`` lists the real ones.
 
     A particle's weight is exp(``log_scale`` + ``log_own`` - ``log_mix`` + its log density): its weight at its own
-    anchor, over the sum of its densities at all of them.
+    driving value, over the sum of its densities at all of them.
     """
 
     loci: NDArray
@@ -90,18 +90,18 @@ class Pool:
     def __init__(self, estimator: GeneralEstimator) -> None:
         estimator.sample_all()
         self.estimator, self.weights = estimator, estimator.weights
-        self.anchors: list[tuple[Model, NDArray]] = []  # each with log(banks / likelihood) by locus
+        self.driving_models: list[tuple[Model, NDArray]] = []  # each with log(particle sets / likelihood) by locus
         self.blocks: list[Block] = []
         self.variability: Variability | None = None
         # A locus's error grows about as its sites do, and counts as often as it occurs.
         need = self.weights * (estimator.spectra.counts.sum(axis=1) + _SITES_AS_GOOD_AS_NONE)
-        banks, seconds = np.maximum(np.round(need / need.mean()), 1), 2 * estimator.layout.seconds
+        sets, seconds = np.maximum(np.round(need / need.mean()), 1), 2 * estimator.layout.seconds
         particles = estimator.precision.particles
-        copies = split_particles(particles)[0] if particles else np.clip(_LEAST_SECONDS // (banks @ seconds), 1, 16)
-        self.banks = (banks * copies).astype(int)
-        self.seconds = float(self.banks @ seconds)
+        copies = split_particles(particles)[0] if particles else np.clip(_LEAST_SECONDS // (sets @ seconds), 1, 16)
+        self.sets = (sets * copies).astype(int)
+        self.seconds = float(self.sets @ seconds)
         widths = np.array([shape.width for shape in estimator.layout.shapes])[estimator.layout.labels]
-        self.bytes = _BYTES_PER_ENTRY * float(estimator.particles_in(self.banks) @ widths)
+        self.bytes = _BYTES_PER_ENTRY * float(estimator.particles_in(self.sets) @ widths)
         if self.bytes > MAX_BYTES:
             raise InputError(
                 f"the particles of these loci need {self.bytes / 1e9:.1f} GB, past the limit of {MAX_BYTES / 1e9:g};"
@@ -110,10 +110,10 @@ class Pool:
 
     @property
     def is_full(self) -> bool:
-        return (len(self.anchors) + 1) * self.bytes > MAX_BYTES
+        return (len(self.driving_models) + 1) * self.bytes > MAX_BYTES
 
     def clear(self) -> None:
-        self.anchors, self.blocks = [], []
+        self.driving_models, self.blocks = [], []
 
     def centre_on(self, model: Model) -> None:
         """Draw the prior's trees there, if only variable loci were kept."""
@@ -121,33 +121,33 @@ class Pool:
             self.variability = self.estimator.variability(model)
 
     def add(self, model: Model) -> None:
-        """Draw ``banks`` at another anchor."""
-        anchor, fresh = model, list(self._draw(model))
+        """Draw ``sets`` at another driving value."""
+        driving, fresh = model, list(self._draw(model))
         if model.misorientation is not None:
-            anchor = model.replace(misorientation=max(model.misorientation, LEAST_FLIP))
+            driving = model.replace(misorientation=max(model.misorientation, LEAST_FLIP))
 
         def densities(model: Model, block: Block) -> Array:
             return row_densities(model.form, model.values, block.rows)
 
         def weigh(block: Block) -> Array:
-            block.log_mix = densities(anchor, block)  # until the anchor's shares are known
+            block.log_mix = densities(driving, block)  # until the driving value's shares are known
             block.log_own, log_sums = _weighed(block.log_own, block.log_mix)
             return log_sums
 
-        log_totals = _combine(*_gathered(weigh, fresh), len(self.banks))
-        log_shares = 2 * np.log(self.banks) + np.log(RUNS) - log_totals
+        log_totals = _combine(*_gathered(weigh, fresh), len(self.sets))
+        log_shares = 2 * np.log(self.sets) + np.log(RUNS) - log_totals
 
         def mix_in(block: Block) -> None:
-            loci, own = np.resize(block.loci, len(block.log_own)), (anchor, log_shares)
+            loci, own = np.resize(block.loci, len(block.log_own)), (driving, log_shares)
             if is_fresh := id(block) in drawn_now:
-                block.log_scale = (log_shares - np.log(RUNS * self.banks))[block.loci]
+                block.log_scale = (log_shares - np.log(RUNS * self.sets))[block.loci]
                 block.log_mix = _mixed(None, block.log_mix, log_shares[loci])
-            for other, shares in self.anchors if is_fresh else [own]:
+            for other, shares in self.driving_models if is_fresh else [own]:
                 block.log_mix = _mixed(block.log_mix, densities(other, block), shares[loci])
 
         drawn_now, self.blocks = set(map(id, fresh)), self.blocks + fresh
         _each_block(mix_in, self.blocks)
-        self.anchors.append((anchor, log_shares))
+        self.driving_models.append((driving, log_shares))
         if self.variability is None:
             self.centre_on(model)
 
@@ -177,12 +177,12 @@ class Pool:
         )
 
     def _draw(self, model: Model) -> Iterator[Block]:
-        """An accelerator keeps all banks of a shape in one block, or as many as it has memory to work on."""
+        """An accelerator keeps all particle sets of a shape in one block, or as many as it has memory to work on."""
         estimator, devices = self.estimator, cycle(jax.local_devices())
         sampling, label = estimator.sampling(), estimator.precision.label("sampling")
-        drawn = sampling.genealogies(self.banks, model, estimator.rng, lambda _, drawn: drawn[:2], label)
+        drawn = sampling.genealogies(self.sets, model, estimator.rng, lambda _, drawn: drawn[:2], label)
         for shape, batches in groupby(drawn, lambda pair: pair[0].shape):
-            count = self.banks[sampling.layout.labels == sampling.layout.shapes.index(shape)].sum()
+            count = self.sets[sampling.layout.labels == sampling.layout.shapes.index(shape)].sum()
             size, waiting = 0, list[Any]()
             for batch, fields in batches:
                 if not size:
@@ -206,16 +206,16 @@ def _joined(parts: list[Any]) -> Any:
     return parts[0] if len(parts) == 1 else jax.tree.map(lambda *tables: np.concatenate(tables), *parts)
 
 
-def _block(banks: Any, size: int, device: Any) -> Block:
+def _block(sets: Any, size: int, device: Any) -> Block:
     """Of the first so many."""
-    loci, fields = banks[0][:size], _rows(banks[1:], np.arange(size) % len(banks[0]))
+    loci, fields = sets[0][:size], _rows(sets[1:], np.arange(size) % len(sets[0]))
     with full_precision(), jax.default_device(device):
         rows, log_weights = jax.device_put(fields)
     return Block(loci, rows, log_weights, log_weights, np.zeros(len(loci)), device)
 
 
 def _combine(loci: NDArray, logs: NDArray, count: int) -> NDArray:
-    """The log of each locus's sum over its banks."""
+    """The log of each locus's sum over its particle sets."""
     top = np.full(count, -1e30)
     np.maximum.at(top, loci, logs)
     return top + np.log(np.bincount(loci, np.exp(logs - top[loci]), count))
@@ -236,7 +236,7 @@ def _each_block(work: Callable[[Block], Any], blocks: list[Block]) -> list:
 
 
 def _gathered(work: Callable[[Block], Array], blocks: list[Block]) -> tuple[NDArray, NDArray]:
-    """The locus of each real bank, and its row of what ``work`` gives."""
+    """The locus of each real particle set, and its row of what ``work`` gives."""
     tables = (table[: len(block.loci)] for table, block in zip(_each_block(work, blocks), blocks, strict=True))
     return np.concatenate([block.loci for block in blocks]), np.concatenate(list(tables))
 
@@ -255,7 +255,7 @@ def _mixed(log_mix: Array | None, densities: Array, log_shares: Array) -> Array:
 
 @partial(compiled, static_argnames="form")
 def _row_sums(form: Form, values: Values, rows: Row, log_own: Array, log_mix: Array) -> Array:
-    """For each bank: the log of its sum, Σw² over (Σw)², each run's share, and the slopes in order of name."""
+    """For each particle set: the log of its sum, Σw² over (Σw)², each run's share, and the slopes in order of name."""
 
     def one(row: Row, log_weights: Array) -> Array:
         def log_sum(values: Values) -> tuple[Array, Array]:

@@ -33,7 +33,7 @@ class Precision:
             raise InputError("give either particles or error: each one decides the other")
 
     def generator(self) -> np.random.Generator:
-        """The source of every bank's key."""
+        """The source of every particle set's key."""
         return np.random.default_rng(seed_words(self.seed))
 
     def label(self, text: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Which array shapes the samplers compile for a data set, and what a bank of each locus costs."""
+"""Which array shapes the samplers compile for a data set, and what a particle set of each locus costs."""
 
 from typing import NamedTuple
 
@@ -38,7 +38,7 @@ class Shape(NamedTuple):
 
     @property
     def bytes(self) -> int:
-        """The working memory of one bank, roughly."""
+        """The working memory of one particle set, roughly."""
         return self.width * (8 * self.width * self.columns + 16 * RUNS * self.particles * (self.columns + 8))
 
     def holds(self, other: "Shape") -> bool:
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
         return self.paths == other.paths and all(mine >= theirs for mine, theirs in zip(self, other, strict=True))
 
     def seconds(self, n: NDArray, sites: NDArray) -> NDArray:
-        """The CPU time of one bank, roughly."""
+        """The CPU time of one particle set, roughly."""
         if self.paths:
             return 1e-3 + n * (3e-10 * self.width**2 + 3.5e-7 * RUNS * self.particles)
         guide = n * self.width**2 * (1e-9 + 5e-11 * self.columns)
@@ -55,33 +55,33 @@ class Shape(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Locus i has ``shapes[labels[i]]``, and each of its banks costs ``seconds[i]``; -1 and 0 if it has none."""
+    """Locus i has ``shapes[labels[i]]``, and each of its particle sets costs ``seconds[i]``; -1 and 0 if it has none."""
 
     shapes: list[Shape]
     labels: NDArray
     seconds: NDArray
 
     def weighing(self, pairs: float) -> NDArray:
-        """The further CPU time to weigh each locus's bank at so many (θ, g)."""
+        """The further CPU time to weigh each locus's particle set at so many (θ, g)."""
         cells = np.array([RUNS * shape.particles * shape.width for shape in self.shapes] + [0])
         return cells[self.labels] * (1.5e-7 + 2.5e-9 * pairs)
 
 
 def split_particles(particles: int) -> tuple[int, int]:
-    """The banks, and the particles in a run, that make at least ``particles``."""
-    banks = -(-particles // (RUNS * _LARGEST_RUN))
-    return banks, run_size(-(-particles // banks))
+    """The particle sets, and the particles in a run, that make at least ``particles``."""
+    sets = -(-particles // (RUNS * _LARGEST_RUN))
+    return sets, run_size(-(-particles // sets))
 
 
 def run_size(particles: int) -> int:
-    """The particles in each run of a bank that has at least so many."""
+    """The particles in each run of a particle set that has at least so many."""
     return _round_up(-(-particles // RUNS), _LEAST_RUN)
 
 
-def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int, *, paths: bool = False) -> Layout:
+def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, sets: int, *, paths: bool = False) -> Layout:
     """Give one shape to each doubling of n among the ``wanted`` loci, and fewer where padding beats compiling.
 
-    ``banks`` is about how many a locus will get. With ``paths``, loci that suit that sampler get shapes for it.
+    ``sets`` is about how many a locus will get. With ``paths``, loci that suit that sampler get shapes for it.
     """
     sites, classes = spectra.counts.sum(axis=1), np.count_nonzero(spectra.counts, axis=1)
     few = paths & wanted & (sites <= PATH_SITES) & (spectra.n >= _MANY_PATHS_FROM)
@@ -94,20 +94,20 @@ def lay_out(spectra: Spectra, wanted: NDArray, particles: int | None, banks: int
         n, own_sites = spectra.n[loci], sites[loci]
         shape = Shape.holding(n, classes[loci])._replace(paths=bool(by_paths[loci[0]]))
         shape = shape._replace(
-            particles=split_particles(particles)[1] if particles else _enough_particles(shape, n, own_sites, banks)
+            particles=split_particles(particles)[1] if particles else _enough_particles(shape, n, own_sites, sets)
         )
-        affordable = shape.seconds(n, own_sites).sum() + COMPILE_SECONDS / banks
+        affordable = shape.seconds(n, own_sites).sum() + COMPILE_SECONDS / sets
         if not (shapes and shapes[-1].holds(shape) and shapes[-1].seconds(n, own_sites).sum() <= affordable):
             shapes.append(shape)
         labels[loci], seconds[loci] = len(shapes) - 1, shapes[-1].seconds(n, own_sites)
     return Layout(shapes, labels, seconds)
 
 
-def _enough_particles(shape: Shape, n: NDArray, sites: NDArray, banks: int) -> int:
+def _enough_particles(shape: Shape, n: NDArray, sites: NDArray, sets: int) -> int:
     """Loci with few sites have even weights, so many of them are served sooner by smaller runs."""
     if shape.paths:
         return _PATH_RUN
-    while shape.particles / 2 >= max(2 * sites.mean(), _LEAST_RUN) and banks * shape.seconds(n, sites).sum() > 1:
+    while shape.particles / 2 >= max(2 * sites.mean(), _LEAST_RUN) and sets * shape.seconds(n, sites).sum() > 1:
         shape = shape._replace(particles=shape.particles // 2)
     return shape.particles
 

@@ -29,16 +29,16 @@ _MOST_ENTRIES = 2**22  # trees × width
 
 
 class Variability:
-    """For the distinct loci of ``spectra``, which occur ``weights`` times. Shapes are drawn at the ``anchor``."""
+    """For the distinct loci of ``spectra``, which occur ``weights`` times. Shapes are drawn at the ``driving``."""
 
     def __init__(
-        self, spectra: Spectra, scales: NDArray, weights: NDArray, anchor: Model, rng: np.random.Generator
+        self, spectra: Spectra, scales: NDArray, weights: NDArray, driving: Model, rng: np.random.Generator
     ) -> None:
         self.groups = groups_of(2 * spectra.n + spectra.folded)
         nodes = nodes_for(np.log(scales))
         self.basis = np.concatenate([basis for _, basis in bases(nodes, np.log(scales))])
         self.priors = [
-            _draw_prior(spectra[int(loci[0])], weights[loci].sum(), np.exp(nodes), anchor, rng) for loci in self.groups
+            _draw_prior(spectra[int(loci[0])], weights[loci].sum(), np.exp(nodes), driving, rng) for loci in self.groups
         ]
 
     def at(self, model: Model) -> NDArray:
@@ -73,7 +73,7 @@ def _total(form: Form, values: Values, prior: Prior, mass: Array) -> tuple[dict[
     return jax.grad(sums, has_aux=True)(values)
 
 
-def _draw_prior(locus: Spectra, loci: float, scales: NDArray, anchor: Model, rng: np.random.Generator) -> Prior:
+def _draw_prior(locus: Spectra, loci: float, scales: NDArray, driving: Model, rng: np.random.Generator) -> Prior:
     from scipy.stats import qmc
 
     n = int(locus.n[0])
@@ -86,7 +86,7 @@ def _draw_prior(locus: Spectra, loci: float, scales: NDArray, anchor: Model, rng
     trees = log_drawn = None
     with full_precision():
         if locus.omitted:
-            betas = anchor.form.betas(anchor.values)
+            betas = driving.form.betas(driving.values)
             draws = rng.uniform(1e-12, 1, (len(clock), 2, leaves))
             trees, log_drawn = _draw_trees(draws, np.int32(n), betas, cumulative_laws(betas, leaves, np), clock)
         return jax.device_put(Prior(clock, trees, log_drawn, of_size, np.int32(n), scales.astype(np.float32)))

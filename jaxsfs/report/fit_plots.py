@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.inference.fitted import Fit
-from jaxsfs.inference.goodness import Goodness
+from jaxsfs.inference.checks.goodness import Goodness
+from jaxsfs.inference.fitting.fitted import Fit
 from jaxsfs.inference.results import DROP
 from jaxsfs.inference.units import Units
 from jaxsfs.models.standard import typical_clocks
@@ -15,7 +15,7 @@ from jaxsfs.report.plot import draw_contours
 from jaxsfs.report.style import ACCENT, INK, MAIN, MUTED, literal, panels, scale_for
 
 if TYPE_CHECKING:
-    from jaxsfs.inference.outliers import Outliers
+    from jaxsfs.inference.checks.outliers import Outliers
 
 _MOST_PROFILES = 12
 _SLICE_POINTS, _TIMES = 13, 161
@@ -41,14 +41,14 @@ def plot_surface(fit: Fit, x: str | None = None, y: str | None = None) -> Figure
     names = [x, y or next((name for name in fit.estimates if name != x), "")]
     if len(set(names) & set(fit.estimates)) < 2:
         raise InputError(f"a surface needs two of the estimated parameters: {', '.join(fit.estimates)}")
-    terrain, grids = fit.terrain, []
+    objective, grids = fit.objective, []
     for name in names:
         kind = fit.model.form.parameters[name].kind
         low, high = kind.forward(fit.profile(name)[0][[0, -1]])
         grids.append(kind.backward(np.linspace(low, high, _SLICE_POINTS)))
-    points = [[terrain.on_ridge({names[0]: a, names[1]: b}) for a in grids[0]] for b in grids[1]]
-    known = [[(np.abs(np.clip(point, *terrain.limits.T) - point) < 1e-6).all() for point in row] for row in points]
-    heights = np.array([list(map(terrain.height, row)) for row in points]) - terrain.height(terrain.peak)
+    points = [[objective.on_ridge({names[0]: a, names[1]: b}) for a in grids[0]] for b in grids[1]]
+    known = [[(np.abs(np.clip(point, *objective.limits.T) - point) < 1e-6).all() for point in row] for row in points]
+    heights = np.array([list(map(objective.height, row)) for row in points]) - objective.height(objective.peak)
     figure, (panel,) = panels(1, 6, 4)
     shading = draw_contours(panel, grids[0], grids[1], np.ma.masked_where(~np.array(known), heights))
     panel.plot(*(fit.estimates[name] for name in names), "+", color=ACCENT, markersize=10, clip_on=False)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from jaxsfs._runtime.files import PathLike, require_writable, write_text
 from jaxsfs.data.spectra import Spectra
-from jaxsfs.inference.fitted import Fit
-from jaxsfs.inference.goodness import Goodness, check_fit
+from jaxsfs.inference.checks.goodness import Goodness, check_fit
+from jaxsfs.inference.fitting.fitted import Fit
 from jaxsfs.inference.units import Units, bootstrap_in_units, in_units
 from jaxsfs.models.families import Rates
 from jaxsfs.report import fit_plots, fit_tables
@@ -15,8 +15,8 @@ from jaxsfs.report.numbers import counted
 from jaxsfs.report.page import Page
 
 if TYPE_CHECKING:
-    from jaxsfs.inference.bootstrap import Bootstrap
-    from jaxsfs.inference.comparison import RatioTest
+    from jaxsfs.inference.checks.bootstrap import Bootstrap
+    from jaxsfs.inference.checks.comparison import RatioTest
 
 _LEAST_LOCI, _OUTLIERS_SHOWN = 20, 20
 _METHODS = {
@@ -95,7 +95,7 @@ def _estimates(page: Page, fit: Fit, units: Units | None) -> None:
 
 
 def _outliers(page: Page, fit: Fit, spectra: Spectra, seed: int) -> None:
-    from jaxsfs.inference.outliers import outliers
+    from jaxsfs.inference.checks.outliers import outliers
 
     scan = outliers(spectra, fit.model, seed=seed)
     found = scan.found()

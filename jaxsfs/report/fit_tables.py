@@ -9,9 +9,9 @@ from jaxsfs.report.numbers import counted, with_error
 
 if TYPE_CHECKING:
     from jaxsfs.data.unlinked import Data
-    from jaxsfs.inference.bootstrap import Bootstrap
-    from jaxsfs.inference.comparison import RatioTest
-    from jaxsfs.inference.fitted import Fit, Rival
+    from jaxsfs.inference.checks.bootstrap import Bootstrap
+    from jaxsfs.inference.checks.comparison import RatioTest
+    from jaxsfs.inference.fitting.fitted import Fit, Rival
     from jaxsfs.inference.units import Measure
 
 Rows = list[tuple[str, ...]]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.files import PathLike, atomic_path
-from jaxsfs.io.table import as_text
+from jaxsfs.io.spectra.table import as_text
 
 FORMAT_VERSION = 1
 

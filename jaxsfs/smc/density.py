@@ -24,7 +24,7 @@ _LEAST_FLIP = 1e-9  # so that the slope at no misorientation counts the trees th
 
 
 class Trees(NamedTuple):
-    """[particle, epoch] as in ``Bank``, with the ``clock`` at each epoch's end. ``edges`` counts those of each size."""
+    """[particle, epoch] as in ``ParticleSet``, with the ``clock`` at each epoch's end. ``edges`` counts those of each size."""
 
     parents: Array
     daughters: Array
@@ -39,7 +39,7 @@ class Trees(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One bank of one locus, whose θ is ``scale`` times the model's. Its runs lie end to end."""
+    """One particle set of one locus, whose θ is ``scale`` times the model's. Its runs lie end to end."""
 
     trees: Trees
     of_size: Array

@@ -16,7 +16,7 @@ from jaxsfs.smc.classes import Classes, Locus, classes_of, members
 from jaxsfs.smc.density import Row, Terms, Trees, log_density_at
 from jaxsfs.smc.filter.proposals import Mixture
 from jaxsfs.smc.filter.sampler import sample_filter
-from jaxsfs.smc.particles import DRAW, FACTORS, WEIGH, Bank
+from jaxsfs.smc.particles import DRAW, FACTORS, WEIGH, ParticleSet
 from jaxsfs.smc.rate_factors import draw_factors
 from jaxsfs.smc.sums import over_lanes, pick, running_total
 from jaxsfs.smc.timing.heights import draw_heights
@@ -54,7 +54,7 @@ class Drawn(NamedTuple):
 
 
 def sample_genealogies(key: Array, locus: Locus, edges: Array, driving: Driving, columns: int, particles: int) -> Drawn:
-    """One bank from the filter. See ``classes_of`` and ``sample_filter`` for the arguments."""
+    """One particle set from the filter. See ``classes_of`` and ``sample_filter`` for the arguments."""
     terms, grid, log_laws = driving
     classes = classes_of(locus, edges, terms.flip, columns)
     mu, log_factors = terms.theta.astype(float) / 2 * locus.scale[None], jnp.zeros(1)
@@ -62,16 +62,22 @@ def sample_genealogies(key: Array, locus: Locus, edges: Array, driving: Driving,
         factors, log_factors = draw_factors(subkey(key, FACTORS), terms.theta_shape, mu, classes, locus.n, grid)
         mu *= factors
     proposal = Mixture.rough(grid, classes, locus.n, mu)
-    bank = sample_filter(subkey(key, DRAW), classes, proposal, locus.n, log_laws, terms.flip, particles)
-    return add_times(key, bank, locus, classes, driving, mu, log_factors)
+    particle_set = sample_filter(subkey(key, DRAW), classes, proposal, locus.n, log_laws, terms.flip, particles)
+    return add_times(key, particle_set, locus, classes, driving, mu, log_factors)
 
 
 def add_times(
-    key: Array, bank: Bank, locus: Locus, classes: Classes, driving: Driving, mu: Array, log_factors: Array
+    key: Array,
+    particle_set: ParticleSet,
+    locus: Locus,
+    classes: Classes,
+    driving: Driving,
+    mu: Array,
+    log_factors: Array,
 ) -> Drawn:
     """``mu`` and the log weights of its draws are [run], or of length 1 if the runs share them."""
     width, n, terms = len(classes.of_size), locus.n, driving.terms
-    parents, daughters, mutations = (field.reshape(len(mu), -1, width) for field in bank[:3])
+    parents, daughters, mutations = (field.reshape(len(mu), -1, width) for field in particle_set[:3])
     seen = members(classes.of_size, len(classes.sites), n, terms.flip).sum(axis=1)
     exposure = running_total(pick(seen, daughters) + pick(seen, parents - daughters) - pick(seen, parents))
 
@@ -84,5 +90,5 @@ def add_times(
     trees = Trees.of(*(field.reshape(-1, width) for field in (parents, daughters, clock)))
     row = Row(trees, classes.of_size, classes.sites, n, locus.scale.astype(np.float32))
     drawn_at = log_density_at(terms, heights.reshape(-1, width).astype(np.float32), row)
-    log_weights = bank.log_weights.ravel() + log_timed.ravel() - drawn_at
+    log_weights = particle_set.log_weights.ravel() + log_timed.ravel() - drawn_at
     return Drawn(row, jnp.where(jnp.isfinite(log_weights), log_weights, -np.inf), mutations.reshape(-1, width))

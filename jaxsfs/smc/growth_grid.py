@@ -1,4 +1,4 @@
-"""The weights of a bank at any (θ, g, β).
+"""The weights of a particle set at any (θ, g, β).
 
 A particle is a tree shape and the number of mutations m_k in each epoch. Its weight at a point is the product
 of a stored part, a factor for β, and μ^S E[Π_k exp(-μ k T_k) T_k^m_k / m_k!] under the history. That mean is
@@ -15,7 +15,7 @@ from jax import Array, lax
 from jaxsfs._runtime.draws import gamma
 from jaxsfs.models.growth import Growth
 from jaxsfs.smc.epochs import LARGEST_LOG_RATE, find_mode, steps_for
-from jaxsfs.smc.particles import Bank
+from jaxsfs.smc.particles import ParticleSet
 from jaxsfs.smc.sums import total
 from jaxsfs.smc.weights import Sums
 
@@ -33,15 +33,18 @@ class _Times(NamedTuple):
 
 
 def weigh_grid(
-    key: Array, bank: Bank, n: Array, mu: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
+    key: Array, particle_set: ParticleSet, n: Array, mu: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
 ) -> Sums:
-    """[pair, β]: sums at ``pairs`` of ``mu`` and ``growth`` after the first, the bank's anchor, crossed with each β.
+    """[pair, β]: sums at ``pairs`` of ``mu`` and ``growth`` after the first, the particle set's driving value, crossed with each β.
 
-    ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the bank's β.
+    ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the particle set's β.
     """
-    runs, particles, width = bank.parents.shape
-    times, mutations = _draw_times(key, bank, n, mu, growth), bank.mutations.reshape(-1, width).T.astype(float)
-    log_shapes = _log_shapes(bank, log_f, log_z)
+    runs, particles, width = particle_set.parents.shape
+    times, mutations = (
+        _draw_times(key, particle_set, n, mu, growth),
+        particle_set.mutations.reshape(-1, width).T.astype(float),
+    )
+    log_shapes = _log_shapes(particle_set, log_f, log_z)
     beta_scale = log_shapes.max(axis=0)
     by_beta = jnp.exp(log_shapes - beta_scale)
     step = min(PAIRS_AT_ONCE, len(mu) - 1)
@@ -58,21 +61,21 @@ def weigh_grid(
     return Sums(pair_scale[:, None] + beta_scale, sums, total(sums**2), by_pair**2 @ by_beta**2)
 
 
-def _draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array) -> _Times:
+def _draw_times(key: Array, particle_set: ParticleSet, n: Array, mu: Array, growth: Array) -> _Times:
     """The particles of all runs lie end to end."""
-    width = bank.mutations.shape[-1]
-    mutations, log_weights = bank.mutations.reshape(-1, width), bank.log_weights.ravel()
+    width = particle_set.mutations.shape[-1]
+    mutations, log_weights = particle_set.mutations.reshape(-1, width), particle_set.log_weights.ravel()
     live = jnp.isfinite(log_weights).astype(np.float32)
     typical = live @ mutations / jnp.maximum(live.sum(), 1)
-    # Each particle has its own rates at the anchor, and they change between pairs as a typical particle's do.
+    # Each particle has its own rates at the driving value, and they change between pairs as a typical particle's do.
     pair = np.r_[np.zeros(len(mutations), int), np.arange(len(mu))]
     counts = jnp.concatenate([mutations, jnp.broadcast_to(typical, (len(mu), width))])
     steps = steps_for(growth.max())
     modes = jax.vmap(lambda mu, g, m: find_mode(n, mu, g, lambda _: m, width, steps))(mu[pair], growth[pair], counts)
-    own, anchor, rates = jnp.split(modes.rates, [len(mutations), len(mutations) + 1])
+    own, driving, rates = jnp.split(modes.rates, [len(mutations), len(mutations) + 1])
     epochs = np.arange(width)
     present = ((epochs >= 2) & (epochs <= n))[:, None]
-    stretch = (anchor / own).T.astype(float)
+    stretch = (driving / own).T.astype(float)
     unstretched = gamma(key, jnp.tile(1 + mutations.T, _TIME_DRAWS).ravel()).reshape(width, -1)
     unstretched = jnp.where(present, unstretched, 0).astype(float)
     log_pairs = jnp.asarray(np.cumsum(np.log(np.maximum(epochs * (epochs - 1) / 2, 1))))[n]
@@ -82,7 +85,7 @@ def _draw_times(key: Array, bank: Bank, n: Array, mu: Array, growth: Array) -> _
 
 
 def _log_density(times: _Times, mutations: Array, n: Array, mu: Array, growth: Array, rates: Array) -> Array:
-    """Log weights [pair, draw, particle] at the bank's β."""
+    """Log weights [pair, draw, particle] at the particle set's β."""
     epochs, log_rates = np.arange(len(mutations)), jnp.log(rates)
     ending = np.maximum(epochs - 1, 0)  # pairs that an epoch's end removes, and mergers that wait for it
     linear = ((Growth(growth[:, None]).log_rate(ending) - mu[:, None] * epochs) / rates) @ times.units
@@ -114,11 +117,11 @@ def _merging(units: Array, rates: Array, n: Array, growth: Array) -> Array:
     return lax.fori_loop(np.int32(0), n // _EPOCHS_AT_ONCE + 1, add_epochs, start).imag
 
 
-def _log_shapes(bank: Bank, log_f: Array, log_z: Array) -> Array:
+def _log_shapes(particle_set: ParticleSet, log_f: Array, log_z: Array) -> Array:
     """[particle, β], from how often each size of block is born and splits."""
     width = len(log_f)
-    parents, daughters = bank.parents.reshape(-1, width), bank.daughters.reshape(-1, width)
+    parents, daughters = particle_set.parents.reshape(-1, width), particle_set.daughters.reshape(-1, width)
     cells = jnp.stack([daughters, parents - daughters, width + parents], axis=1).reshape(len(parents), -1)
     counts = jax.vmap(lambda own: jnp.zeros(2 * width, np.int32).at[own].add(1, mode="promise_in_bounds"))(cells)
     log_shapes = counts.astype(float) @ jnp.concatenate([log_f, -log_z])
-    return jnp.where(jnp.isfinite(bank.log_weights).reshape(-1, 1), log_shapes, -np.inf)
+    return jnp.where(jnp.isfinite(particle_set.log_weights).reshape(-1, 1), log_shapes, -np.inf)

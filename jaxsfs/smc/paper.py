@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from jaxsfs._runtime.draws import gamma, subkey, uniform
 from jaxsfs.smc.classes import Locus
-from jaxsfs.smc.particles import RUNS, Bank
+from jaxsfs.smc.particles import RUNS, ParticleSet
 
 _MUTATIONS_PER_STEP = 16
 _EDGE_STREAM, _UNFOLD_STREAM, _MUTATION_STREAM = range(3)
@@ -122,7 +122,7 @@ def sample_paper(
     return PaperParticles(topology.parents, topology.daughters, mutations, times, log_weights)
 
 
-def paper_bank(key: Array, locus: Locus, mu: Array, rates: Array, log_law: Array, particles: int) -> Bank:
+def paper_particles(key: Array, locus: Locus, mu: Array, rates: Array, log_law: Array, particles: int) -> ParticleSet:
     """``RUNS`` × ``particles`` draws of ``sample_paper``, with the mean over exponential times taken out."""
     epochs = jnp.arange(len(rates))
     drawn = sample_paper(key, locus.counts, locus.n, locus.folded, mu, rates, jnp.exp(log_law), RUNS * particles)
@@ -131,7 +131,7 @@ def paper_bank(key: Array, locus: Locus, mu: Array, rates: Array, log_law: Array
     log_times += ((epochs >= 2) & (epochs <= locus.n)) @ (jnp.log(rates) - log_rates)
     log_weights = drawn.log_weights - log_times - jnp.log(particles)
     fields = (drawn.parents, drawn.daughters, mutations.astype(jnp.float32), log_weights)
-    return Bank(*(field.reshape(RUNS, particles, *field.shape[1:]) for field in fields))
+    return ParticleSet(*(field.reshape(RUNS, particles, *field.shape[1:]) for field in fields))
 
 
 def _larger_daughter_chances(law: Array) -> Array:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from jaxsfs.models.arrays import Array
 
-RUNS = 8  # independent runs in a bank; standard errors come from their spread
+RUNS = 8  # independent runs in a particle set; standard errors come from their spread
 PATH_SITES = 4  # the most that the path sampler follows
-DRAW, WEIGH, FACTORS, PRIOR = range(4)  # subkeys of a bank's key
+DRAW, WEIGH, FACTORS, PRIOR = range(4)  # subkeys of a particle set's key
 
 
-class Bank(NamedTuple):
+class ParticleSet(NamedTuple):
     """One locus's particles, [run, particle, epoch], with times integrated out. Entries outside epochs 2..n are 0.
 
     Attributes

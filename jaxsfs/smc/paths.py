@@ -14,7 +14,7 @@ from jax import Array, lax
 
 from jaxsfs._runtime.draws import uniform
 from jaxsfs.smc.classes import Classes, tree_mode
-from jaxsfs.smc.particles import PATH_SITES, RUNS, Bank
+from jaxsfs.smc.particles import PATH_SITES, RUNS, ParticleSet
 from jaxsfs.smc.sums import BLOCK, pick, pick_rows, running_total, total
 
 _LEAST_CHANCE = 1e-60  # only for steering, so that a product over the sites cannot underflow
@@ -32,10 +32,10 @@ class _Sites(NamedTuple):
 
 def sample_paths(
     key: Array, classes: Classes, mu: Array, n: Array, growth: Array, log_law: Array, particles: int
-) -> Bank:
+) -> ParticleSet:
     """Draw ``RUNS`` × ``particles`` sets of paths for up to ``PATH_SITES`` sites. Needs float64 mode.
 
-    In the bank, a split that no path passes through has a parent of 0.
+    In the particle set, a split that no path passes through has a parent of 0.
     """
     width, count = len(log_law), RUNS * particles
     site_class = (np.arange(PATH_SITES)[:, None] >= jnp.cumsum(classes.sites)).sum(axis=1)
@@ -79,7 +79,7 @@ def sample_paths(
     live = jnp.isfinite(log_weights)
     parents, daughters, mutations = jnp.where(live, record, 0).transpose(1, 2, 0).reshape(3, RUNS, particles, width)
     log_weights = jnp.where(live, log_weights - classes.log_orders - np.log(particles), -np.inf)
-    return Bank(parents, daughters, mutations.astype(np.float32), log_weights.reshape(RUNS, particles))
+    return ParticleSet(parents, daughters, mutations.astype(np.float32), log_weights.reshape(RUNS, particles))
 
 
 def _lengths_ahead(n: Array, own: Array, law: Array) -> tuple[Array, Array]:

@@ -15,11 +15,11 @@ from jaxsfs.models.parameters import Form
 from jaxsfs.smc.density import Row, log_density
 from jaxsfs.smc.particles import RUNS
 
-_LEAST_LOG = -1e30  # keeps a bank with no live particle finite
+_LEAST_LOG = -1e30  # keeps a particle set with no live particle finite
 
 
 class Sums(NamedTuple):
-    """Sums of weights over one bank or several, as multiples of exp(``log_scale``). Leading axes are free.
+    """Sums of weights over one particle set or several, as multiples of exp(``log_scale``). Leading axes are free.
 
     Attributes
     ----------
@@ -55,7 +55,7 @@ class Sums(NamedTuple):
         return Sums(top, *map(np.add, self.rescaled(top), other.rescaled(top)))
 
     def by_locus(self, loci: Array, count: int) -> "Sums":
-        """Banks along the first axis added up, given each one's locus. Those past ``count`` are dropped."""
+        """Particle sets along the first axis added up, given each one's locus. Those past ``count`` are dropped."""
         top = jnp.maximum(jax.ops.segment_max(self.log_scale, loci, count), _LEAST_LOG)
         return Sums(top, *(jax.ops.segment_sum(field, loci, count) for field in self.rescaled(top[loci], jnp)))
 
@@ -66,8 +66,8 @@ class Sums(NamedTuple):
         return corrected(self.log_scale + xp.log(whole / runs), relative, runs)
 
 
-def bank_sums(form: Form, values: Values, rows: Row, log_weights: Array) -> Sums:
-    """[bank]: at any ``values``. A gradient keeps only the banks in memory, and not each step's results."""
+def set_sums(form: Form, values: Values, rows: Row, log_weights: Array) -> Sums:
+    """[set]: at any ``values``. A gradient keeps only the particle sets in memory, and not each step's results."""
 
     @jax.checkpoint
     def one(row: Row, log_weights: Array) -> Sums:

@@ -8,7 +8,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, require_writable_folder, write_text
 from jaxsfs._runtime.strict import strict
 from jaxsfs.abc.results import plain
-from jaxsfs.io.demes_export import MARK
+from jaxsfs.io.demes.export import MARK
 
 FORMAT = 1
 

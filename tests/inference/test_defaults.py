@@ -11,7 +11,7 @@ from scipy import stats
 import jaxsfs
 from jaxsfs import Spectra, fit, read_spectra
 from jaxsfs.cli.main import main
-from jaxsfs.inference.dependence import SiteDependence
+from jaxsfs.inference.fitting.dependence import SiteDependence
 from jaxsfs.inference.linkage import choose_likelihood
 from jaxsfs.likelihood.expected import Field
 from jaxsfs.likelihood.precision import Precision

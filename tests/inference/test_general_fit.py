@@ -147,7 +147,7 @@ def test_the_composite_likelihood_of_variable_loci_alone():
 
 @pytest.mark.parametrize("method", ["gradient", "de"])
 def test_a_large_unlinked_spectrum_gives_back_its_history(method):
-    from jaxsfs.inference.replicates import data_like
+    from jaxsfs.inference.checks.replicates import data_like
 
     truth = Model(2e5, history=Piecewise([0.1], [0.3]), misorientation=0.03)
     data = data_like(Unlinked.from_counts([0] * 19), truth, 1)

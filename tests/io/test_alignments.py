@@ -10,8 +10,8 @@ import pytest
 from Bio import AlignIO
 
 from jaxsfs import InputError, read_spectra
-from jaxsfs.io import nexus, phylip
-from jaxsfs.io.sequences import read_sequences
+from jaxsfs.io.alignments import nexus, phylip
+from jaxsfs.io.alignments.sequences import read_sequences
 
 PHYLIP = " 4 10\na         ACGTACGTAC\nb         ACGTACGTTC\nc         ACGTGCGTTC\nd         ATGTACGTAC\n"
 NEXUS = """#NEXUS

@@ -11,7 +11,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs.data import spectra as record
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.io.read import read_spectra
-from jaxsfs.io.table import write_spectra
+from jaxsfs.io.spectra.table import write_spectra
 
 CLEAN = "locus,n,S1,S2,S3,S4\na,5,4,0,1,0\nb,3,2,1,,\n"
 

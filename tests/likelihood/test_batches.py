@@ -20,7 +20,7 @@ OPTIONS = {"theta": 3, "growth": 1, "sampler": "filter", "particles": 1024}
 def test_loci_of_several_sizes_side_by_side_match_loci_alone(more, accelerator):
     """An accelerator takes many lanes at once. Rounding may then tip a draw, so the match is statistical."""
     alone = loglik(MIXED, **OPTIONS | more)
-    accelerator(lanes=4)  # a locus's banks then run on from one batch into the next
+    accelerator(lanes=4)  # a locus's particle sets then run on from one batch into the next
     together = loglik(MIXED, **OPTIONS | more)
     assert together.loglik == pytest.approx(together.locus_loglik.sum())
     assert together.se == pytest.approx(np.linalg.norm(together.locus_se))
@@ -58,9 +58,9 @@ def test_the_number_of_cores_changes_nothing(monkeypatch):
 
 def test_new_sample_sizes_and_parameters_compile_nothing():
     loglik(MIXED, **OPTIONS)
-    before = kernels.growth_banks.kernel()._cache_size(), kernels.growth_sums.kernel()._cache_size()
+    before = kernels.growth_particles.kernel()._cache_size(), kernels.growth_sums.kernel()._cache_size()
     loglik(Spectra.from_counts([[2] + [0] * size for size in range(1, 14)]), **OPTIONS | {"theta": 9.5, "beta": 2})
-    assert (kernels.growth_banks.kernel()._cache_size(), kernels.growth_sums.kernel()._cache_size()) == before
+    assert (kernels.growth_particles.kernel()._cache_size(), kernels.growth_sums.kernel()._cache_size()) == before
 
 
 def test_every_sample_size_fits_in_a_few_shapes():

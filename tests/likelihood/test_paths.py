@@ -19,13 +19,13 @@ def by_paths(monkeypatch):
     monkeypatch.setattr(shapes, "_PATHS_FROM", 2)
     monkeypatch.setattr(shapes, "_MANY_PATHS_FROM", 2)
     monkeypatch.setattr(Estimator, "_cheaper_to_sample", lambda self, grid: self.spectra.n > 0)
-    draw = kernels.growth_banks
+    draw = kernels.growth_particles
 
     def by_paths(*arguments):
         assert arguments[-2].paths, "the filter stood in for the path sampler"
         return draw(*arguments)
 
-    monkeypatch.setattr(kernels, "growth_banks", by_paths)
+    monkeypatch.setattr(kernels, "growth_particles", by_paths)
 
 
 @pytest.mark.parametrize(

@@ -57,14 +57,14 @@ def lowered_for_cuda(monkeypatch, module, name, job):
     return str(reached.value)
 
 
-@pytest.mark.parametrize("kernel", [pytest.param("growth_banks", marks=pytest.mark.thorough), "_unlinked"])
+@pytest.mark.parametrize("kernel", [pytest.param("growth_particles", marks=pytest.mark.thorough), "_unlinked"])
 def test_the_main_kernels_loop_on_the_device_alone(kernel, monkeypatch):
     import jaxsfs
     from jaxsfs.likelihood import kernels
     from jaxsfs.simulation.snps import simulator
 
     monkeypatch.setattr(backend, "current", lambda: backend.Backend(True, 1 << 28))
-    if kernel == "growth_banks":
+    if kernel == "growth_particles":
         spectrum = jaxsfs.Spectra.from_counts([3, 1, 0, 2])
         text = lowered_for_cuda(
             monkeypatch, kernels, kernel, lambda: jaxsfs.loglik(spectrum, theta=3, sampler="filter")

@@ -22,7 +22,7 @@ from jaxsfs._runtime.shards import Shard
 from jaxsfs.abc import manifest
 from jaxsfs.abc.store import Store
 from jaxsfs.cli.main import execute, parse
-from jaxsfs.inference import scan_shards
+from jaxsfs.inference.scanning import shards as scan_shards
 from jaxsfs.likelihood.grid import Grid
 from jaxsfs.likelihood.precision import Precision
 from jaxsfs.likelihood.shapes import Shape

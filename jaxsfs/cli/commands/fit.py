@@ -45,7 +45,7 @@ def run(args: Namespace) -> Outcome:
     if units is not None:
         units.require_agreement(data)
     if args.bootstrap is not None:
-        from jaxsfs.inference.bootstrap import require_bootstrap
+        from jaxsfs.inference.checks.bootstrap import require_bootstrap
 
         require_bootstrap(data, args.bootstrap, kind, args.block)
     elif args.parametric or args.block is not None:

@@ -9,7 +9,7 @@ from jaxsfs.data.sites import Fate, Sites
 from jaxsfs.io.audit.individuals import Genotypes, hemizygous_contigs, inbreeding
 from jaxsfs.io.audit.rare_alleles import depleted_classes
 from jaxsfs.io.survey import Survey, offsets
-from jaxsfs.io.vcf_records import VcfFile
+from jaxsfs.io.vcf.records import VcfFile
 
 _ENOUGH_SITES, _MOST_RUNS = 3_000, 64
 

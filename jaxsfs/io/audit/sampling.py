@@ -10,7 +10,7 @@ from jaxsfs.io.audit import positions
 from jaxsfs.io.loci import CONTIG_SHIFT, MAX_POSITION, Options
 from jaxsfs.io.stretches import Stretches
 from jaxsfs.io.survey import Survey, all_list_invariant_sites, offsets
-from jaxsfs.io.tags import UNMAPPED
+from jaxsfs.io.vcf.tags import UNMAPPED
 
 _BETWEEN_TAGS, _TAG_CONTIG = 500, 1_000  # bases: the least distance, and the most length
 _LEAST_DIVERSITY = 1e-5  # Watterson's θ per base; hardly any genome known has less

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import require_inside
 from jaxsfs.io.cells import is_number_like, parse_number, split_cells
-from jaxsfs.io.number_rows import uncommented
+from jaxsfs.io.spectra.number_rows import uncommented
 from jaxsfs.io.text import fault, numbered_lines
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 

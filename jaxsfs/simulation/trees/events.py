@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxsfs._runtime.compiling import stored
 from jaxsfs._runtime.draws import to_exponential
 from jaxsfs.simulation.rows import largest
-from jaxsfs.simulation.trees.ledger import Ledger, below, category, pick, two_below
+from jaxsfs.simulation.trees.lineages import Lineages, below, category, pick, two_below
 from jaxsfs.simulation.trees.stage import MOST_EVENTS, PROPOSAL_COST, Stage, pairs
 
 _PATIENCE = 64  # events by which following migrants may fall behind ``mixing``
@@ -18,14 +18,16 @@ _PATIENCE = 64  # events by which following migrants may fall behind ``mixing``
 
 class _State(NamedTuple):
     event: Array
-    ledger: Ledger
+    lineages: Lineages
     counts: Array  # by deme
     clock: Array
     cursor: Array  # the lineages that have picked their parents in this generation
     credit: Array
 
 
-def follow_events(stage: Stage, ledger: Ledger, clock: Array, discrete: Array, averaged: Array) -> tuple[Ledger, Array]:
+def follow_events(
+    stage: Stage, lineages: Lineages, clock: Array, discrete: Array, averaged: Array
+) -> tuple[Lineages, Array]:
     """Go on from ``clock`` generations into the step. It ends as infinity, unless migration is too fast to follow.
 
     ``discrete`` lanes have Wright-Fisher generations, and in ``averaged`` ones each wait takes its mean.
@@ -37,7 +39,7 @@ def follow_events(stage: Stage, ledger: Ledger, clock: Array, discrete: Array, a
         return (state.clock < np.inf) & (state.credit > 0)
 
     def next_event(state: _State) -> _State:
-        ledger, counts, credit = state.ledger, state.counts, state.credit
+        lineages, counts, credit = state.lineages, state.counts, state.credit
         for_merger, for_migrant = zip(*(stage.uniforms(state.event, 1 + i) for i in range(len(demes))), strict=True)
         first, second = stored(stage.uniforms(state.event, 0))
         draws = stored([to_exponential(share) for share in for_merger])
@@ -53,33 +55,42 @@ def follow_events(stage: Stage, ledger: Ledger, clock: Array, discrete: Array, a
         clock = state.clock + jnp.where(discrete, skipped, wait)
         time = stored(clock + discrete)
         goes_on = stored(
-            running(state) & (time <= stage.generations) & (wait < np.inf) & (ledger.merged < stage.mergers)
+            running(state) & (time <= stage.generations) & (wait < np.inf) & (lineages.merged < stage.mergers)
         )
         merges, migrates = stored((goes_on & ~migrates & (~discrete | (parent < child)), goes_on & migrates))
         low = jnp.where(discrete, parent, low)
         high = jnp.where(discrete, child, jnp.where(migrates, below(first, count), high))
-        rows = [jnp.where(goes_on, ledger.place(pick(stage.slots, deme), place), 0) for place in (low, high, count - 1)]
-        (arrival, vacancy, _), (one, other, last) = (rows := stored(rows)), (pick(ledger.table, each) for each in rows)
-        node, moves = ledger.tips + ledger.merged, merges | migrates
+        rows = [
+            jnp.where(goes_on, lineages.place(pick(stage.slots, deme), place), 0) for place in (low, high, count - 1)
+        ]
+        (arrival, vacancy, _), (one, other, last) = (
+            (rows := stored(rows)),
+            (pick(lineages.table, each) for each in rows),
+        )
+        node, moves = lineages.tips + lineages.merged, merges | migrates
         counts -= (demes == deme) & moves
         if stage.migration is not None:
             routes = reduce(jnp.add, (jnp.where(deme == i, row, 0) for i, row in enumerate(stage.migration)))
             target = stored(category(routes, second))
-            arrival = jnp.where(migrates, ledger.place(pick(stage.slots, target), pick(state.counts, target)), arrival)
+            arrival = jnp.where(
+                migrates, lineages.place(pick(stage.slots, target), pick(state.counts, target)), arrival
+            )
             node, counts = jnp.where(migrates, other, node), counts + ((demes == target) & migrates)
             proposals = pairs(reduce(jnp.add, state.counts)) * stage.merging_bound(state.clock)[0] * wait
             credit = jnp.where(migrates, jnp.minimum(credit + PROPOSAL_COST * proposals - 1, _PATIENCE), credit)
-        ledger = ledger.merging(merges, one, other, stage.start + time, (moves, vacancy, last), (moves, arrival, node))
+        lineages = lineages.merging(
+            merges, one, other, stage.start + time, (moves, vacancy, last), (moves, arrival, node)
+        )
         clock = jnp.where(goes_on, time - discrete, jnp.where(running(state), np.inf, state.clock))
-        return _State(state.event + 1, ledger, counts, clock, child + ~merges, credit)
+        return _State(state.event + 1, lineages, counts, clock, child + ~merges, credit)
 
-    before = ledger.held(stage.slots)
-    start = _State(jnp.int32(0), ledger, before, clock, jnp.zeros_like(before[0]), jnp.full_like(clock, _PATIENCE))
+    before = lineages.held(stage.slots)
+    start = _State(jnp.int32(0), lineages, before, clock, jnp.zeros_like(before[0]), jnp.full_like(clock, _PATIENCE))
     end = lax.while_loop(lambda state: (state.event < MOST_EVENTS) & (largest(running(state)) > 0), next_event, start)
-    ledger = end.ledger
+    lineages = end.lineages
     for slot, change in zip(stage.slots, end.counts - before, strict=True):
-        ledger = ledger.adding(slot, change)
-    return ledger, jnp.where(running(end), np.nan, end.clock)
+        lineages = lineages.adding(slot, change)
+    return lineages, jnp.where(running(end), np.nan, end.clock)
 
 
 def _merger_waits(stage: Stage, state: _State, draws: list[Array]) -> list[Array]:

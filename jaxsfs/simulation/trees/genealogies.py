@@ -12,7 +12,7 @@ from jaxsfs._runtime.draws import Words, threefry
 from jaxsfs.models.scenarios.steps import FOREVER, Capacity, Steps
 from jaxsfs.simulation.rows import columns, largest, row, with_row
 from jaxsfs.simulation.trees.events import follow_events
-from jaxsfs.simulation.trees.ledger import Ledger, pick
+from jaxsfs.simulation.trees.lineages import Lineages, pick
 from jaxsfs.simulation.trees.mixing import mix
 from jaxsfs.simulation.trees.stage import Stage
 from jaxsfs.simulation.wright_fisher import is_discrete, whole_copies
@@ -79,13 +79,13 @@ def simulate_trees(
 
     mergers, count = copies.sum(0).astype(np.int32) - 1, by_lane(steps.count)
 
-    def take_step(step: Array, state: tuple[Ledger, Array]) -> tuple[Ledger, Array]:
-        ledger, complete = state
+    def take_step(step: Array, state: tuple[Lineages, Array]) -> tuple[Lineages, Array]:
+        lineages, complete = state
         fields = (lax.dynamic_index_in_dim(column, step, 1, False) for column in steps[:-1])
         slots, sizes, growths, migration, start, generations, target, rate = map(by_lane, fields)
         real = (step < count) & complete
         plain = (slots[1:] == room.slots).all(0) & (growths[0] == 0)
-        discrete = plain & is_discrete(ledger.held(slots[0]), generations, sizes[0])
+        discrete = plain & is_discrete(lineages.held(slots[0]), generations, sizes[0])
         sizes = jnp.where(discrete, whole_copies(sizes * per_individual), sizes * per_individual)
         stage = Stage(
             threefry(key, step, 0),
@@ -98,39 +98,39 @@ def simulate_trees(
             mergers,
         )
         clock = jnp.where(real & (generations > 0), np.float32(0), np.inf)
-        ledger, clock = _drift(stage, ledger, clock, discrete, averaged & plain & (generations > FOREVER / 2))
-        return _move(stage, ledger, target, jnp.where(real, rate, 0)), complete & (clock == np.inf)
+        lineages, clock = _drift(stage, lineages, clock, discrete, averaged & plain & (generations > FOREVER / 2))
+        return _move(stage, lineages, target, jnp.where(real, rate, 0)), complete & (clock == np.inf)
 
-    start = Ledger.of(copies, widths, room.slots), jnp.ones(lanes, bool)
-    ledger, complete = lax.fori_loop(np.int32(0), largest(steps.count), take_step, start)
+    start = Lineages.of(copies, widths, room.slots), jnp.ones(lanes, bool)
+    lineages, complete = lax.fori_loop(np.int32(0), largest(steps.count), take_step, start)
     # A sample's slot first appears in a step that starts as the sample is taken.
     own = (steps.slots[..., None] == np.arange(len(widths))).any(2)
     taken = by_lane(jnp.where(own, steps.start[..., None], FOREVER).min(1))
-    times = jnp.concatenate([taken[np.repeat(np.arange(len(widths)), widths)], ledger.merger_times])
-    return Trees(ledger.parents, times, complete)
+    times = jnp.concatenate([taken[np.repeat(np.arange(len(widths)), widths)], lineages.merger_times])
+    return Trees(lineages.parents, times, complete)
 
 
-def _drift(stage: Stage, ledger: Ledger, clock: Array, discrete: Array, averaged: Array) -> tuple[Ledger, Array]:
+def _drift(stage: Stage, lineages: Lineages, clock: Array, discrete: Array, averaged: Array) -> tuple[Lineages, Array]:
     """The clocks end as infinity, or as NaN in the lanes that were given up."""
     if stage.migration is None:
-        return follow_events(stage, ledger, clock, discrete, averaged)
+        return follow_events(stage, lineages, clock, discrete, averaged)
 
-    def take_turn(state: tuple[Array, Ledger, Array]) -> tuple[Array, Ledger, Array]:
+    def take_turn(state: tuple[Array, Lineages, Array]) -> tuple[Array, Lineages, Array]:
         turn = stage._replace(key=threefry(stage.key, state[0], _MOVE + 1))
-        ledger, clock = follow_events(turn, *state[1:], discrete, averaged)
-        ledger, clock = lax.cond(jnp.any(clock < np.inf), mix, lambda _, *rest: rest, turn, ledger, clock)
-        return state[0] + 1, ledger, clock
+        lineages, clock = follow_events(turn, *state[1:], discrete, averaged)
+        lineages, clock = lax.cond(jnp.any(clock < np.inf), mix, lambda _, *rest: rest, turn, lineages, clock)
+        return state[0] + 1, lineages, clock
 
-    start = jnp.int32(0), ledger, clock
+    start = jnp.int32(0), lineages, clock
     return lax.while_loop(lambda state: (state[0] < _MOST_TURNS) & jnp.any(state[2] < np.inf), take_turn, start)[1:]
 
 
-def _move(stage: Stage, ledger: Ledger, target: Array, rate: Array) -> Ledger:
+def _move(stage: Stage, lineages: Lineages, target: Array, rate: Array) -> Lineages:
     slot = jnp.where(rate > 0, stage.slots[0], 0)
-    count = jnp.where(rate > 0, ledger.held(slot), 0)
+    count = jnp.where(rate > 0, lineages.held(slot), 0)
 
-    def lineage(ledger: Ledger, index: Array) -> tuple[Array, Array]:
-        node = pick(ledger.table, ledger.place(slot, index))
+    def lineage(lineages: Lineages, index: Array) -> tuple[Array, Array]:
+        node = pick(lineages.table, lineages.place(slot, index))
         return node, jnp.where(stage.uniforms(index, _MOVE)[0] < rate, target, slot)
 
-    return ledger.adding(slot, -count).dealing(count, lineage)
+    return lineages.adding(slot, -count).dealing(count, lineage)

@@ -14,7 +14,7 @@ from jaxsfs._runtime.compiling import stored
 from jaxsfs._runtime.draws import to_exponential
 from jaxsfs.models.scenarios.steps import FOREVER
 from jaxsfs.simulation.rows import largest, row
-from jaxsfs.simulation.trees.ledger import Ledger, pick, put, two_below
+from jaxsfs.simulation.trees.lineages import Lineages, pick, put, two_below
 from jaxsfs.simulation.trees.stage import MOST_EVENTS, PROPOSAL_COST, Stage, pairs
 from jaxsfs.simulation.trees.walks import Walk
 
@@ -23,7 +23,7 @@ _USE = 1 << 10  # past those of the events
 
 class _State(NamedTuple):
     event: Array
-    ledger: Ledger
+    lineages: Lineages
     nodes: Array  # of shape (tips, lanes), as are the next two
     demes: Array
     seen: Array
@@ -32,14 +32,14 @@ class _State(NamedTuple):
     running: Array
 
 
-def mix(stage: Stage, ledger: Ledger, clock: Array) -> tuple[Ledger, Array]:
+def mix(stage: Stage, lineages: Lineages, clock: Array) -> tuple[Lineages, Array]:
     """Go on from each finite ``clock``. It ends as infinity, unless a deme shrinks too far for this method."""
     assert stage.migration is not None
     wanted = clock < np.inf
     walk = Walk.of(stage.migration, jnp.where(wanted, stage.generations, 0))
 
     def propose(state: _State) -> _State:
-        ledger, (bound, horizon) = state.ledger, stage.merging_bound(state.clock)
+        lineages, (bound, horizon) = state.lineages, stage.merging_bound(state.clock)
         rate = pairs(state.left) * bound
         for_wait, for_merger = stage.uniforms(state.event, _USE)
         wait = stored(to_exponential(for_wait) / rate)
@@ -62,8 +62,8 @@ def mix(stage: Stage, ledger: Ledger, clock: Array) -> tuple[Ledger, Array]:
 
         return _State(
             state.event + 1,
-            ledger.merging(merges, nodes[0], nodes[1], stage.start + clock),
-            update(state.nodes, jnp.where(merges, ledger.tips + ledger.merged, nodes[0]), nodes[1], nodes[2]),
+            lineages.merging(merges, nodes[0], nodes[1], stage.start + clock),
+            update(state.nodes, jnp.where(merges, lineages.tips + lineages.merged, nodes[0]), nodes[1], nodes[2]),
             update(state.demes, now[0], now[1], demes[2]),
             update(state.seen, clock, clock, seen[2]),
             state.left - merges,
@@ -71,20 +71,20 @@ def mix(stage: Stage, ledger: Ledger, clock: Array) -> tuple[Ledger, Array]:
             running,
         )
 
-    counts = jnp.where(wanted, ledger.held(stage.slots), 0)
-    places, ends = jnp.arange(ledger.tips, dtype=np.int32)[:, None], jnp.cumsum(counts, 0)
+    counts = jnp.where(wanted, lineages.held(stage.slots), 0)
+    places, ends = jnp.arange(lineages.tips, dtype=np.int32)[:, None], jnp.cumsum(counts, 0)
     demes = (places >= ends[:-1, None]).sum(0, dtype=np.int32)
-    rows = ledger.place(pick(stage.slots, demes), places - pick(ends - counts, demes))
-    nodes, seen = pick(ledger.table, jnp.where(places < ends[-1], rows, 0)), jnp.broadcast_to(clock, demes.shape)
+    rows = lineages.place(pick(stage.slots, demes), places - pick(ends - counts, demes))
+    nodes, seen = pick(lineages.table, jnp.where(places < ends[-1], rows, 0)), jnp.broadcast_to(clock, demes.shape)
     for slot, count in zip(stage.slots, counts, strict=True):
-        ledger = ledger.adding(slot, -count)
-    start = _State(jnp.int32(0), ledger, nodes, demes, seen, ends[-1], clock, wanted)
+        lineages = lineages.adding(slot, -count)
+    start = _State(jnp.int32(0), lineages, nodes, demes, seen, ends[-1], clock, wanted)
     end = lax.while_loop(lambda state: (state.event < MOST_EVENTS) & (largest(state.running) > 0), propose, start)
 
-    def settle(_: Ledger, index: Array) -> tuple[Array, Array]:
+    def settle(_: Lineages, index: Array) -> tuple[Array, Array]:
         time = jnp.where((index < end.left) & (end.clock < FOREVER / 2), end.clock - row(end.seen, index), 0)
         deme = walk.wander(row(end.demes, index)[None], time[None], stage.uniforms(index, _USE + 3)[0][None])
         return row(end.nodes, index), pick(stage.slots, deme[0])
 
     clock = jnp.where(end.clock >= stage.generations, np.inf, end.clock)
-    return end.ledger.dealing(end.left, settle), jnp.where(end.running, np.nan, clock)
+    return end.lineages.dealing(end.left, settle), jnp.where(end.running, np.nan, clock)

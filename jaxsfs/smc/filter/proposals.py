@@ -1,6 +1,6 @@
 """Independent exponential epochs with which the filter proposes where mutations fall.
 
-They only steer: a bank's weights are free of them. Each offers a tree ``copies`` sets of rates.
+They only steer: a particle set's weights are free of them. Each offers a tree ``copies`` sets of rates.
 """
 
 from typing import NamedTuple

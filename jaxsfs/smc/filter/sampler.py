@@ -1,4 +1,4 @@
-"""The filter from end to end: one locus in, a bank of particles out."""
+"""The filter from end to end: one locus in, a set of particles out."""
 
 from functools import partial
 
@@ -16,7 +16,7 @@ from jaxsfs.smc.filter.placement import edge_counts, place_mutations
 from jaxsfs.smc.filter.proposals import Mixture, Tangent
 from jaxsfs.smc.filter.resampling import masses, resample
 from jaxsfs.smc.filter.splits import filter_splits
-from jaxsfs.smc.particles import RUNS, Bank
+from jaxsfs.smc.particles import RUNS, ParticleSet
 from jaxsfs.smc.sums import pick, total
 
 _CACHE_ENTRIES = 2**14  # particles × width that a CPU core keeps close
@@ -31,7 +31,7 @@ def sample_filter(
     log_laws: Array,
     flip: Array | None,
     particles: int,
-) -> Bank:
+) -> ParticleSet:
     """Run the filter ``RUNS`` times with ``particles`` each. Needs float64 mode."""
     of_size, sites, _, exposure = classes
     width, columns = len(of_size), len(sites)
@@ -56,7 +56,7 @@ def sample_filter(
     shapes, edge_sums = each_run(draw_shapes, indices)
     proposal = proposal.refined(classes, edge_sums.sum(axis=0), n)
 
-    def place(run: tuple) -> Bank:
+    def place(run: tuple) -> ParticleSet:
         index, parents, daughters, log_weights = run
         run_key, own = subkey(key, index), proposal.for_run(index)
         draws, edges = uniform(run_key, (2,), np.float32, 1), edges_of(parents, daughters)
@@ -75,7 +75,7 @@ def sample_filter(
         parents, daughters, mutations = jax.tree.map(
             lambda field: jnp.where(live[:, None] & present, field, 0), (parents, daughters, mutations)
         )
-        return Bank(parents, daughters, mutations, jnp.where(live, log_weights, -np.inf))
+        return ParticleSet(parents, daughters, mutations, jnp.where(live, log_weights, -np.inf))
 
     return each_run(place, (indices, *shapes))
 

@@ -1,0 +1,1 @@
+"""The log-likelihood on a grid."""

@@ -1,0 +1,1 @@
+"""Aligned sequences in FASTA, PHYLIP and NEXUS."""

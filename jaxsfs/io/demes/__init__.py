@@ -1,0 +1,1 @@
+"""Demes models, as histories and as scenarios."""

@@ -1,0 +1,1 @@
+"""Files that hold spectra: our own table, and those of other programs."""

@@ -1,0 +1,1 @@
+"""VCF, BCF and tree sequences, and the sequence that they cover."""
