@@ -45,7 +45,7 @@ class Batch(NamedTuple):
 class Sampling(NamedTuple):
     """Loci, each with its θ over the model's, and how to sample them. A shard draws ``only`` some.
 
-    Each method draws ``sets[i]`` particle sets for locus i, and yields what ``use`` makes of each batch. A locus's particle sets
+    Each method draws ``sets[i]`` sets for locus i, and yields what ``use`` makes of each batch. A locus's sets
     come one after another. They depend on ``rng`` alone, not on the cores or the batching.
     """
 

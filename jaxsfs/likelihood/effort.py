@@ -15,7 +15,7 @@ _TOP_UPS = 4
 
 
 def first_sets(seconds: NDArray) -> int:
-    """The particle sets a locus for a lone point: more where they are cheap, since a few loci need more runs for an error."""
+    """The sets a locus for a lone point: more where they are cheap, since a few loci need more runs for an error."""
     return int(np.clip(0.25 / seconds.sum(), 2 if np.count_nonzero(seconds) == 1 else 1, 16))
 
 

@@ -1,6 +1,6 @@
 """From sets of particles to log-likelihoods on a grid, with their errors.
 
-A batch adds up its own loci on the device. Only its first and last, whose particle sets may go on in the batches beside it,
+A batch adds up its own loci on the device. Only its first and last, whose sets may go on in the batches beside it,
 are left to the host.
 """
 
@@ -44,7 +44,7 @@ class _Reduced(NamedTuple):
 
 
 class Pass(NamedTuple):
-    """An estimate of Σ ``weights`` × log-likelihood from ``sets`` particle sets a locus, drawn at the middle of the ``grid``.
+    """An estimate of Σ ``weights`` × log-likelihood from ``sets`` sets a locus, drawn at the middle of the ``grid``.
 
     Loci with no particle set are left out. ``lone`` promises that every grid is one point.
     """

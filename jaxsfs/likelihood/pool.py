@@ -1,6 +1,6 @@
 """Genealogies drawn at several driving values, pooled into one smooth likelihood.
 
-A particle's weight is shared among the driving values in proportion to how often each would have drawn it, so the estimate is
+A particle's weight is shared among the driving values in proportion to how often each would draw it, so the estimate is
 good wherever any of them is.
 """
 
@@ -70,7 +70,7 @@ class Reading(NamedTuple):
 
 @dataclass
 class Block:
-    """Particle sets of one shape, which stay on their ``device``, padded to a fixed number. ``loci`` lists the real ones.
+    """Sets of one shape, which stay on their ``device``, padded to a fixed number. ``loci`` lists the real ones.
 
     A particle's weight is exp(``log_scale`` + ``log_own`` - ``log_mix`` + its log density): its weight at its own
     driving value, over the sum of its densities at all of them.

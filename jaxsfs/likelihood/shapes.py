@@ -55,7 +55,7 @@ class Shape(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Locus i has ``shapes[labels[i]]``, and each of its particle sets costs ``seconds[i]``; -1 and 0 if it has none."""
+    """Locus i has ``shapes[labels[i]]``, and each of its sets costs ``seconds[i]``; -1 and 0 if it has none."""
 
     shapes: list[Shape]
     labels: NDArray

@@ -24,7 +24,7 @@ _LEAST_FLIP = 1e-9  # so that the slope at no misorientation counts the trees th
 
 
 class Trees(NamedTuple):
-    """[particle, epoch] as in ``ParticleSet``, with the ``clock`` at each epoch's end. ``edges`` counts those of each size."""
+    """[particle, epoch] as in ``ParticleSet``. ``clock`` is at each epoch's end. ``edges`` counts them by size."""
 
     parents: Array
     daughters: Array

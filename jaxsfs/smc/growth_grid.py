@@ -35,7 +35,7 @@ class _Times(NamedTuple):
 def weigh_grid(
     key: Array, particle_set: ParticleSet, n: Array, mu: Array, growth: Array, pairs: Array, log_f: Array, log_z: Array
 ) -> Sums:
-    """[pair, β]: sums at ``pairs`` of ``mu`` and ``growth`` after the first, the particle set's driving value, crossed with each β.
+    """[pair, β]: sums at ``pairs`` of ``mu`` and ``growth`` after the first, the driving one, crossed with each β.
 
     ``log_f`` and ``log_z`` are [size, β]: the change in ``log_split_factors`` from the particle set's β.
     """

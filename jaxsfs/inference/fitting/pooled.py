@@ -88,7 +88,7 @@ class PooledObjective(FullObjective):
         return (self.find_ends(ends) if intervals else ends), False
 
     def _cover(self, points: list[NDArray], target: float, most: int) -> None:
-        """Draw at the noisiest point, again and again. One driving value often serves several, and searches cost far more."""
+        """Draw at the noisiest point, repeatedly. One driving value often serves several, and searches cost more."""
         for _ in range(most):
             # Noise falls on average, so a point that has been served is not read again.
             noises = np.array([self.noise(point) for point in points])

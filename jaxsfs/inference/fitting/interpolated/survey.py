@@ -17,7 +17,7 @@ _ERROR_AT_ENDS = 0.3  # of the drop from the peak to an interval's end; it moves
 # Where that is dear, cut the variance only this many times, or what these CPU seconds buy. The intervals then
 # widen to cover the rest.
 _LEAST_GAIN, _SPARE_SECONDS = 5, 30.0
-# One tile's total cancels in every comparison, so where a particle set of each locus takes long it may have a larger error.
+# One tile's total cancels in every comparison, so where a set of each locus takes long it may have a larger error.
 _LONG_SECONDS, _LOOSER = 1.0, 3
 _LEAST_SHARE = 0.25
 
