@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
-from jaxsfs.abc.dependence import Dependence
+from jaxsfs.abc.dependence import Disequilibrium
 from jaxsfs.abc.observations import Columns
 from jaxsfs.abc.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.forests.assessment import Assessment
@@ -22,37 +22,55 @@ from jaxsfs.forests.learned import LearnedChooser, LearnedEstimator
 from jaxsfs.forests.linear import Axes
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.forests.nearest import Nearest
-from jaxsfs.forests.network import Committee, Inputs
+from jaxsfs.forests.network import Ensemble, Inputs
 from jaxsfs.forests.scores import Scale
 
 FORMAT = 3  # earlier ones lack the fields that have defaults
 
-# These names and their fields are the format, and nothing else can be built from a file.
-_CLASSES = {
-    kind.__name__: kind
-    for kind in (
-        *(Chooser, Estimator, Fallback, Target, Columns, Dependence, Assessment, Misfit, Axes, Forest, Nearest),
-        *(ClassicChooser, ClassicEstimator, Features, LearnedChooser, LearnedEstimator, Committee, Inputs, Scale),
-    )
+# The names in files, which stay when the code's change. Nothing else can be built from a file.
+_CLASSES: dict[str, type] = {
+    "Assessment": Assessment,
+    "Axes": Axes,
+    "Chooser": Chooser,
+    "ClassicChooser": ClassicChooser,
+    "ClassicEstimator": ClassicEstimator,
+    "Columns": Columns,
+    "Committee": Ensemble,
+    "Dependence": Disequilibrium,
+    "Estimator": Estimator,
+    "Fallback": Fallback,
+    "Features": Features,
+    "Forest": Forest,
+    "Inputs": Inputs,
+    "LearnedChooser": LearnedChooser,
+    "LearnedEstimator": LearnedEstimator,
+    "Misfit": Misfit,
+    "Nearest": Nearest,
+    "Scale": Scale,
+    "Target": Target,
 }
+_FIELDS = {"committee": "ensemble"}  # those that the code names otherwise
+_STORED_CLASSES, _STORED_FIELDS = ({own: stored for stored, own in names.items()} for names in (_CLASSES, _FIELDS))
 
 
 def save_trained(trained: Chooser | Estimator, path: PathLike, *, overwrite: bool = False) -> None:
     """Store a trained method, for ``load_trained``."""
     arrays: dict[str, Any] = {}
-    names: dict[int, str] = {}  # targets share a committee, which is stored once
+    names: dict[int, str] = {}  # targets share an ensemble, which is stored once
 
     def pack(value: Any) -> Any:
         if isinstance(value, np.ndarray):
             arrays[name := names.setdefault(id(value), f"array{len(names)}")] = value
             return ["array", name]
-        if is_dataclass(value) or isinstance(value, dict):
-            items = value if isinstance(value, dict) else vars(value)
-            return [type(value).__name__, {key: pack(item) for key, item in items.items()}]
+        if is_dataclass(value):
+            fields = {_STORED_FIELDS.get(key, key): pack(item) for key, item in vars(value).items()}
+            return [_STORED_CLASSES[type(value)], fields]
+        if isinstance(value, dict):
+            return ["dict", {key: pack(item) for key, item in value.items()}]
         if callable(value):  # a part that is trained only when needed
             return pack(value())
         if isinstance(value, list | tuple):
-            return [type(value).__name__, list(map(pack, value))]
+            return ["list" if isinstance(value, list) else "tuple", list(map(pack, value))]
         return value.item() if isinstance(value, np.generic) else value
 
     outline = np.frombuffer(json.dumps({"format": FORMAT, "trained": pack(trained)}).encode(), np.uint8)
@@ -85,4 +103,4 @@ def _unpack(value: Any, arrays: Mapping[str, Any]) -> Any:
     if kind in ("list", "tuple"):
         return (list if kind == "list" else tuple)(_unpack(item, arrays) for item in content)
     items = {key: _unpack(item, arrays) for key, item in dict(content).items()}
-    return items if kind == "dict" else _CLASSES[kind](**items)
+    return items if kind == "dict" else _CLASSES[kind](**{_FIELDS.get(key, key): item for key, item in items.items()})

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.abc import doubts
+from jaxsfs.abc import diagnostics
 from jaxsfs.abc.evidence import FEWEST_RECORDS, Evidence
 from jaxsfs.abc.manifest import IMPORTED, WEIGHTED
 from jaxsfs.abc.results import Check, Projection
@@ -83,7 +83,7 @@ def _check(
         for name, project in axes.items()
         if project.matrix.size
     }
-    warnings = [*doubts.misfit(p_value, what), *notes]
+    warnings = [*diagnostics.misfit(p_value, what), *notes]
     error, flagged = overall.error(p_value), p_value < FLAG_BELOW
     return Check(
         p_value, error, flagged, p_values, tails(statistics), by_scenario, projections, len(statistics), warnings

@@ -18,21 +18,21 @@ _OTHER_F, _OTHER_EFFECT = 0.1, 2.0  # differences that matter
 
 
 @dataclass(frozen=True)
-class Dependence:
+class Disequilibrium:
     """Each sample's ``inbreeding`` coefficient, if any is inbred, and how many SNPs are worth one unlinked one."""
 
     inbreeding: tuple[float, ...] = ()
     design_effect: float = 1.0
 
     @classmethod
-    def measure(cls, snps: Snps) -> "Dependence":
+    def measure(cls, snps: Snps) -> "Disequilibrium":
         found = tuple(round(_inbreeding(snps, sample), 2) for sample in range(len(snps.design.labels)))
         # Rounded, so that like data sets get the same table.
         effect = _STEP ** round(np.log(design_effect(snps)) / np.log(_STEP))
         return cls(found if any(found) else (), round(effect, 2))
 
     @classmethod
-    def of_table(cls, manifest: Mapping[str, Any]) -> "Dependence":
+    def of_table(cls, manifest: Mapping[str, Any]) -> "Disequilibrium":
         stored = manifest.get("dependence")
         return cls(tuple(stored["inbreeding"]), stored["design_effect"]) if stored else cls()
 
@@ -60,7 +60,7 @@ class Dependence:
         )
         return [inbred] * bool(self.inbreeding) + [linked] * (self.design_effect > 1)
 
-    def doubts(self, found: "Dependence") -> list[str]:
+    def diagnostics(self, found: "Disequilibrium") -> list[str]:
         """A warning if the data show what records with this dependence lack."""
         gaps = np.subtract(found.inbreeding or 0, self.inbreeding or 0)
         causes = {
@@ -81,7 +81,7 @@ class Dependence:
         return ", ".join(f"F = {f:.2f} in {label}" for label, f in zip(labels, self.inbreeding, strict=False) if f)
 
 
-INDEPENDENT = Dependence()
+INDEPENDENT = Disequilibrium()
 
 
 def _inbreeding(snps: Snps, sample: int) -> float:

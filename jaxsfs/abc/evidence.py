@@ -58,7 +58,7 @@ class Evidence:
         if len(names) > MAX_STATISTICS:
             raise InputError(f"{len(names):,} statistics are past the limit of {MAX_STATISTICS:,} for an analysis")
         self.observed = self._observed()
-        self.notes += table.dependence.doubts(project.sources.dependence) if project.has_genotypes else []
+        self.notes += table.dependence.diagnostics(project.sources.dependence) if project.has_genotypes else []
         missing = ~np.isfinite(values)
         kept = np.ones(len(names), bool)
         reasons = {

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.dependence import INDEPENDENT, Dependence
+from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
 from jaxsfs.abc.project import Project, load_project
 from jaxsfs.abc.sources import Sources, sample_order
 from jaxsfs.data.markers import Markers
@@ -39,7 +39,7 @@ class Columns:
     model: dict[str, Any]
     samples: list[str] | None = None
     least_minor: float | None = None
-    dependence: Dependence = INDEPENDENT
+    dependence: Disequilibrium = INDEPENDENT
 
     def point(self, data: Observation) -> NDArray[np.float64]:
         """From genotypes or their project, statistics by name, or a row with all of the table's columns."""
@@ -56,10 +56,10 @@ class Columns:
             raise InputError(f"the data set lacks statistics that the method was trained on: {some(lacking)}")
         return point
 
-    def doubts(self, data: Observation) -> list[str]:
+    def diagnostics(self, data: Observation) -> list[str]:
         """A warning if genotypes are inbred or linked unlike the table's records."""
         given = self._in_order(data)
-        return self.dependence.doubts(given.dependence) if isinstance(given, Sources) else []
+        return self.dependence.diagnostics(given.dependence) if isinstance(given, Sources) else []
 
     def _in_order(self, data: Observation) -> Sources | _Statistics:
         """Genotypes with their samples in the table's order, or else statistics."""

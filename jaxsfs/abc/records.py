@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs._runtime.workers import run_jobs
-from jaxsfs.abc.dependence import INDEPENDENT, Dependence
+from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
 from jaxsfs.abc.marker_records import MarkerRecords
 from jaxsfs.abc.snp_records import SnpRecords
 from jaxsfs.abc.sources import Sources
@@ -33,7 +33,7 @@ class RecordMaker:
         *,
         seed: int,
         classic: bool,
-        dependence: Dependence = INDEPENDENT,
+        dependence: Disequilibrium = INDEPENDENT,
         flawed: int = 0,
         whole: bool = False,
     ) -> None:

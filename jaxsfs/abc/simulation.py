@@ -13,7 +13,7 @@ from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs._runtime.shards import Shard
 from jaxsfs._runtime.workers import progress_bar
-from jaxsfs.abc.dependence import INDEPENDENT, Dependence
+from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import MAX_RECORDS, WHOLE, Chunk, Store
@@ -98,7 +98,7 @@ def simulate_statistics(
     parameters: ArrayLike,
     *,
     classic: bool = False,
-    dependence: Dependence | None = None,
+    dependence: Disequilibrium | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> NDArray[np.float32]:
@@ -149,7 +149,7 @@ def _fill(
     project: Project, manifest: Mapping[str, Any], spans: list[tuple[int, int]], progress: bool
 ) -> Iterator[tuple[int, Chunk]]:
     simulation = _Simulation(
-        project, manifest["seed"], manifest["simulation"] == CLASSIC, Dependence.of_table(manifest)
+        project, manifest["seed"], manifest["simulation"] == CLASSIC, Disequilibrium.of_table(manifest)
     )
     return zip([start for start, _ in spans], simulation.run([_Span(*span) for span in spans], progress), strict=True)
 
@@ -165,7 +165,7 @@ class _Span(NamedTuple):
 class _Simulation:
     """Called on a span, it is a cluster's task."""
 
-    def __init__(self, project: Project, seed: int, classic: bool, dependence: Dependence, flawed: int = 0) -> None:
+    def __init__(self, project: Project, seed: int, classic: bool, dependence: Disequilibrium, flawed: int = 0) -> None:
         self.model, self.sources, self.seed, self.classic = project.model, project.sources, seed, classic
         self.dependence, self.flawed = dependence, flawed
 

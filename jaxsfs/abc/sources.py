@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.abc.dependence import INDEPENDENT, Dependence
+from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
 from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import LINKED_KINDS, Design, Snps
 from jaxsfs.io.samples import label_key
@@ -88,8 +88,8 @@ class Sources:
         return dict(zip(self.names, np.concatenate(values).tolist(), strict=True))
 
     @cached_property
-    def dependence(self) -> Dependence:
-        return Dependence.measure(self.snps) if self.snps else INDEPENDENT
+    def dependence(self) -> Disequilibrium:
+        return Disequilibrium.measure(self.snps) if self.snps else INDEPENDENT
 
     @property
     def least_minor(self) -> float | None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc import doubts
+from jaxsfs.abc import diagnostics
 from jaxsfs.abc.checks import predictive_check, prior_check
 from jaxsfs.abc.evidence import Evidence, table_for
 from jaxsfs.abc.manifest import IMPORTED
@@ -139,7 +139,11 @@ class Study:
             trained, tested = train_classic_choice(statistics, labels, trees, random, self._progress)
         else:
             trained, tested = train_nearest(statistics, labels, method == "logistic", self._progress)
-        warnings = [*doubts.near_chance(tested), *doubts.small_table({"the choice": tested}, fewest), *evidence.notes]
+        warnings = [
+            *diagnostics.near_chance(tested),
+            *diagnostics.small_table({"the choice": tested}, fewest),
+            *evidence.notes,
+        ]
         warnings += ["There is only one scenario, so it is chosen whatever the data."] * (len(groups) == 1)
         misfit = evidence.misfit(number for group in groups for number in group)
         return Chooser(method, groups, evidence.columns, trained, tested, misfit, len(rows), warnings, robust=robust)
@@ -188,7 +192,7 @@ class Study:
             else:
                 trained, tested = train_nearest(statistics, truth, method == "ridge", self._progress)
             found[name] = Target(trained, tested)
-        warnings = doubts.small_table({name: target.assessment for name, target in found.items()}, len(rows))
+        warnings = diagnostics.small_table({name: target.assessment for name, target in found.items()}, len(rows))
         warnings += evidence.notes
         misfit = evidence.misfit([scenario])
         return Estimator(method, scenario, evidence.columns, found, misfit, len(rows), warnings, robust=robust)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.dependence import Dependence
+from jaxsfs.abc.dependence import Disequilibrium
 from jaxsfs.abc.manifest import require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
 from jaxsfs.abc.store import Chunk, Store
@@ -53,9 +53,9 @@ class Table:
         return None if self.manifest["observed"] is None else np.array(self.manifest["observed"], float)
 
     @property
-    def dependence(self) -> Dependence:
+    def dependence(self) -> Disequilibrium:
         """The inbreeding and linkage that its records copy from the data."""
-        return Dependence.of_table(self.manifest)
+        return Disequilibrium.of_table(self.manifest)
 
     @property
     def scenarios(self) -> NDArray[np.int32]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.abc import doubts
+from jaxsfs.abc import diagnostics
 from jaxsfs.abc.observations import Columns, Observation
 from jaxsfs.abc.results import DISTURBED, FLAWED, TABLE, Choice, Estimate, Estimates
 from jaxsfs.forests import PARTS
@@ -66,7 +66,7 @@ class Chooser:
             float(1 - probabilities[winner]),
             *mean_and_error(tested.predicted != tested.truth),
             confusion.reshape(classes, classes).tolist(),
-            *_diagnostics(tested, self.columns),
+            *_importance_and_curve(tested, self.columns),
             p_value,
             self.name,
             self.records,
@@ -117,7 +117,9 @@ class Estimator:
         tested_on = _tested_on(self, [target.assessment for target in self.targets.values()], p_value)
         found = {name: self._estimate(target, seen, tested_on == FLAWED) for name, target in self.targets.items()}
         warnings = _warnings(self, data, p_value, f"scenario {self.scenario}")
-        if vague := [name for name, estimate in found.items() if doubts.like_prior(estimate.sample, estimate.prior)]:
+        if vague := [
+            name for name, estimate in found.items() if diagnostics.like_prior(estimate.sample, estimate.prior)
+        ]:
             warnings.append(f"The data say little about {', '.join(vague)}: the posterior is close to the prior.")
         return Estimates(self.scenario, found, p_value, self.name, self.records, warnings, tested_on)
 
@@ -146,9 +148,9 @@ class Estimator:
         return own.targets, own._seen(point)
 
     def _seen(self, point: NDArray[np.float64]) -> Seen:
-        """Learned targets share a committee, which is asked once."""
+        """Learned targets share an ensemble, which is asked once."""
         method = next((target.method for target in self.targets.values()), None)
-        return method.committee.outputs(point) if isinstance(method, LearnedEstimator) else point
+        return method.ensemble.outputs(point) if isinstance(method, LearnedEstimator) else point
 
     def _estimate(self, target: Target, seen: Seen, flawed: bool) -> Estimate:
         tested, neighbours = target.assessment.among(flawed=flawed), target.method.neighbours(seen)
@@ -169,7 +171,7 @@ class Estimator:
             measures[f"local_{name}"] = _weighted_mean(loss, weights)
         # Raynal et al. take the variance from the neighbours' own errors, as their forest's weights are too wide.
         variance = _weighted_mean((mean - truth) ** 2, weights) if self.name == "classic" else float(sample.var())
-        importance, curve = _diagnostics(tested, self.columns)
+        importance, curve = _importance_and_curve(tested, self.columns)
         return Estimate(
             **measures,
             variance=variance,
@@ -196,7 +198,9 @@ def _tested_on(trained: Chooser | Estimator, assessments: list[Assessment], p_va
 
 
 def _warnings(trained: Chooser | Estimator, data: Observation, p_value: float, what: str) -> list[str]:
-    return list(dict.fromkeys([*doubts.misfit(p_value, what), *trained.columns.doubts(data), *trained.warnings]))
+    return list(
+        dict.fromkeys([*diagnostics.misfit(p_value, what), *trained.columns.diagnostics(data), *trained.warnings])
+    )
 
 
 def _weighted_mean(values: NDArray[np.float64], weights: NDArray[np.intp]) -> float:
@@ -204,7 +208,7 @@ def _weighted_mean(values: NDArray[np.float64], weights: NDArray[np.intp]) -> fl
     return float(np.average(values[kept], weights=weights[kept])) if kept.any() else np.nan
 
 
-def _diagnostics(tested: Assessment, columns: Columns) -> tuple[dict[str, float], list[list[float]]]:
+def _importance_and_curve(tested: Assessment, columns: Columns) -> tuple[dict[str, float], list[list[float]]]:
     """Importance, largest first, and the error against the number of trees."""
     if tested.importance is None or tested.error_by_trees is None:
         return {}, []

@@ -1,4 +1,4 @@
-"""The default method: forests on axes that a committee of networks has learned."""
+"""The default method: forests on axes that an ensemble of networks has learned."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment, assess_posteriors, error_curve, halving, running_votes
 from jaxsfs.forests.classic import NOISE
 from jaxsfs.forests.forest import Forest, grow
-from jaxsfs.forests.network import Committee, Opinions
+from jaxsfs.forests.network import Ensemble, Opinions
 from jaxsfs.forests.scores import Scale
 
 if TYPE_CHECKING:
@@ -31,10 +31,10 @@ _FLAWED_WEIGHT = 3  # some flaws cannot be seen in the statistics, so a posterio
 class LearnedChooser:
     """Probabilities pool the networks' and the forest's, in logs, with the two ``weights`` that calibrate them.
 
-    ``groups`` says which of the committee's scenarios (columns) make up each class (rows).
+    ``groups`` says which of the ensemble's scenarios (columns) make up each class (rows).
     """
 
-    committee: Committee
+    ensemble: Ensemble
     groups: NDArray[np.bool_]
     forest: Forest
     labels: NDArray[np.intp]
@@ -44,7 +44,7 @@ class LearnedChooser:
         self, point: NDArray[np.floating], part: int | None = None
     ) -> tuple[NDArray[np.intp], NDArray[np.float64], int]:
         """The trees' votes, probabilities and the winner."""
-        axes = _class_axes(self.committee.outputs(point)[part].logits[None], self.groups)[0]
+        axes = _class_axes(self.ensemble.outputs(point)[part].logits[None], self.groups)[0]
         members = self.labels[self.forest.neighbours(axes, part)][..., None] == np.arange(len(self.groups))
         probabilities = softmax(_evidence(axes, members.sum((0, 1))) @ self.weights)
         votes = np.bincount((members.sum(1) + probabilities / 2).argmax(1), minlength=len(self.groups))
@@ -55,14 +55,14 @@ class LearnedChooser:
 class LearnedEstimator:
     """The forest finds records with a like centre and spread, and their ``residuals`` are put around the point's."""
 
-    committee: Committee
-    head: tuple[int, int]  # the scenario and the target, among the committee's outputs
+    ensemble: Ensemble
+    head: tuple[int, int]  # the scenario and the target, among the ensemble's outputs
     scale: Scale
     forest: Forest
     residuals: NDArray[np.float32]
 
     def neighbours(self, opinions: Opinions, part: int | None = None) -> NDArray[np.int32]:
-        """``opinions`` are the ``committee``'s, which serve all targets."""
+        """``opinions`` are the ``ensemble``'s, which serve all targets."""
         return self.forest.neighbours(self._axes(opinions, part), part).ravel()
 
     def values(self, opinions: Opinions, records: NDArray[Any], part: int | None = None) -> NDArray[np.float64]:
@@ -103,7 +103,7 @@ def train_learned_choice(
         NOISE,
         _flawed(fit, rows[tested]),
     )
-    return LearnedChooser(fit.committee, groups, grown.forest, labels, weights), assessment
+    return LearnedChooser(fit.ensemble, groups, grown.forest, labels, weights), assessment
 
 
 def train_learned_estimate(
@@ -145,12 +145,12 @@ def train_learned_estimate(
     )
     # Residuals are one network's, and the mean of all lacks the part on which they disagree.
     narrowing = np.float32(np.sqrt(max(1 - fit.discord[head] / residuals.var(), 0.7)))
-    return LearnedEstimator(fit.committee, head, scale, grown.forest, narrowing * residuals), assessment
+    return LearnedEstimator(fit.ensemble, head, scale, grown.forest, narrowing * residuals), assessment
 
 
 def _flawed(fit: "CrossFit", rows: NDArray[np.intp]) -> NDArray[np.bool_] | None:
-    """A robust committee's test records are all disturbed, and so of one kind."""
-    return fit.flawed[rows] if fit.flawed[rows].any() and not fit.committee.robust else None
+    """A robust ensemble's test records are all disturbed, and so of one kind."""
+    return fit.flawed[rows] if fit.flawed[rows].any() and not fit.ensemble.robust else None
 
 
 def _leaf(records: int) -> int:

@@ -27,7 +27,7 @@ class Outputs(NamedTuple):
     log_spread: Array
 
 
-Opinions = dict[int | None, Outputs]  # those of each member of a committee, and under None their mean
+Opinions = dict[int | None, Outputs]  # those of each member of an ensemble, and under None their mean
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def forward(layers: Layers, inputs: Array, scenarios: int, xp: Any) -> Outputs:
 
 
 @dataclass(frozen=True)
-class Committee:
+class Ensemble:
     """Networks that each left out one fold of the records.
 
     A ``robust`` one was trained on disturbed records, for data unlike any record. Its members' disagreement is then

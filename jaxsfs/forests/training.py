@@ -1,4 +1,4 @@
-"""Training the committee with optax, and cross-fitting: each record gets its axes from a network that never saw it."""
+"""Training the ensemble with optax, and cross-fitting: each record gets its axes from a network that never saw it."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs._runtime.seeds import key_of
 from jaxsfs._runtime.workers import progress_bar, run_jobs
 from jaxsfs.forests import PARTS
-from jaxsfs.forests.network import Committee, Inputs, Layers, Outputs, forward
+from jaxsfs.forests.network import Ensemble, Inputs, Layers, Outputs, forward
 from jaxsfs.forests.padding import Padding
 
 _WIDTH, _BLOCKS = 128, 2
@@ -39,7 +39,7 @@ class _Noise(NamedTuple):
 
 
 _LIGHT = _Noise(0.3, 0.03, 0.15, 0.15)  # against overfitting
-_HEAVY = _Noise(1.0, 0.1, 0.4, 0.9)  # for a robust committee
+_HEAVY = _Noise(1.0, 0.1, 0.4, 0.9)  # for a robust ensemble
 
 
 class _Course(NamedTuple):
@@ -69,7 +69,7 @@ class CrossFit(NamedTuple):
     ``flawed`` marks the records that were given the flaws of real data.
     """
 
-    committee: Committee
+    ensemble: Ensemble
     held_out: Outputs
     halved: Outputs
     discord: NDArray[np.float64]
@@ -87,7 +87,7 @@ def cross_fit(
 ) -> CrossFit:
     """Record i is in fold i mod ``PARTS``. Statistics whose ``names`` agree up to an underscore are a family.
 
-    A ``robust`` committee is both trained and tested on heavily disturbed records.
+    A ``robust`` ensemble is both trained and tested on heavily disturbed records.
     """
     records, scenarios = np.arange(len(lessons.scenarios)), int(lessons.scenarios.max()) + 1
     inputs, prefixes = Inputs.fit(lessons.statistics), np.array([name.partition("_")[0] for name in names])
@@ -129,18 +129,18 @@ def cross_fit(
     with progress_bar(sum(map(rounds, jobs)), label if progress else None) as bar:
         seeded = list(zip(jobs, random.spawn(len(jobs)), strict=True))
         *members, halved = run_jobs(partial(train, advance=bar.update), seeded)
-    committee = Committee(inputs, members, scenarios, robust)
+    ensemble = Ensemble(inputs, members, scenarios, robust)
     tested = _disturbed(lessons.statistics, inputs, families, random) if robust else lessons.statistics
 
     def own_outputs(layers: Layers, fold: int) -> Outputs:
-        logits, *rest = committee.member_outputs(layers, tested[fold::PARTS])
+        logits, *rest = ensemble.member_outputs(layers, tested[fold::PARTS])
         return Outputs(logits, *(values[np.arange(len(logits)), lessons.scenarios[fold::PARTS]] for values in rest))
 
     back = np.argsort(np.argsort(records % PARTS, kind="stable"))
     by_fold = zip(*(own_outputs(layers, fold) for fold, layers in enumerate(members)), strict=True)
     held_out = Outputs(*(np.concatenate(values)[back] for values in by_fold))
-    discord = _discord(committee, tested[unseen], lessons.scenarios[unseen])
-    return CrossFit(committee, held_out, own_outputs(halved, 0), discord, flawed)
+    discord = _discord(ensemble, tested[unseen], lessons.scenarios[unseen])
+    return CrossFit(ensemble, held_out, own_outputs(halved, 0), discord, flawed)
 
 
 def _disturbed(
@@ -152,11 +152,11 @@ def _disturbed(
     return inputs.restore(inputs.compress(statistics) + inputs.scale[: len(inputs.knee)] * noise)
 
 
-def _discord(committee: Committee, statistics: NDArray[np.float32], scenarios: NDArray[np.intp]) -> NDArray[np.float64]:
-    each = [committee.member_outputs(layers, statistics) for layers in committee.members]
+def _discord(ensemble: Ensemble, statistics: NDArray[np.float32], scenarios: NDArray[np.intp]) -> NDArray[np.float64]:
+    each = [ensemble.member_outputs(layers, statistics) for layers in ensemble.members]
     spread = np.exp(np.mean([outputs.log_spread for outputs in each], 0))
     variances = np.minimum(np.var([outputs.centre for outputs in each], 0) / spread**2, 3)
-    own = (scenarios[:, None] == np.arange(committee.scenarios))[..., None]
+    own = (scenarios[:, None] == np.arange(ensemble.scenarios))[..., None]
     return (variances * own).sum(0) / np.maximum(own.sum(0), 1)
 
 

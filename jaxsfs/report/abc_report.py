@@ -1,6 +1,6 @@
 """The report of a whole analysis."""
 
-from jaxsfs.abc.dependence import LACKING, Dependence
+from jaxsfs.abc.dependence import LACKING, Disequilibrium
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED
 from jaxsfs.abc.project import Project
 from jaxsfs.abc.results import DISTURBED, FLAWED, Analysis, Check
@@ -132,7 +132,7 @@ def _methods(project: Project, analysis: Analysis) -> str:
     if design:
         kept = design.filter_text
         data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
-        data += "".join(f"{note} " for note in Dependence.of_table(settings).notes(design))
+        data += "".join(f"{note} " for note in Disequilibrium.of_table(settings).notes(design))
     if markers:
         data += f"There were these loci in {len(markers.labels)} samples. {'. '.join(tables.group_lines(markers))}. "
     simulation = settings["simulation"]

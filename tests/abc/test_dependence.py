@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from jaxsfs import abc
-from jaxsfs.abc.dependence import Dependence
+from jaxsfs.abc.dependence import Disequilibrium
 from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, new_manifest
 from jaxsfs.abc.store import Store
 from jaxsfs.io.selection import LocusChoice
@@ -44,8 +44,8 @@ def in_runs(snps, length):
 
 
 def test_inbreeding_is_measured_in_each_sample_and_pooled_populations_show_none():
-    assert Dependence.measure(genotyped(drifted(), (0.5, 0))).inbreeding == (pytest.approx(0.5, abs=0.05), 0)
-    assert not Dependence.measure(genotyped(drifted()[np.arange(20) % 2]))
+    assert Disequilibrium.measure(genotyped(drifted(), (0.5, 0))).inbreeding == (pytest.approx(0.5, abs=0.05), 0)
+    assert not Disequilibrium.measure(genotyped(drifted()[np.arange(20) % 2]))
 
 
 @pytest.mark.parametrize("length", [1, 3, 12])
@@ -85,7 +85,7 @@ def test_simulations_copy_the_inbreeding_and_the_noise_of_the_data():
             1 / 400 + 0.5 / len(sets)
         )
 
-    assert max(errors(Dependence((0.5, 0.5), 8))) < LIMIT < min(errors(Dependence()))
+    assert max(errors(Disequilibrium((0.5, 0.5), 8))) < LIMIT < min(errors(Disequilibrium()))
 
 
 def test_only_the_default_table_takes_the_dependence_and_others_say_that_they_lack_it(tmp_path):

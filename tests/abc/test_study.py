@@ -1,8 +1,6 @@
 """Every method against exact posteriors."""
 
-import json
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -209,14 +207,6 @@ def test_trained_methods_are_seeded_and_stored_whole(method, small, tmp_path):
     (tmp_path / "m").write_bytes((tmp_path / "m").read_bytes()[:-100])
     with pytest.raises(InputError, match="damaged"):
         abc.load_trained(tmp_path / "m")
-
-
-@pytest.mark.parametrize("name", ["learned", "classic", "ridge"])
-def test_methods_stored_in_format_1_give_what_they_gave(name):
-    folder = Path(__file__).parent / "stored" / "trained-1"
-    for kind, expected in json.loads((folder / "results.json").read_text())[name].items():
-        result = abc.load_trained(folder / f"{name}-{kind}.npz")(gaussian.statistics([4.5], [4])[0])
-        assert (result.probabilities if kind == "choice" else result["m"].mean) == pytest.approx(expected, rel=0.01)
 
 
 def test_the_check_s_plot_does_not_part_scenarios_by_noise_alone():

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    from jaxsfs.abc.dependence import Dependence
+    from jaxsfs.abc.dependence import Disequilibrium
     from jaxsfs.workflows.abc import REPORT
 
     project = jaxsfs.abc.load_project(args.project)
@@ -50,7 +50,7 @@ def run(args: Namespace) -> Outcome:
         "estimated_scenario": analysis.estimates.scenario,
     }
     fields |= {name: check.fields for name, check in checks.items()} | {"settings": analysis.settings, "report": report}
-    data = describe_simulated(project, Dependence.of_table(analysis.settings))
+    data = describe_simulated(project, Disequilibrium.of_table(analysis.settings))
     fields["notes"] = data.fields["notes"]
     lines = [*data.lines, ""] if data.lines else []
     lines += [*choice.lines, "", *estimates.lines, "", *(check.lines[0] for check in checks.values())]

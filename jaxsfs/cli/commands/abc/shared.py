@@ -9,7 +9,7 @@ from jaxsfs.report.numbers import counted
 
 if TYPE_CHECKING:
     from jaxsfs.abc import Markers, Project, Snps, Table
-    from jaxsfs.abc.dependence import Dependence
+    from jaxsfs.abc.dependence import Disequilibrium
 
 
 def add_project(parser: ArgumentParser) -> None:
@@ -73,7 +73,7 @@ def _describe_snps(snps: "Snps") -> Outcome:
     return Outcome(fields, [*lines, *snps.notes])
 
 
-def describe_simulated(project: "Project", dependence: "Dependence") -> Outcome:
+def describe_simulated(project: "Project", dependence: "Disequilibrium") -> Outcome:
     """The data, and what a table's records copy of their inbreeding and linkage."""
     data = describe_project(project)
     notes = dependence.notes(project.sources.design) if project.has_design else []
