@@ -30,7 +30,8 @@ def with_flaws(design: Design, counts: NDArray, random: np.random.Generator) -> 
     flawed = clean = counts.astype(np.int64)
     for flaw in chosen:
         flawed = flaw(design, flawed, random)
-    flawed = _replaced(design, flawed, _minor(design, flawed) < design.least_minor, random)
+    # A flaw also lifts unseen rare alleles past the filter. Loci that fall below it stay as they were, to stand for
+    # those: without them the networks would know a flaw by a lack of rare alleles, which real data do not have.
     return np.where(_minor(design, flawed) < design.least_minor, clean, flawed)
 
 
