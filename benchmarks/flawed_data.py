@@ -7,9 +7,11 @@ import numpy as np
 
 from jaxsfs import abc
 from jaxsfs.io.selection import LocusChoice
+from tests.reference import msprime_markers
 
 TREES, SPARE = 2500, 3  # genealogies in a data set, and SNPs drawn for each one that is to pass the filter
 CONTIGS, CONTIG_LENGTH, RECOMBINATION = 25, 50_000, 1e-8
+STEP_RATE, GEOMETRIC = 5e-4, 0.2
 
 
 def demography(scenario, values, migrants=0.0, unsampled=0.0):
@@ -55,6 +57,24 @@ def linked(design, model, seed):
     options = {"rate": SPARE * len(design.kinds) / branches, "model": "binary", "discrete_genome": False}
     mutated = (msprime.sim_mutations(each, random_seed=CONTIGS * seed + i, **options) for i, each in enumerate(contigs))
     return np.vstack([each.genotype_matrix() for each in mutated]).T > 0
+
+
+def repeats(design, model, seed):
+    """Microsatellites' lengths, of shape (loci, individuals, 2)."""
+    samples, loci = dict(enumerate(np.bincount(design.samples).tolist())), len(design.loci)
+    trees = msprime_markers.side_by_side(
+        msprime.sim_ancestry(samples, demography=model, num_replicates=loci, random_seed=seed)
+    )
+    return msprime_markers.lengths(trees, STEP_RATE, 2, 40, GEOMETRIC, seed=seed).reshape(loci, -1, 2) + 100
+
+
+def typed(design, lengths, seed, *, inbreeding=0.0, dropout=0.0):
+    """The project's microsatellites. An inbred genotype has one gene copy twice, and dropout loses the longer."""
+    chances = np.random.default_rng(seed).random((2, *lengths.shape[:2], 1))
+    lengths = np.where(chances[0] < inbreeding, lengths[..., :1], lengths)
+    lengths = np.where(chances[1] < dropout, lengths.min(2, keepdims=True), lengths)
+    loci = (replace(locus, alleles=own) for locus, own in zip(design.loci, lengths, strict=True))
+    return replace(design, loci=tuple(loci), observed=True)
 
 
 def genotyped(design, haplotypes, seed, *, one_allele=0.0, error=0.0):

@@ -25,7 +25,7 @@ from jaxsfs.forests.nearest import Nearest
 from jaxsfs.forests.network import Ensemble, Inputs
 from jaxsfs.forests.scores import Scale
 
-FORMAT = 3  # earlier ones lack the fields that have defaults
+FORMAT = 4  # earlier ones lack the fields that have defaults
 
 # The names in files, which stay when the code's change. Nothing else can be built from a file.
 _CLASSES: dict[str, type] = {

@@ -1,4 +1,4 @@
-"""The ways in which SNP data are not independent draws, which simulations then copy: inbreeding and linkage."""
+"""The ways in which data are not independent draws, which simulations then copy: inbreeding and linkage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.audit.individuals import Genotypes, inbreeding
+from jaxsfs.stats.inbreeding import inbreeding_by_sample
 from jaxsfs.stats.linkage import design_effect
 
 LACKING = "The table was not simulated with the data's"
@@ -19,25 +21,38 @@ _OTHER_F, _OTHER_EFFECT = 0.1, 2.0  # differences that matter
 
 @dataclass(frozen=True)
 class Disequilibrium:
-    """Each sample's ``inbreeding`` coefficient, if any is inbred, and how many SNPs are worth one unlinked one."""
+    """Each sample's ``inbreeding`` coefficient, if any is inbred, and how many SNPs are worth one unlinked one.
+
+    Microsatellites and sequences have their own coefficients, as null alleles and dropout add to those.
+    """
 
     inbreeding: tuple[float, ...] = ()
     design_effect: float = 1.0
+    marker_inbreeding: tuple[float, ...] = ()
 
     @classmethod
-    def measure(cls, snps: Snps) -> "Disequilibrium":
-        found = tuple(round(_inbreeding(snps, sample), 2) for sample in range(len(snps.design.labels)))
+    def measure(cls, snps: Snps | None, markers: Markers | None = None) -> "Disequilibrium":
+        in_markers = _rounded(inbreeding_by_sample(markers)) if markers and markers.observed else ()
+        if snps is None:
+            return cls(marker_inbreeding=in_markers)
+        found = _rounded([_inbreeding(snps, sample) for sample in range(len(snps.design.labels))])
         # Rounded, so that like data sets get the same table.
         effect = _STEP ** round(np.log(design_effect(snps)) / np.log(_STEP))
-        return cls(found if any(found) else (), round(effect, 2))
+        return cls(found, round(effect, 2), in_markers)
 
     @classmethod
     def of_table(cls, manifest: Mapping[str, Any]) -> "Disequilibrium":
-        stored = manifest.get("dependence")
-        return cls(tuple(stored["inbreeding"]), stored["design_effect"]) if stored else cls()
+        if not (stored := manifest.get("dependence")):
+            return cls()
+        return cls(tuple(stored["inbreeding"]), stored["design_effect"], tuple(stored.get("marker_inbreeding", ())))
+
+    def describe(self) -> dict[str, Any]:
+        """For a table's manifest."""
+        in_markers = {"marker_inbreeding": list(self.marker_inbreeding)} if self.marker_inbreeding else {}
+        return {"inbreeding": list(self.inbreeding), "design_effect": self.design_effect, **in_markers}
 
     def __bool__(self) -> bool:
-        return bool(self.inbreeding) or self.design_effect > 1
+        return bool(self.inbreeding or self.marker_inbreeding) or self.design_effect > 1
 
     def simulated(self, design: Design) -> Design:
         """The design with inbred individuals, and an even spread of as many loci as the data are worth."""
@@ -46,25 +61,31 @@ class Disequilibrium:
             design = design.take(loci[np.arange(kept) * len(loci) // kept])
         return replace(design, inbreeding=self.inbreeding) if self.inbreeding else design
 
-    def notes(self, design: Design | None) -> list[str]:
+    def notes(self, labels: Sequence[str], design: Design | None) -> list[str]:
         """What the simulations do about it."""
-        if design is None:
-            return []
-        inbred = (
-            f"Individuals are inbred ({self._coefficients(design.labels)}), and so are simulated ones. Sizes are"
-            " effective sizes."
-        )
-        linked = (
-            f"Neighbouring SNPs are linked: by a block jackknife the {len(design.kinds):,} are worth"
-            f" {self._worth(design):,} unlinked ones, and each simulated data set has so many."
-        )
-        return [inbred] * bool(self.inbreeding) + [linked] * (self.design_effect > 1)
+        notes = []
+        if self.inbreeding:
+            notes.append(
+                f"Individuals are inbred ({_listed(self.inbreeding, labels)}), and so are simulated ones. Sizes are"
+                " effective sizes."
+            )
+        if design and self.design_effect > 1:
+            notes.append(
+                f"Neighbouring SNPs are linked: by a block jackknife the {len(design.kinds):,} are worth"
+                f" {self._worth(design):,} unlinked ones, and each simulated data set has so many."
+            )
+        if self.marker_inbreeding:
+            notes.append(
+                f"Microsatellites or sequences lack heterozygotes ({_listed(self.marker_inbreeding, labels)}), and"
+                " simulated individuals are as inbred. Sizes are effective sizes."
+            )
+        return notes
 
     def diagnostics(self, found: "Disequilibrium") -> list[str]:
         """A warning if the data show what records with this dependence lack."""
-        gaps = np.subtract(found.inbreeding or 0, self.inbreeding or 0)
+        pairs = (found.inbreeding, self.inbreeding), (found.marker_inbreeding, self.marker_inbreeding)
         causes = {
-            "inbreeding": np.abs(gaps).max() > _OTHER_F,
+            "inbreeding": any(np.abs(np.subtract(theirs or 0, ours or 0)).max() > _OTHER_F for theirs, ours in pairs),
             "linkage": found.design_effect >= _OTHER_EFFECT * self.design_effect,
         }
         differing = " and ".join(cause for cause, differs in causes.items() if differs)
@@ -77,11 +98,16 @@ class Disequilibrium:
     def _worth(self, design: Design) -> int:
         return max(round(len(design.kinds) / self.design_effect), 2)
 
-    def _coefficients(self, labels: Sequence[str]) -> str:
-        return ", ".join(f"F = {f:.2f} in {label}" for label, f in zip(labels, self.inbreeding, strict=False) if f)
-
 
 INDEPENDENT = Disequilibrium()
+
+
+def _rounded(coefficients: Sequence[float]) -> tuple[float, ...]:
+    return tuple(round(f, 2) for f in coefficients) if any(coefficients) else ()
+
+
+def _listed(coefficients: Sequence[float], labels: Sequence[str]) -> str:
+    return ", ".join(f"F = {f:.2f} in {label}" for label, f in zip(labels, coefficients, strict=True) if f)
 
 
 def _inbreeding(snps: Snps, sample: int) -> float:

@@ -42,8 +42,9 @@ def new_manifest(
         observed = project.sources.observed
     dependence = project.sources.dependence if simulation == WEIGHTED else None
     return {
-        **({"dependence": vars(dependence) | {"inbreeding": list(dependence.inbreeding)}} if dependence else {}),
-        "simulation": simulation,
+        **({"dependence": dependence.describe()} if dependence else {}),
+        # Other markers than SNPs have DIYABC's model alone.
+        "simulation": CLASSIC if simulation == WEIGHTED and not project.sources.design else simulation,
         "seed": seed,
         # A checkout that is only on the path has no metadata.
         "versions": {"jaxsfs": sys.modules["jaxsfs"].__version__} | {name: version(name) for name in ("jax", "numpy")},

@@ -13,6 +13,7 @@ from jaxsfs.abc.snp_records import SnpRecords
 from jaxsfs.abc.sources import Sources
 from jaxsfs.models.scenarios.model import Draws, ScenarioModel
 from jaxsfs.models.scenarios.steps import Steps
+from jaxsfs.simulation.markers.inbreeding import Inbreeding
 from jaxsfs.simulation.snps.simulator import Part
 from jaxsfs.stats.extras import Alleles, Extras
 
@@ -49,6 +50,10 @@ class RecordMaker:
             self.snps = SnpRecords(model, design, seed=seed, classic=classic) if design else None
             whole = whole or bool(self.extras)
             self.markers = MarkerRecords(model, statistics, seed=seed, whole=whole) if statistics else None
+        self._inbred = None
+        if statistics and dependence.marker_inbreeding:
+            panels = statistics.microsatellites, statistics.sequences
+            self._inbred = Inbreeding(panels, dependence.marker_inbreeding, seed)
         self.batch = min(part.batch for part in (self.snps, self.markers) if part)
 
     def compile(self) -> None:
@@ -76,6 +81,7 @@ class RecordMaker:
             parts = self.snps.simulate(first, draws, steps) if self.snps else []
             if self.markers:
                 batch = self.markers.simulate(first, draws, steps)
+                batch = self._inbred(first, batch) if self._inbred else batch
                 others.append(self.markers.summarise(batch))
                 alleles = alleles._replace(offsets=batch.offsets, planes=batch.planes)
             if not (self.snps and self._flawed):

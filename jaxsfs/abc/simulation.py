@@ -47,7 +47,8 @@ def simulate(
     out
         The run's folder. Without one the table is only in memory.
     classic
-        DIYABC's one mutation on each genealogy, in place of SNPs that fall on genealogies by their length.
+        DIYABC's one mutation on each genealogy, in place of SNPs that fall on genealogies by their length; and
+        no copy of the data's inbreeding or linkage.
     seed
         This and ``classic`` default to those of the stored table, or else to 0 and False.
     shard
@@ -60,12 +61,11 @@ def simulate(
     seed = None if seed is None else require_count("seed", seed, 0, 2**32 - 1)
     if out is not None and ((found := Store.open(out)) is None or found.records() < records):
         Store.require_writable(out)
-    classic = classic if project.sources.design else True  # other markers have DIYABC's model alone
     manifest = new_manifest(project, CLASSIC if classic else WEIGHTED, seed or 0)
     if out is None:
         spans = [(start, min(start + manifest["chunk"], records)) for start in range(0, records, manifest["chunk"])]
         return Table(manifest, records, [chunk for _, chunk in _fill(project, manifest, spans, progress)])
-    store = _claim(out, project, manifest, classic, seed)
+    store = _claim(out, project, manifest, classic if project.sources.design else None, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
     begun: dict[int, Chunk] = {}  # short chunks by their end, kept as they are whichever version made them
     records = max(records, store.least_records())

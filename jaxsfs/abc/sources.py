@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
+from jaxsfs.abc.dependence import Disequilibrium
 from jaxsfs.data.markers import Markers
 from jaxsfs.data.snps import LINKED_KINDS, Design, Snps
 from jaxsfs.io.samples import label_key
@@ -89,7 +89,7 @@ class Sources:
 
     @cached_property
     def dependence(self) -> Disequilibrium:
-        return Disequilibrium.measure(self.snps) if self.snps else INDEPENDENT
+        return Disequilibrium.measure(self.snps, self.markers)
 
     @property
     def least_minor(self) -> float | None:

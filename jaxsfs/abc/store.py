@@ -23,7 +23,7 @@ from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path, require_writable_folder, write_text, writing
 from jaxsfs._runtime.shards import Shard
 
-FORMAT = 2  # format 1 lacks "dependence", and is still written for tables that have none
+FORMAT = 3  # 2 adds "dependence", and 3 its "marker_inbreeding". A table has the lowest that holds it.
 MAX_RECORDS = 100_000_000
 WHOLE = Shard(1, 1)  # a run that is not one of several
 
@@ -66,8 +66,8 @@ class Store:
             return None
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {path}: {error}") from error
-        if not isinstance(manifest, dict) or manifest.get("format") not in (1, FORMAT) or not set(manifest) >= _KEYS:
-            raise InputError(f"{path} is damaged, or is not in table format 1 or {FORMAT}; a later jaxsfs may read it")
+        if not isinstance(manifest, dict) or manifest.get("format") not in (1, 2, FORMAT) or not set(manifest) >= _KEYS:
+            raise InputError(f"{path} is damaged, or is not in table format 1 to {FORMAT}; a later jaxsfs may read it")
         return cls(path.parent, manifest)
 
     @staticmethod
@@ -81,7 +81,8 @@ class Store:
     def staged(cls, run: PathLike, manifest: Mapping[str, Any]) -> Iterator["Store"]:
         """Yield a hidden store that becomes the run's if the block succeeds, unless the run has one by then."""
         folder, hidden = Path(run) / _FOLDER, Path(run) / f".{secrets.token_hex(8)}"
-        manifest = {"format": FORMAT if "dependence" in manifest else 1, **manifest}
+        dependence = manifest.get("dependence", {})
+        manifest = {"format": FORMAT if "marker_inbreeding" in dependence else 2 if dependence else 1, **manifest}
         try:
             hidden.mkdir(parents=True)
             write_text(hidden / _MANIFEST, json.dumps(manifest, indent=1, allow_nan=False), overwrite=False)

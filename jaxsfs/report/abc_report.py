@@ -132,9 +132,10 @@ def _methods(project: Project, analysis: Analysis) -> str:
     if design:
         kept = design.filter_text
         data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
-        data += "".join(f"{note} " for note in Disequilibrium.of_table(settings).notes(design))
     if markers:
         data += f"There were these loci in {len(markers.labels)} samples. {'. '.join(tables.group_lines(markers))}. "
+    if project.has_design:
+        data += "".join(f"{note} " for note in Disequilibrium.of_table(settings).notes(project.sources.labels, design))
     simulation = settings["simulation"]
     origin = "simulated by jaxsfs" if markers and not design and simulation != IMPORTED else _SIMULATIONS[simulation]
     origin += "" if settings["table_seed"] is None else f" (seed {settings['table_seed']})"

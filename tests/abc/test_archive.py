@@ -41,4 +41,4 @@ def stored_names(path):
 @pytest.mark.parametrize("path", sorted((STORED / "trained-3").glob("*.npz")), ids=lambda path: path.stem)
 def test_the_names_in_files_do_not_follow_those_in_the_code(path, tmp_path):
     abc.save_trained(abc.load_trained(path), tmp_path / "again")
-    assert stored_names(tmp_path / "again") == stored_names(path)
+    assert stored_names(tmp_path / "again") == stored_names(path) | {("Dependence", "marker_inbreeding")}

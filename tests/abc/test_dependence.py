@@ -94,7 +94,7 @@ def test_only_the_default_table_takes_the_dependence_and_others_say_that_they_la
     assert not any("dependence" in new_manifest(project, kind, 0) for kind in (CLASSIC, IMPORTED))
     table = store_stand_in(project, tmp_path / "new")
     assert table.manifest["format"] == 2 and table.dependence == project.sources.dependence
-    assert ["P1" in note or "worth" in note for note in table.dependence.notes(project.design)] == [True, True]
+    assert ["P1" in note or "worth" in note for note in table.dependence.notes(DESIGN.labels, DESIGN)] == [True, True]
     chooser = abc.Study(project, table).chooser(method="rejection")
     abc.save_trained(chooser, tmp_path / "method")
     for data, warned in ((project, False), (plain, True)):

@@ -10,7 +10,9 @@ type _Counts = NDArray[np.int64]  # of shape (samples, loci)
 # Each strength is log-uniform in its range.
 _MIGRANTS = 0.05, 0.6  # into a population from another, in a generation
 _UNSAMPLED = 0.05, 0.4  # of a sample's ancestry
-_FAMILIES = 0.3, 10  # that such ancestors found
+_PRIVATE = 0.03, 0.3  # of the SNPs in such a source, which no sample has otherwise
+_APART = 0.1, 2  # its drift from the mean of the samples, in coalescent units
+_FAMILIES = 0.3, 10  # that its migrants found
 _MISCALLED = 0.001, 0.03  # of gene copies
 _DROPOUT = 0.02, 0.15  # of heterozygotes
 _LOST = 0.01, 0.15  # the frequency at which a filter lets half of the SNPs through
@@ -22,7 +24,7 @@ _SOURCES = 2  # of the migrants into a population
 
 def with_flaws(design: Design, counts: NDArray, random: np.random.Generator) -> _Counts:
     """One data set with at least one flaw. Every locus still passes the design's filter."""
-    chances = {_migration: 0.5, _unsampled_source: 0.25, _miscalls: 0.3, _dropout: 0.1, _uneven_filter: 0.2}
+    chances = {_migration: 0.5, _unsampled_source: 0.35, _miscalls: 0.3, _dropout: 0.1, _uneven_filter: 0.2}
     if len(counts) == 1:
         del chances[_migration]
     while not (chosen := [flaw for flaw, chance in chances.items() if random.random() < chance]):
@@ -56,7 +58,10 @@ def _unsampled_source(design: Design, counts: _Counts, random: np.random.Generat
     """One sample has ancestors in a population that drifted from the mean of all, and has drifted since."""
     sample, frequency = random.integers(len(counts)), _frequencies(design, counts).mean(0)
     share = _strength(_UNSAMPLED, random) * (np.arange(len(counts)) == sample)[:, None]
-    return _admixed(design, counts, frequency, share / (1 - share), _strength(_FAMILIES, random), random)
+    private = random.random(len(frequency)) < _strength(_PRIVATE, random)
+    frequency, drift = np.where(private, np.minimum(frequency, 1 - frequency), frequency), _strength(_APART, random)
+    frequency = random.beta(frequency / drift + 1e-9, (1 - frequency) / drift + 1e-9)
+    return _admixed(design, counts * ~private, frequency, share / (1 - share), _strength(_FAMILIES, random), random)
 
 
 def _admixed(

@@ -76,7 +76,7 @@ def _describe_snps(snps: "Snps") -> Outcome:
 def describe_simulated(project: "Project", dependence: "Disequilibrium") -> Outcome:
     """The data, and what a table's records copy of their inbreeding and linkage."""
     data = describe_project(project)
-    notes = dependence.notes(project.sources.design) if project.has_design else []
+    notes = dependence.notes(project.sources.labels, project.sources.design) if project.has_design else []
     return Outcome({**data.fields, "notes": [*data.fields.get("notes", []), *notes]}, [*data.lines, *notes])
 
 
