@@ -70,6 +70,7 @@ SUITES = {
         forests.human,
         forests.misfits,
         robustness.flaws,
+        robustness.microsatellite_flaws,
         robustness.real_projects,
         forests.large_table,
     ),

@@ -11,7 +11,7 @@ from tests.reference import msprime_markers
 
 TREES, SPARE = 2500, 3  # genealogies in a data set, and SNPs drawn for each one that is to pass the filter
 CONTIGS, CONTIG_LENGTH, RECOMBINATION = 25, 50_000, 1e-8
-STEP_RATE, GEOMETRIC = 5e-4, 0.2
+STEP_RATE, GEOMETRIC, STATES, SHORTEST = 5e-4, 0.2, 40, 100
 
 
 def demography(scenario, values, migrants=0.0, unsampled=0.0):
@@ -65,14 +65,21 @@ def repeats(design, model, seed):
     trees = msprime_markers.side_by_side(
         msprime.sim_ancestry(samples, demography=model, num_replicates=loci, random_seed=seed)
     )
-    return msprime_markers.lengths(trees, STEP_RATE, 2, 40, GEOMETRIC, seed=seed).reshape(loci, -1, 2) + 100
+    return msprime_markers.lengths(trees, STEP_RATE, 2, STATES, GEOMETRIC, seed=seed).reshape(loci, -1, 2) + SHORTEST
 
 
-def typed(design, lengths, seed, *, inbreeding=0.0, dropout=0.0):
-    """The project's microsatellites. An inbred genotype has one gene copy twice, and dropout loses the longer."""
-    chances = np.random.default_rng(seed).random((2, *lengths.shape[:2], 1))
+def typed(design, lengths, seed, *, inbreeding=0.0, dropout=0.0, error=0.0):
+    """The project's microsatellites.
+
+    An inbred genotype has one gene copy twice, ``dropout`` loses the longer one, and an ``error`` misreads the first by a
+    motif.
+    """
+    random = np.random.default_rng(seed)
+    chances = random.random((3, *lengths.shape[:2], 1))
     lengths = np.where(chances[0] < inbreeding, lengths[..., :1], lengths)
     lengths = np.where(chances[1] < dropout, lengths.min(2, keepdims=True), lengths)
+    lengths = lengths + (chances[2] < error) * random.choice([-2, 2], chances[2].shape) * [1, 0]
+    lengths = lengths.clip(SHORTEST, SHORTEST + 2 * (STATES - 1))
     loci = (replace(locus, alleles=own) for locus, own in zip(design.loci, lengths, strict=True))
     return replace(design, loci=tuple(loci), observed=True)
 

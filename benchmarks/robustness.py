@@ -14,21 +14,18 @@ from jaxsfs.workflows.abc import usual_records
 EXAMPLE = Path(__file__).parents[1] / "examples" / "admixture"
 DATA_SETS, SEED = 100, 7
 RATIOS = ["t_island/N_island", "t_root/N_north", "t_root/N_south"]  # SNPs say more of these than of sizes or times
-HISTORIES = {
-    "clean": (flawed_data.unlinked, {}),
-    "migration": (flawed_data.unlinked, {"migrants": 0.25}),
-    "unsampled": (flawed_data.unlinked, {"unsampled": 0.2}),
-    "linked": (flawed_data.linked, {}),
-}
+HISTORIES = {"clean": {}, "linked": {}, "migration": {"migrants": 0.25}, "unsampled": {"unsampled": 0.2}}
+# A history, and how SNPs and microsatellites are then called.
 FLAWS = {
-    "None": ("clean", {}),
-    "Linkage": ("linked", {}),
-    "Inbreeding, F = 0.5": ("clean", {"one_allele": 0.5}),
-    "1% genotype error": ("clean", {"error": 0.01}),
-    "5% allele dropout": ("clean", {"one_allele": 0.05}),
-    "0.25 migrants a generation": ("migration", {}),
-    "20% from an unsampled source": ("unsampled", {}),
+    "None": ("clean", {}, {}),
+    "Linkage": ("linked", {}, None),
+    "Inbreeding, F = 0.5": ("clean", {"one_allele": 0.5}, {"inbreeding": 0.5}),
+    "1% genotype error": ("clean", {"error": 0.01}, {"error": 0.01}),
+    "5% allele dropout": ("clean", {"one_allele": 0.05}, {"dropout": 0.05}),
+    "0.25 migrants a generation": ("migration", {}, {}),
+    "20% from an unsampled source": ("unsampled", {}, {}),
 }
+MICROSATELLITES, TYPED = 20, 20  # loci, and individuals in a sample
 # Records, and trees for each classic estimate. Few trees make intervals narrow, and so overlap harder.
 REAL = {"pparva-easteurope": (6000, 30), "pparva-global": (3000, 10), "harmonia-microsat": (10_000, 30)}
 
@@ -42,16 +39,22 @@ def truths(project):
 
 def data_sets(args, project, flaw):
     """Each with its truth. Those with too few SNPs after the filter are left out."""
-    history, calling = FLAWS[flaw]
-    (make, options), path = HISTORIES[history], args.tables / f"{history}-haplotypes.npz"
-    numbered = list(enumerate(truths(project), 1))
+    history, of_snps, of_microsatellites = FLAWS[flaw]
+    if design := project.sources.markers:
+        make, call, calling = flawed_data.repeats, flawed_data.typed, of_microsatellites
+    else:
+        make = flawed_data.linked if history == "linked" else flawed_data.unlinked
+        design, call, calling = project.design, flawed_data.genotyped, of_snps
+    if calling is None:
+        return
+    numbered, path = list(enumerate(truths(project), 1000 * SEED)), args.tables / f"{history}-{make.__name__}-{SEED}.npz"
     if not path.exists():
-        made = (make(project.design, flawed_data.demography(*truth, **options), i) for i, truth in numbered)
+        made = (make(design, flawed_data.demography(*truth, **HISTORIES[history]), i) for i, truth in numbered)
         np.savez_compressed(path, *made)
     with np.load(path) as stored:
-        for (i, truth), haplotypes in zip(numbered, stored.values(), strict=True):
-            if snps := flawed_data.genotyped(project.design, haplotypes, i, **calling):
-                yield project.with_data(snps), truth
+        for (i, truth), alleles in zip(numbered, stored.values(), strict=True):
+            if data := call(design, alleles, i, **calling):
+                yield project.with_data(data), truth
 
 
 def trained(args, project, name, cache):
@@ -86,21 +89,39 @@ def summary(results):
     return [len(sure), *map(with_error, measures), f"{measures[-1][sure > 0].sum():.0f} of {sure.sum():.0f}"]
 
 
-def flaws(args):
+def show_flaws(args, project, markers):
     """One table serves all data sets with the same design effect that are inbred alike: that of the first."""
-    project, cache, rows = abc.load_project(EXAMPLE), {}, []
+    cache, rows = {}, []
     for flaw in FLAWS:
         results = defaultdict(list)
         for data, truth in data_sets(args, project, flaw):
             found = data.sources.dependence
-            name = f"flaws-{any(found.inbreeding)}-{found.design_effect}"
+            inbred = max(found.inbreeding + found.marker_inbreeding, default=0) > 0.25
+            name = f"{markers}-{inbred}-{found.design_effect}"
             results["measured"].append(judged(*trained(args, data, name, cache), data, truth))
             if flaw.startswith(("Linkage", "Inbreeding")):
-                results["ignored"].append(judged(*cache["flaws-False-1.0"], data, truth))
-        rows.append([flaw, *summary(results["measured"])])
-        rows += [["The same, with a table that ignores it", *summary(results["ignored"])]] if results["ignored"] else []
+                results["ignored"].append(judged(*cache[f"{markers}-False-1.0"], data, truth))
+        names = {"measured": flaw, "ignored": "The same, with a table that ignores it"}
+        rows += [[names[kind], *summary(own)] for kind, own in results.items()]
     header = ["Flaw", "Data sets", "Parameters held", "Ratios held", "Log error", "Right choice", "Right when over 0.9"]
-    show("90% intervals and choices on msprime data", header, rows)
+    show(f"90% intervals and choices on msprime's {markers}", header, rows)
+
+
+def flaws(args):
+    show_flaws(args, abc.load_project(EXAMPLE), "SNPs")
+
+
+def microsatellite_project():
+    """The example's scenarios, with a known mutation rate, so that sizes and times are estimated closely."""
+    example = abc.load_project(EXAMPLE)
+    mutation = abc.Stepwise(flawed_data.STEP_RATE, geometric=flawed_data.GEOMETRIC)
+    model = abc.ScenarioModel(example.model.scenarios, example.model.priors, example.model.conditions, mutation=mutation)
+    loci = abc.Loci(MICROSATELLITES, motif=2, states=flawed_data.STATES)
+    return abc.Project(model, abc.Markers.of_design(dict.fromkeys(example.design.labels, TYPED), [loci]))
+
+
+def microsatellite_flaws(args):
+    show_flaws(args, microsatellite_project(), "microsatellites")
 
 
 def real_projects(args):
