@@ -17,12 +17,11 @@ from jaxsfs.abc.table import Table
 from jaxsfs.abc.trained import Estimator
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.models.histories import History
-from jaxsfs.models.scenarios.model import ScenarioModel
+from jaxsfs.models.scenarios.joint_prior import JointPrior, parse_priors
 from jaxsfs.models.scenarios.priors import Prior
-from jaxsfs.models.scenarios.scenario import Scenario
 from jaxsfs.stats.spectra import SUMMARIES, summarise
 
-MAX_RECORDS = 2_000_000
+MAX_RECORDS, MAX_CANDIDATES = 2_000_000, 500
 
 
 @dataclass(frozen=True)
@@ -67,10 +66,11 @@ class SpectraStudy(Study):
         from jaxsfs.abc.spectra_records import built_in, simulate_summaries
 
         self.spectra, priors, conditions = spectra, dict[str, Prior](), list[str]()
-        simulators, scenarios = [], []
+        simulators = []
+        require_count("the number of candidates", len(candidates), 1, MAX_CANDIDATES)
         for number, candidate in enumerate(candidates, 1):
             with located(f"candidate {number}"):
-                own = {name: Prior.parse(prior) for name, prior in candidate.priors.items()}
+                own = parse_priors(candidate.priors)
                 simulator, order = (
                     (candidate.simulator, []) if candidate.simulator else built_in(spectra, candidate.history, own)
                 )
@@ -79,9 +79,8 @@ class SpectraStudy(Study):
                     raise InputError(f"its prior of {clash[0]} differs from an earlier candidate's")
             conditions += [*candidate.conditions, *order]
             simulators.append((partial(simulator, **{k: p.low for k, p in own.items() if p.constant}), varying))
-            # The forests know parameters through scenarios, so a scenario that only names them stands in.
-            scenarios.append(Scenario("+".join(["100", *(f"0*{name}" for name in varying)]), "0 sample 1"))
-        model = ScenarioModel(scenarios, priors, list(dict.fromkeys(conditions)))
+        roles = [dict.fromkeys(names, "factor") for _, names in simulators]
+        model = JointPrior(roles, priors, list(dict.fromkeys(conditions)))
         draws = model.draw(
             0, require_count("records", records, 100, MAX_RECORDS), require_count("seed", seed, 0, 2**32 - 1)
         )

@@ -90,7 +90,7 @@ class Evidence:
         self.flawed, self._kept = np.zeros(len(self.scenarios), bool), kept
         used = [names[i] for i in np.flatnonzero(kept)]
         outline, least = (project.sources.outline, project.sources.least_minor) if project.has_design else (None, None)
-        described = project.model.describe(), project.sample_names, least, table.dependence
+        described = project.prior.describe(), project.sample_names, least, table.dependence
         self.columns = Columns(names, used, outline, *described)
         self._present, self._misfits = frozenset(np.unique(self.scenarios).tolist()), dict[frozenset[int], Misfit]()
 
@@ -137,7 +137,7 @@ class Evidence:
 
     def target(self, scenario: int, text: str) -> NDArray[np.float64]:
         """The values of a parameter or an expression in the scenario's records."""
-        model, rows = self.project.model, self.scenarios == scenario
+        model, rows = self.project.prior, self.scenarios == scenario
         checked_targets(model, scenario, [text])
         with located(f"target {text[:60]}"):
             columns, expression = model.values(scenario - 1, self.parameters[rows]), Expression(text)

@@ -49,9 +49,9 @@ def new_manifest(
         # A checkout that is only on the path has no metadata.
         "versions": {"jaxsfs": sys.modules["jaxsfs"].__version__} | {name: version(name) for name in ("jax", "numpy")},
         "chunk": _LARGEST_CHUNK if simulation == IMPORTED else chunk_size(project),
-        "model": project.model.describe(),
+        "model": project.prior.describe(),
         "data": _describe_data(project),
-        "parameters": list(project.model.parameters),
+        "parameters": list(project.prior.parameters),
         "statistics": list(observed or project.sources.names),
         "observed": observed and [value if math.isfinite(value) else None for value in observed.values()],
     }
@@ -59,7 +59,7 @@ def new_manifest(
 
 def require_match(manifest: Mapping[str, Any], project: Project, run: PathLike) -> None:
     """Refuse a table made for another model or other data."""
-    then, now = manifest["model"], project.model.describe()
+    then, now = manifest["model"], project.prior.describe()
     if manifest["data"] and (data := _describe_data(project)):
         then, now = then | manifest["data"], now | data
     changed = [meaning for key, meaning in _CHANGES.items() if then.get(key) != now.get(key)]
@@ -70,7 +70,7 @@ def require_match(manifest: Mapping[str, Any], project: Project, run: PathLike) 
         and not _same_columns(manifest, project)
     ):
         changed = ["the statistics"]
-    if not changed and manifest["parameters"] != list(project.model.parameters):
+    if not changed and manifest["parameters"] != list(project.prior.parameters):
         changed = ["the order of the priors"]
     if changed:
         remedy = "Undo it, or simulate into another folder"

@@ -12,6 +12,7 @@ from jaxsfs.io.diyabc import header
 from jaxsfs.io.diyabc.results import OBSERVED, read_observed
 from jaxsfs.io.project_file import OpenProject, read_project_file
 from jaxsfs.models.mutation import Stepwise
+from jaxsfs.models.scenarios.joint_prior import JointPrior
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.models.scenarios.names import is_numbered
 from jaxsfs.stats.summaries import JointSfs, Summary
@@ -24,6 +25,8 @@ class Project:
 
     Parameters
     ----------
+    model
+        A ``ScenarioModel``. Without data, its ``prior`` alone is enough to analyse a table.
     data
         SNPs, or a design alone for simulating without any; or ``Markers``; or a list of one of each. For a project
         read from files that lacks its data file, the error to raise when the data are needed.
@@ -37,7 +40,7 @@ class Project:
 
     def __init__(
         self,
-        model: ScenarioModel,
+        model: JointPrior,
         data: Data | InputError,
         *,
         summaries: Summary | Sequence[Summary] = (),
@@ -45,11 +48,16 @@ class Project:
         folder: Path | None = None,
     ) -> None:
         self._data = data if isinstance(data, InputError) else Sources(data, summaries)
-        self.statistics, self.folder = statistics, folder
+        self.prior, self.statistics, self.folder = model, statistics, folder
         if self.has_design:
-            _require_groups(model, self.sources.markers)
-            model = model.for_samples(self.sources.labels)
-        self.model = model
+            _require_groups(self.model, self.sources.markers)
+            self.prior = self.model.for_samples(self.sources.labels)
+
+    @property
+    def model(self) -> ScenarioModel:
+        if not isinstance(self.prior, ScenarioModel):
+            raise InputError("the project has priors, but no scenarios of populations")
+        return self.prior
 
     def with_summaries(self, *summaries: Summary) -> "Project":
         """The project with these statistics too."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs.models.scenarios.expressions import Expression
-from jaxsfs.models.scenarios.model import ScenarioModel
+from jaxsfs.models.scenarios.joint_prior import JointPrior
 
 type Groups = str | Sequence[Sequence[int]]
 
@@ -21,9 +21,9 @@ def checked_trees(method: str, methods: Sequence[str], trees: int | None) -> int
     return TREES.get(method, 0) if trees is None else require_count("trees", trees, 10, MAX_TREES)
 
 
-def checked_groups(model: ScenarioModel, groups: Groups | None) -> list[list[int]]:
+def checked_groups(model: JointPrior, groups: Groups | None) -> list[list[int]]:
     """By default each scenario is its own."""
-    count = len(model.scenarios)
+    count = len(model.roles)
     if groups is None:
         return [[number] for number in range(1, count + 1)]
     if isinstance(groups, str):
@@ -37,11 +37,11 @@ def checked_groups(model: ScenarioModel, groups: Groups | None) -> list[list[int
     return checked
 
 
-def checked_targets(model: ScenarioModel, scenario: int | None, targets: Sequence[str]) -> tuple[int, list[str]]:
+def checked_targets(model: JointPrior, scenario: int | None, targets: Sequence[str]) -> tuple[int, list[str]]:
     """By default all of the scenario's parameters that vary."""
-    if scenario is None and len(model.scenarios) > 1:
-        raise InputError(f"name the scenario to estimate under, from 1 to {len(model.scenarios)}")
-    scenario = require_count("scenario", 1 if scenario is None else scenario, 1, len(model.scenarios))
+    if scenario is None and len(model.roles) > 1:
+        raise InputError(f"name the scenario to estimate under, from 1 to {len(model.roles)}")
+    scenario = require_count("scenario", 1 if scenario is None else scenario, 1, len(model.roles))
     known = model.roles[scenario - 1]
     targets = [targets] if isinstance(targets, str) else targets
     for target in targets:

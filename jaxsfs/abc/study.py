@@ -87,7 +87,7 @@ class Study:
 
     def check_posterior(self, estimator: Estimator) -> Check:
         """Do new simulations from the posterior look like the data? This needs estimates of all parameters."""
-        if missing := set(checked_targets(self.project.model, estimator.scenario, ())[1]) - set(estimator.targets):
+        if missing := set(checked_targets(self.project.prior, estimator.scenario, ())[1]) - set(estimator.targets):
             raise InputError(f"a posterior predictive check needs estimates of {', '.join(sorted(missing))} too")
         return predictive_check(self._evidence, estimator, self._random(_PREDICTIVE), self._progress)
 
@@ -116,7 +116,7 @@ class Study:
         method
             "learned", "classic" (DIYABC-RF's), or the baselines "rejection" and "logistic".
         """
-        trees, groups = checked_trees(method, CHOICE_METHODS, trees), checked_groups(self.project.model, groups)
+        trees, groups = checked_trees(method, CHOICE_METHODS, trees), checked_groups(self.project.prior, groups)
         chooser = self._chooser(groups, method, trees)
         if method != "learned" or len(groups) == 1:
             return chooser
@@ -166,7 +166,7 @@ class Study:
             "learned", "classic" (DIYABC-RF's), or the baselines "rejection" and "ridge".
         """
         trees = checked_trees(method, ESTIMATE_METHODS, trees)
-        train = partial(self._estimator, *checked_targets(self.project.model, scenario, targets), method, trees)
+        train = partial(self._estimator, *checked_targets(self.project.prior, scenario, targets), method, trees)
         estimator = train()
         if method != "learned" or not estimator.targets:
             return estimator
@@ -218,7 +218,7 @@ class Study:
 
         evidence, random = self._lessons, self._random(_NETWORK)
         self._compounds += targets
-        names = list(dict.fromkeys([*self.project.model.parameters, *self._compounds]))
+        names = list(dict.fromkeys([*self.project.prior.parameters, *self._compounds]))
         columns: list[dict[str, NDArray[np.float32]]] = [{} for _ in range(evidence.scenarios.max())]
         for number, own in enumerate(columns, 1):
             for name in names:

@@ -2,39 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from jaxsfs._runtime.errors import InputError, located, require_count
 from jaxsfs.models.mutation import Mutation, group_priors, standard_name
-from jaxsfs.models.scenarios.conditioned import LEAST_ACCEPTANCE, ConditionedPrior, Values
-from jaxsfs.models.scenarios.expressions import NAME, Condition, Expression
+from jaxsfs.models.scenarios.conditioned import LEAST_ACCEPTANCE, Values
+from jaxsfs.models.scenarios.expressions import Condition
+from jaxsfs.models.scenarios.joint_prior import BLOCK, PILOT_DRAWS, Draws, JointPrior, parse_priors
 from jaxsfs.models.scenarios.priors import Prior
 from jaxsfs.models.scenarios.scenario import Scenario
 from jaxsfs.models.scenarios.schedule import Fault, find_faults, schedule
 from jaxsfs.models.scenarios.steps import Capacity, Steps, capacity, no_steps
 
 MAX_SCENARIOS = 500
-BLOCK = 256  # records are drawn in blocks of this size, so changing it changes every table
 
-_PILOT_DRAWS = 8192
-_PRIOR_STREAM = 1
 _FEW_INDIVIDUALS = 10
 
 
-class Draws(NamedTuple):
-    """Scenarios, numbered from 1, and a column for each of a model's ``parameters``: NaN where it is unused."""
-
-    scenarios: NDArray[np.int32]
-    parameters: NDArray[np.float64]
-
-    def take(self, rows: slice) -> "Draws":
-        return Draws(self.scenarios[rows], self.parameters[rows])
-
-
-class ScenarioModel:
+class ScenarioModel(JointPrior):
     """Scenarios, priors and conditions, checked against each other as the model is made.
 
     Parameters
@@ -69,46 +57,30 @@ class ScenarioModel:
         self.scenarios = (scenarios,) if isinstance(scenarios, Scenario) else tuple(scenarios)
         require_count("the number of scenarios", len(self.scenarios), 1, MAX_SCENARIOS)
         self.mutation = tuple(mutation) if isinstance(mutation, Sequence) else (mutation,)
-        self.historical = {name: _prior(name, prior) for name, prior in (priors or {}).items()}
+        self.historical = parse_priors(priors or {})
         means = group_priors(self.mutation)
         if clash := [name for name in self.historical if standard_name(name) in means]:
             raise InputError(f"{clash[0]} is a mean of its group of loci, so its prior goes in that group's model")
-        self.priors = self.historical | means
-        self.roles = [scenario.parameters | dict.fromkeys(means, "factor") for scenario in self.scenarios]
-        self.conditions = tuple(
-            Condition.parse(item, f"condition {i}") if isinstance(item, str) else item
-            for i, item in enumerate([conditions] if isinstance(conditions, str) else conditions, 1)
+        super().__init__(
+            [scenario.parameters | dict.fromkeys(means, "factor") for scenario in self.scenarios],
+            self.historical | means,
+            conditions,
+            weights=[scenario.weight for scenario in self.scenarios],
+            own_conditions=[scenario.conditions for scenario in self.scenarios],
+            draw_until=draw_until,
         )
-        self.draw_until = draw_until
-        self._latest: dict[tuple[int, int], Draws] = {}  # a block, which several short chunks may need in turn
-        self._require_priors()
-        used = {name for roles in self.roles for name in roles}
-        self.parameters = tuple(name for name, prior in self.priors.items() if name in used and not prior.constant)
-        weights = np.array([scenario.weight for scenario in self.scenarios], float)
-        if not weights.any():
-            raise InputError("every scenario has weight 0")
-        self.probabilities = weights / weights.sum()
-        self._joint = [
-            ConditionedPrior(roles, self.priors, self.conditions + scenario.conditions)
-            for roles, scenario in zip(self.roles, self.scenarios, strict=True)
-        ]
-        for index in range(len(self.scenarios)):
-            self._rehearse(index)
 
     def describe(self) -> dict[str, Any]:
-        """All that decides the draws, as plain values."""
-        return {
+        own = {
             "scenarios": [scenario.lines for scenario in self.scenarios],
-            "probabilities": self.probabilities.round(12).tolist(),
             "priors": {name: str(prior) for name, prior in self.historical.items()},
-            "conditions": self.condition_lines,
-            "draw_until": self.draw_until,
-        } | ({"mutation": list(map(str, self.mutation))} if self.mutation else {})
+        }
+        return super().describe() | own | ({"mutation": list(map(str, self.mutation))} if self.mutation else {})
 
     @property
     def condition_lines(self) -> list[str]:
         own = (f"{c} in scenario {i}" for i, scenario in enumerate(self.scenarios, 1) for c in scenario.conditions)
-        return [*map(str, self.conditions), *own]
+        return [*super().condition_lines, *own]
 
     def with_scenarios(self, scenarios: Sequence[Scenario]) -> "ScenarioModel":
         settings: dict[str, Any] = {"mutation": self.mutation, "draw_until": self.draw_until}
@@ -118,19 +90,6 @@ class ScenarioModel:
         """With each scenario's sample events in the data's order."""
         matched = tuple(scenario.for_samples(labels) for scenario in self.scenarios)
         return self if matched == self.scenarios else self.with_scenarios(matched)
-
-    def own_name(self, name: str) -> str:
-        """The model's spelling of a parameter: ``µmic_1`` for ``mumic_1``."""
-        return name if name in self.priors else standard_name(name)
-
-    def draw(self, start: int, stop: int, seed: int) -> Draws:
-        """The records from ``start`` to before ``stop``. Each depends only on the seed and its index."""
-        keys, latest = [(block, seed) for block in range(start // BLOCK, -(-stop // BLOCK))], self._latest
-        blocks = [latest[key] for key in keys[:1] if key in latest]
-        blocks += self._draw_blocks(keys[len(blocks) :])
-        self._latest = dict(zip(keys[-1:], blocks[-1:], strict=True))
-        wanted = slice(start % BLOCK, start % BLOCK + stop - start)
-        return Draws(*(np.concatenate(column)[wanted] for column in zip(*blocks, strict=True)))
 
     def at(self, scenario: int, values: Mapping[str, float]) -> Draws:
         """One record with given values, which need not lie within the priors."""
@@ -164,12 +123,12 @@ class ScenarioModel:
     def typical(self) -> NDArray[np.float64]:
         """For each scenario, a row of parameters that meets its conditions and lies near the middle of its priors."""
         rows = np.full((len(self.scenarios), len(self.parameters)), np.nan)
-        for index, (row, scenario) in enumerate(zip(rows, self.scenarios, strict=True)):
-            values = self._joint[index].pilot(np.random.Generator(np.random.PCG64(0)), BLOCK)[0]
+        for index, row in enumerate(rows):
+            values = self._pilot(index, BLOCK)[0]
             own = [column for column, name in enumerate(self.parameters) if name in values]
             drawn = np.array([values[self.parameters[column]] for column in own]).reshape(len(own), BLOCK)
             distances = np.abs(drawn.argsort(1).argsort(1) - BLOCK / 2).sum(0)
-            sound = _sound(find_faults(scenario, values, BLOCK), BLOCK)
+            sound = self._possible(index, values, BLOCK)
             row[own] = drawn[:, np.where(sound, distances, np.inf).argmin()]
         return rows
 
@@ -185,10 +144,6 @@ class ScenarioModel:
             point = ", ".join(f"{name} = {value:g}" for name, value in values if np.isfinite(value))
             raise InputError(f"scenario {draws.scenarios[sound.argmin()]} {complaint.format(point or 'its values')}")
 
-    def knows(self, scenario: int, text: str) -> bool:
-        """Whether the scenario, numbered from 1, has every parameter of an expression."""
-        return all(self.own_name(name) in self.roles[scenario - 1] for name in Expression(text).names)
-
     def steps(self, draws: Draws) -> Steps:
         """What a simulator needs of these records."""
         joined = no_steps(len(draws.scenarios), self.capacity)
@@ -198,88 +153,30 @@ class ScenarioModel:
             self._refuse(index, schedule(self.scenarios[index], values, joined, rows), values)
         return joined
 
-    def allows(self, scenario: int, parameters: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Which rows meet the scenario's conditions and make a history."""
-        index, count = scenario - 1, len(parameters)
-        values = self.values(index, parameters)
-        held = [condition.holds(values) for condition in self._joint[index].conditions]
-        return np.all([_sound(find_faults(self.scenarios[index], values, count), count), *held], axis=0)
-
-    def values(self, index: int, parameters: NDArray[np.float64]) -> Values:
-        """Rows of ``parameters`` as columns by name, with the constants of the scenario of this index from 0."""
-        names = [name for name in self.roles[index] if self.priors[name].constant]
-        constants = self._joint[index].attempt(np.random.default_rng(0), len(parameters), names)[0]
-        return constants | dict(zip(self.parameters, parameters.T, strict=True))
-
     def group_means(self, parameters: NDArray[np.float64]) -> Values:
         """The means of the groups of loci in these rows, constants too."""
         columns = dict(zip(self.parameters, parameters.T, strict=True))
         priors = group_priors(self.mutation).items()
         return {name: columns.get(name, np.full(len(parameters), prior.low)) for name, prior in priors}
 
-    def _draw_blocks(self, keys: list[tuple[int, int]]) -> list[Draws]:
-        """With ``draw_until``, only faults too rare to rehearse drop a draw, so one look at all blocks mostly does."""
-        if self.draw_until and keys:
-            blocks = [self._draw_block(*key, sifted=False) for key in keys]
-            scenarios, parameters = map(np.concatenate, zip(*blocks, strict=True))
-            if all(self.allows(number, parameters[scenarios == number]).all() for number in np.unique(scenarios)):
-                return blocks
-        return [self._draw_block(*key, sifted=True) for key in keys]
+    def _possible(self, index: int, values: Values, count: int) -> NDArray[np.bool_]:
+        return _sound(find_faults(self.scenarios[index], values, count), count)
 
-    def _draw_block(self, block: int, seed: int, *, sifted: bool) -> Draws:
-        random = np.random.Generator(np.random.PCG64([seed, _PRIOR_STREAM, block]))
-        kept: list[Draws] = []
-        tries = BLOCK
-        while sum(len(part.scenarios) for part in kept) < BLOCK:
-            chosen = np.searchsorted(self.probabilities.cumsum()[:-1], random.random(tries), side="right")
-            rows, table = [], []
-            for index in np.unique(chosen):
-                places = np.flatnonzero(chosen == index)
-                values, held = self._draw_scenario(index, random, len(places), sifted)
-                rows.append(places[held])
-                table.append(np.full((len(held), len(self.parameters)), np.nan))
-                for column, name in enumerate(self.parameters):
-                    table[-1][:, column] = values.get(name, np.nan)
-            order = np.argsort(np.concatenate(rows))
-            kept.append(Draws(chosen[np.concatenate(rows)[order]].astype(np.int32) + 1, np.concatenate(table)[order]))
-            tries = min(2 * tries, 1024 * BLOCK)
-        return Draws(*(np.concatenate(column)[:BLOCK] for column in zip(*kept, strict=True)))
-
-    def _draw_scenario(
-        self, index: int, random: np.random.Generator, tries: int, sifted: bool
-    ) -> tuple[Values, NDArray[np.intp]]:
-        """The draws that count, and their positions. If ``sifted``, those that make no history do not."""
-        joint = self._joint[index]
-        values, held = (
-            (joint.draw(random, tries), np.arange(tries)) if self.draw_until else joint.attempt(random, tries)
-        )
-        if not sifted:
-            return values, held
-        sound = _sound(find_faults(self.scenarios[index], values, len(held)), len(held))
-        return {name: column[sound] for name, column in values.items()}, held[sound]
-
-    def _require_priors(self) -> None:
-        wanted = [(c.origin, name) for c in self.conditions for name in c.names or [""]]
+    def _names_used(self) -> list[tuple[str, str]]:
+        wanted = super()._names_used()
         for number, scenario in enumerate(self.scenarios, 1):
             wanted += [(_place(number, origin), name) for _, term, origin in scenario.terms for name in term.names]
             if foreign := [c for c in scenario.conditions if not c.names or set(c.names) - set(self.roles[number - 1])]:
                 raise InputError(f"{_place(number, foreign[0].origin)}: {foreign[0]} is not about its parameters")
-        for origin, name in wanted:
-            if not name:
-                raise InputError(f"{origin}: the condition names no parameter")
-            if name not in self.priors:
-                alike = [other for other in self.priors if other.casefold() == name.casefold()]
-                hint = f"; names keep their case, and there is one for {alike[0]}" if alike else ""
-                raise InputError(f"{origin}: unknown name {name!r}, which has no prior{hint}")
+        return wanted
 
     def _rehearse(self, index: int) -> None:
-        """Look for trouble in many draws now, so that no long run meets it."""
         scenario = self.scenarios[index]
         with located(_place(index + 1, scenario.origins[0])):
-            values, chance = self._joint[index].pilot(np.random.Generator(np.random.PCG64(0)), _PILOT_DRAWS)
+            values, chance = self._pilot(index, PILOT_DRAWS)
             self._require_real_units(scenario, values)
-        faults = find_faults(scenario, values, _PILOT_DRAWS)
-        share = _sound(faults, _PILOT_DRAWS).mean()
+        faults = find_faults(scenario, values, PILOT_DRAWS)
+        share = _sound(faults, PILOT_DRAWS).mean()
         if self.draw_until or not share:
             self._refuse(index, faults, values)
         if not self.draw_until and chance * share < LEAST_ACCEPTANCE:
@@ -320,13 +217,6 @@ class ScenarioModel:
 
 def _place(number: int, origin: str) -> str:
     return origin if f"scenario {number}" in origin else f"scenario {number}, {origin}"
-
-
-def _prior(name: str, source: Prior | str | float) -> Prior:
-    with located(f"the prior of {name}"):
-        if not NAME.fullmatch(name):
-            raise InputError("a name starts with a letter, and holds only letters, digits, _ and .")
-        return Prior.parse(source)
 
 
 def _sound(faults: list[Fault], count: int) -> NDArray[np.bool_]:
