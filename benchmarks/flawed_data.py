@@ -71,8 +71,8 @@ def repeats(design, model, seed):
 def typed(design, lengths, seed, *, inbreeding=0.0, dropout=0.0, error=0.0):
     """The project's microsatellites.
 
-    An inbred genotype has one gene copy twice, ``dropout`` loses the longer one, and an ``error`` misreads the first by a
-    motif.
+    An inbred genotype has one gene copy twice, ``dropout`` loses the longer one, and an ``error`` misreads the first
+    by a motif.
     """
     random = np.random.default_rng(seed)
     chances = random.random((3, *lengths.shape[:2], 1))

@@ -47,7 +47,10 @@ def data_sets(args, project, flaw):
         design, call, calling = project.design, flawed_data.genotyped, of_snps
     if calling is None:
         return
-    numbered, path = list(enumerate(truths(project), 1000 * SEED)), args.tables / f"{history}-{make.__name__}-{SEED}.npz"
+    numbered, path = (
+        list(enumerate(truths(project), 1000 * SEED)),
+        args.tables / f"{history}-{make.__name__}-{SEED}.npz",
+    )
     if not path.exists():
         made = (make(design, flawed_data.demography(*truth, **HISTORIES[history]), i) for i, truth in numbered)
         np.savez_compressed(path, *made)
@@ -115,7 +118,9 @@ def microsatellite_project():
     """The example's scenarios, with a known mutation rate, so that sizes and times are estimated closely."""
     example = abc.load_project(EXAMPLE)
     mutation = abc.Stepwise(flawed_data.STEP_RATE, geometric=flawed_data.GEOMETRIC)
-    model = abc.ScenarioModel(example.model.scenarios, example.model.priors, example.model.conditions, mutation=mutation)
+    model = abc.ScenarioModel(
+        example.model.scenarios, example.model.priors, example.model.conditions, mutation=mutation
+    )
     loci = abc.Loci(MICROSATELLITES, motif=2, states=flawed_data.STATES)
     return abc.Project(model, abc.Markers.of_design(dict.fromkeys(example.design.labels, TYPED), [loci]))
 

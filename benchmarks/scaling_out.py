@@ -17,8 +17,8 @@ import jaxsfs
 from benchmarks.measure import HERE, command, show
 from jaxsfs import abc
 from jaxsfs._runtime.cluster import current_cluster
-from jaxsfs.abc.manifest import chunk_size
-from jaxsfs.abc.store import Chunk, Store
+from jaxsfs.abc.tables.manifest import chunk_size
+from jaxsfs.abc.tables.store import Chunk, Store
 
 EXAMPLE = HERE.parent / "examples" / "admixture"
 

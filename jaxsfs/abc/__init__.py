@@ -1,18 +1,18 @@
 """Approximate Bayesian computation: scenarios, data, reference tables, choice and estimation."""
 
-from jaxsfs.abc.archive import load_trained, save_trained
-from jaxsfs.abc.bridge import Candidate, SpectraStudy
+from jaxsfs.abc.analysis.archive import load_trained, save_trained
+from jaxsfs.abc.analysis.fitted import as_demes, write_demes
+from jaxsfs.abc.analysis.observations import read_observations
+from jaxsfs.abc.analysis.results import Analysis, Check, Choice, Estimate, Estimates
+from jaxsfs.abc.analysis.study import Study
+from jaxsfs.abc.analysis.trained import Chooser, Estimator
 from jaxsfs.abc.datasets import simulate_markers, simulate_snps
-from jaxsfs.abc.exchange import export_table, import_table
-from jaxsfs.abc.fitted import as_demes, write_demes
-from jaxsfs.abc.merging import merge_tables
-from jaxsfs.abc.observations import read_observations
 from jaxsfs.abc.project import Project, load_project, observe
-from jaxsfs.abc.results import Analysis, Check, Choice, Estimate, Estimates
 from jaxsfs.abc.simulation import simulate, simulate_statistics
-from jaxsfs.abc.study import Study
-from jaxsfs.abc.table import Table, open_table
-from jaxsfs.abc.trained import Chooser, Estimator
+from jaxsfs.abc.spectra.study import Candidate, SpectraStudy
+from jaxsfs.abc.tables.exchange import export_table, import_table
+from jaxsfs.abc.tables.merging import merge_tables
+from jaxsfs.abc.tables.table import Table, open_table
 from jaxsfs.data.markers import Loci, Markers
 from jaxsfs.data.snps import Design, Snps
 from jaxsfs.io.demes_scenarios import scenario_from_demes

@@ -14,10 +14,10 @@ from jaxsfs._runtime.files import PathLike
 from jaxsfs._runtime.shards import Shard
 from jaxsfs._runtime.workers import progress_bar
 from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
-from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
-from jaxsfs.abc.store import MAX_RECORDS, WHOLE, Chunk, Store
-from jaxsfs.abc.table import Table
+from jaxsfs.abc.tables.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
+from jaxsfs.abc.tables.store import MAX_RECORDS, WHOLE, Chunk, Store
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.models.scenarios.model import Draws
 from jaxsfs.models.scenarios.steps import Steps
 

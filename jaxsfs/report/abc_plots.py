@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from jaxsfs.abc.results import Check, Choice, Estimate, Estimates
+from jaxsfs.abc.analysis.results import Check, Choice, Estimate, Estimates
 from jaxsfs.report.abc_tables import group_names
 from jaxsfs.report.style import ACCENT, INK, MAIN, MUTED, literal, panels
 

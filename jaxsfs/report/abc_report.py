@@ -1,9 +1,9 @@
 """The report of a whole analysis."""
 
+from jaxsfs.abc.analysis.results import DISTURBED, FLAWED, Analysis, Check
 from jaxsfs.abc.dependence import LACKING, Disequilibrium
-from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED
 from jaxsfs.abc.project import Project
-from jaxsfs.abc.results import DISTURBED, FLAWED, Analysis, Check
+from jaxsfs.abc.tables.manifest import CLASSIC, IMPORTED, WEIGHTED
 from jaxsfs.forests.misfit import FLAG_BELOW
 from jaxsfs.report import abc_tables as tables
 from jaxsfs.report.abc_plots import plot_check, plot_choice, plot_estimates, plot_importance

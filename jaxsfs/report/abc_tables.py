@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from jaxsfs.abc.results import DISTURBED, FLAWED, Check, Choice, Estimates
+from jaxsfs.abc.analysis.results import DISTURBED, FLAWED, Check, Choice, Estimates
 from jaxsfs.data.markers import Markers, Microsatellite
 from jaxsfs.report.numbers import counted
 

@@ -16,7 +16,7 @@ from typing import IO, Any
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import atomic_path, require_inside, write_text
 from jaxsfs.abc.project import PROJECT_FILE, project_file
-from jaxsfs.abc.store import Store
+from jaxsfs.abc.tables.store import Store
 from jaxsfs.io.diyabc.header import NAMES
 from jaxsfs.io.text import open_text
 

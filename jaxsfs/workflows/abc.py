@@ -6,15 +6,15 @@ from importlib.metadata import version
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.evidence import FEWEST_RECORDS, table_for
-from jaxsfs.abc.fitted import as_demes
+from jaxsfs.abc.analysis.evidence import FEWEST_RECORDS, table_for
+from jaxsfs.abc.analysis.fitted import as_demes
+from jaxsfs.abc.analysis.requests import CHOICE_METHODS, Groups, checked_groups, checked_targets, checked_trees
+from jaxsfs.abc.analysis.results import Analysis, Choice
+from jaxsfs.abc.analysis.study import Study
 from jaxsfs.abc.project import Project, ProjectLike, load_project
-from jaxsfs.abc.requests import CHOICE_METHODS, Groups, checked_groups, checked_targets, checked_trees
-from jaxsfs.abc.results import Analysis, Choice
 from jaxsfs.abc.simulation import simulate
-from jaxsfs.abc.store import MAX_RECORDS, Store
-from jaxsfs.abc.study import Study
-from jaxsfs.abc.table import Table
+from jaxsfs.abc.tables.store import MAX_RECORDS, Store
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.models.scenarios.model import ScenarioModel
 from jaxsfs.workflows.outputs import claim, save_result, save_text
 

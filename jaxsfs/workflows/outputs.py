@@ -7,7 +7,7 @@ from typing import Any
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, require_writable_folder, write_text
 from jaxsfs._runtime.strict import strict
-from jaxsfs.abc.results import plain
+from jaxsfs.abc.analysis.results import plain
 from jaxsfs.io.demes_export import MARK
 
 FORMAT = 1

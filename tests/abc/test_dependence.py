@@ -8,8 +8,8 @@ import pytest
 
 from jaxsfs import abc
 from jaxsfs.abc.dependence import Disequilibrium
-from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, new_manifest
-from jaxsfs.abc.store import Store
+from jaxsfs.abc.tables.manifest import CLASSIC, IMPORTED, WEIGHTED, new_manifest
+from jaxsfs.abc.tables.store import Store
 from jaxsfs.io.selection import LocusChoice
 from jaxsfs.stats.linkage import design_effect
 from tests.reference.stand_in_tables import store_stand_in

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from jaxsfs import abc
-from jaxsfs.abc.results import plain
-from jaxsfs.abc.store import Chunk
+from jaxsfs.abc.analysis.results import plain
+from jaxsfs.abc.tables.store import Chunk
 from jaxsfs.forests import PARTS
 from jaxsfs.report.abc_report import _methods
 from jaxsfs.simulation.snps.flaws import with_flaws

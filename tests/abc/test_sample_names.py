@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from jaxsfs import InputError, abc
-from jaxsfs.abc import archive
-from jaxsfs.abc.observations import Columns
+from jaxsfs.abc.analysis import archive
+from jaxsfs.abc.analysis.observations import Columns
 from jaxsfs.cli.main import main
 from jaxsfs.io.diyabc.results import format_observed
 from jaxsfs.models.scenarios.names import pair_samples

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from jaxsfs import InputError, abc
-from jaxsfs.abc.results import plain
-from jaxsfs.abc.store import Chunk
+from jaxsfs.abc.analysis.results import plain
+from jaxsfs.abc.tables.store import Chunk
 from jaxsfs.forests import training
 from tests.reference import gaussian
 

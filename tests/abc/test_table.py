@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from jaxsfs import InputError, abc
-from jaxsfs.abc import manifest
+from jaxsfs.abc.tables import manifest
 from tests.reference.projects import GENOTYPES, HEADER, write_project
 
 STORED = Path(__file__).parent / "stored"

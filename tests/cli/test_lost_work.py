@@ -10,8 +10,9 @@ import pytest
 import jaxsfs
 from jaxsfs import InputError, abc
 from jaxsfs._runtime.files import write_text
-from jaxsfs.abc import manifest, simulation
-from jaxsfs.abc.store import Chunk
+from jaxsfs.abc import simulation
+from jaxsfs.abc.tables import manifest
+from jaxsfs.abc.tables.store import Chunk
 from jaxsfs.workflows import abc as workflow
 from tests.reference.projects import write_project
 
@@ -94,10 +95,10 @@ def locked(simulator, monkeypatch):
     monkeypatch.setattr(os, "open", refuse)
     for name in (
         "abc.simulation.new_manifest",
-        "abc.exchange.new_manifest",
-        "abc.merging._sound_copies",
-        "abc.study.Evidence",
-        "abc.table.Table.chunks",
+        "abc.tables.exchange.new_manifest",
+        "abc.tables.merging._sound_copies",
+        "abc.analysis.study.Evidence",
+        "abc.tables.table.Table.chunks",
     ):
         monkeypatch.setattr(f"jaxsfs.{name}", lambda *_, name=name: pytest.fail(f"{name} was reached"))
 

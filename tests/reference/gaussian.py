@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special, stats
 
 from jaxsfs import abc
-from jaxsfs.abc.manifest import IMPORTED, new_manifest
-from jaxsfs.abc.store import Chunk
+from jaxsfs.abc.tables.manifest import IMPORTED, new_manifest
+from jaxsfs.abc.tables.store import Chunk
 
 GAP, NOISE = 1.5, 0.8
 BAYES_ERROR = 4 / 3 * special.ndtr(-GAP / 2)

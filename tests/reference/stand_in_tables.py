@@ -3,8 +3,8 @@
 import numpy as np
 
 from jaxsfs import abc
-from jaxsfs.abc.manifest import WEIGHTED, new_manifest
-from jaxsfs.abc.store import Chunk, Store
+from jaxsfs.abc.tables.manifest import WEIGHTED, new_manifest
+from jaxsfs.abc.tables.store import Chunk, Store
 
 
 def store_stand_in(project, run, records=300):

@@ -19,8 +19,8 @@ import jaxsfs
 from jaxsfs import InputError, abc
 from jaxsfs._runtime import backend
 from jaxsfs._runtime.shards import Shard
-from jaxsfs.abc import manifest
-from jaxsfs.abc.store import Store
+from jaxsfs.abc.tables import manifest
+from jaxsfs.abc.tables.store import Store
 from jaxsfs.cli.main import execute, parse
 from jaxsfs.inference import scan_shards
 from jaxsfs.likelihood.grid import Grid

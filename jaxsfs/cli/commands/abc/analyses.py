@@ -104,7 +104,7 @@ def _stored(path: str, kind: type, project: "Project") -> Any:
 
 
 def describe_choice(choice: "Choice") -> Outcome:
-    from jaxsfs.abc.results import plain
+    from jaxsfs.abc.analysis.results import plain
     from jaxsfs.report import abc_tables
 
     return Outcome(
@@ -113,7 +113,7 @@ def describe_choice(choice: "Choice") -> Outcome:
 
 
 def describe_estimates(estimates: "Estimates") -> Outcome:
-    from jaxsfs.abc.results import plain
+    from jaxsfs.abc.analysis.results import plain
     from jaxsfs.report import abc_tables
 
     title = f"Under scenario {estimates.scenario}, from {estimates.records:,} records:"
@@ -126,7 +126,7 @@ def describe_estimates(estimates: "Estimates") -> Outcome:
 
 
 def describe_check(check: "Check", source: str) -> Outcome:
-    from jaxsfs.abc.results import plain
+    from jaxsfs.abc.analysis.results import plain
     from jaxsfs.report import abc_tables
 
     lines = [abc_tables.fit_line(check, source)]

@@ -22,7 +22,7 @@ def run(args: Namespace) -> Outcome:
     project = jaxsfs.abc.load_project(args.project)
     require_destinations([args.demes] if args.demes else [], force=args.force)
     if args.demes and args.targets:
-        from jaxsfs.abc.requests import checked_targets
+        from jaxsfs.abc.analysis.requests import checked_targets
 
         args.targets = [*checked_targets(project.model, args.scenario, ())[1], *args.targets]
     estimates, outcome = apply_trained(

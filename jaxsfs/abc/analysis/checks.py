@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.abc import diagnostics
-from jaxsfs.abc.evidence import FEWEST_RECORDS, Evidence
-from jaxsfs.abc.manifest import IMPORTED, WEIGHTED
-from jaxsfs.abc.results import Check, Projection
+from jaxsfs.abc.analysis import diagnostics
+from jaxsfs.abc.analysis.evidence import FEWEST_RECORDS, Evidence
+from jaxsfs.abc.analysis.results import Check, Projection
+from jaxsfs.abc.analysis.trained import Estimator
 from jaxsfs.abc.simulation import simulate_statistics
-from jaxsfs.abc.trained import Estimator
+from jaxsfs.abc.tables.manifest import IMPORTED, WEIGHTED
 from jaxsfs.forests.linear import discriminant_axes, principal_axes
 from jaxsfs.forests.misfit import FLAG_BELOW, Misfit, shares_below
 from jaxsfs.models.scenarios.model import Draws

@@ -12,16 +12,23 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc import diagnostics
-from jaxsfs.abc.checks import predictive_check, prior_check
-from jaxsfs.abc.evidence import Evidence, table_for
-from jaxsfs.abc.manifest import IMPORTED
+from jaxsfs.abc.analysis import diagnostics
+from jaxsfs.abc.analysis.checks import predictive_check, prior_check
+from jaxsfs.abc.analysis.evidence import Evidence, table_for
+from jaxsfs.abc.analysis.requests import (
+    CHOICE_METHODS,
+    ESTIMATE_METHODS,
+    Groups,
+    checked_groups,
+    checked_targets,
+    checked_trees,
+)
+from jaxsfs.abc.analysis.results import Check, Choice, Estimates
+from jaxsfs.abc.analysis.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.abc.project import ProjectLike, load_project
-from jaxsfs.abc.requests import CHOICE_METHODS, ESTIMATE_METHODS, Groups, checked_groups, checked_targets, checked_trees
-from jaxsfs.abc.results import Check, Choice, Estimates
 from jaxsfs.abc.simulation import simulate_flawed
-from jaxsfs.abc.table import Table
-from jaxsfs.abc.trained import Chooser, Estimator, Fallback, Target
+from jaxsfs.abc.tables.manifest import IMPORTED
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment
 from jaxsfs.forests.classic import train_classic_choice, train_classic_estimate

@@ -7,10 +7,10 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.manifest import require_match
 from jaxsfs.abc.project import ProjectLike, load_project
-from jaxsfs.abc.store import Chunk, Store
-from jaxsfs.abc.table import Table
+from jaxsfs.abc.tables.manifest import require_match
+from jaxsfs.abc.tables.store import Chunk, Store
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.io.text import some
 
 _ALIKE = {

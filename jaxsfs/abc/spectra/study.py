@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from jaxsfs._runtime.errors import InputError, located, require_count
-from jaxsfs.abc.manifest import IMPORTED, new_manifest
+from jaxsfs.abc.analysis.results import Check
+from jaxsfs.abc.analysis.study import Study
+from jaxsfs.abc.analysis.trained import Estimator
 from jaxsfs.abc.project import Project
-from jaxsfs.abc.results import Check
-from jaxsfs.abc.store import Chunk
-from jaxsfs.abc.study import Study
-from jaxsfs.abc.table import Table
-from jaxsfs.abc.trained import Estimator
+from jaxsfs.abc.tables.manifest import IMPORTED, new_manifest
+from jaxsfs.abc.tables.store import Chunk
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.models.histories import History
 from jaxsfs.models.scenarios.joint_prior import JointPrior, parse_priors
@@ -63,7 +63,7 @@ class SpectraStudy(Study):
         seed: int = 0,
         progress: bool = True,
     ) -> None:
-        from jaxsfs.abc.spectra_records import built_in, simulate_summaries
+        from jaxsfs.abc.spectra.records import built_in, simulate_summaries
 
         self.spectra, priors, conditions = spectra, dict[str, Prior](), list[str]()
         simulators = []

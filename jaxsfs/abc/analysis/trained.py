@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.abc import diagnostics
-from jaxsfs.abc.observations import Columns, Observation
-from jaxsfs.abc.results import DISTURBED, FLAWED, TABLE, Choice, Estimate, Estimates
+from jaxsfs.abc.analysis import diagnostics
+from jaxsfs.abc.analysis.observations import Columns, Observation
+from jaxsfs.abc.analysis.results import DISTURBED, FLAWED, TABLE, Choice, Estimate, Estimates
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import SUMMARIES, Assessment, mean_and_error, summarise
 from jaxsfs.forests.learned import LearnedEstimator

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, write_text
+from jaxsfs.abc.analysis.results import Estimates
 from jaxsfs.abc.project import ProjectLike, load_project
-from jaxsfs.abc.results import Estimates
 from jaxsfs.io.demes_export import demes_text
 
 

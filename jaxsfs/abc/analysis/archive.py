@@ -12,9 +12,9 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path
+from jaxsfs.abc.analysis.observations import Columns
+from jaxsfs.abc.analysis.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.abc.dependence import Disequilibrium
-from jaxsfs.abc.observations import Columns
-from jaxsfs.abc.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.forests.assessment import Assessment
 from jaxsfs.forests.classic import ClassicChooser, ClassicEstimator, Features
 from jaxsfs.forests.forest import Forest

@@ -8,11 +8,11 @@ import numpy as np
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.files import PathLike, atomic_path, require_writable, write_text
-from jaxsfs.abc.manifest import IMPORTED, new_manifest
 from jaxsfs.abc.project import Project, ProjectLike, find_file, load_project
-from jaxsfs.abc.staleness import prior_mismatch
-from jaxsfs.abc.store import Chunk, Store
-from jaxsfs.abc.table import Table, matching_table, open_table
+from jaxsfs.abc.tables.manifest import IMPORTED, new_manifest
+from jaxsfs.abc.tables.staleness import prior_mismatch
+from jaxsfs.abc.tables.store import Chunk, Store
+from jaxsfs.abc.tables.table import Table, matching_table, open_table
 from jaxsfs.io.diyabc import header, results
 from jaxsfs.io.text import some
 from jaxsfs.models.scenarios.expressions import NAME

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs.abc.dependence import Disequilibrium
-from jaxsfs.abc.manifest import require_match
 from jaxsfs.abc.project import Project, ProjectLike, load_project
-from jaxsfs.abc.store import Chunk, Store
+from jaxsfs.abc.tables.manifest import require_match
+from jaxsfs.abc.tables.store import Chunk, Store
 
 if TYPE_CHECKING:
     import pandas

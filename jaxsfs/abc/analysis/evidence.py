@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.exchange import import_table
-from jaxsfs.abc.manifest import IMPORTED
-from jaxsfs.abc.observations import Columns
+from jaxsfs.abc.analysis.observations import Columns
+from jaxsfs.abc.analysis.requests import checked_targets
 from jaxsfs.abc.project import Project, find_file
-from jaxsfs.abc.requests import checked_targets
-from jaxsfs.abc.store import Chunk, Store
-from jaxsfs.abc.table import Table, matching_table
+from jaxsfs.abc.tables.exchange import import_table
+from jaxsfs.abc.tables.manifest import IMPORTED
+from jaxsfs.abc.tables.store import Chunk, Store
+from jaxsfs.abc.tables.table import Table, matching_table
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.io.diyabc.results import TABLE

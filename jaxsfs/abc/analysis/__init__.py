@@ -1,0 +1,1 @@
+"""From a table and the data to checks, a choice and estimates."""

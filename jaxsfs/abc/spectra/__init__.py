@@ -1,0 +1,1 @@
+"""The same analyses for the spectra of loci from one population."""
