@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import batched, chain, pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +13,7 @@ import optax
 from jax import Array, lax
 from numpy.typing import NDArray
 
+from jaxsfs._runtime.backend import at_once, map_rows
 from jaxsfs._runtime.compiling import wide_jit
 from jaxsfs._runtime.draws import subkey, uniform
 from jaxsfs._runtime.seeds import key_of
@@ -43,14 +45,21 @@ _HEAVY = _Noise(1.0, 0.1, 0.4, 0.9)  # for a robust ensemble
 
 
 class _Course(NamedTuple):
-    """All that stays the same while one network trains."""
+    """All that stays the same while networks train."""
 
     inputs: dict[str, Any]
     families: Any
     noise: _Noise
-    words: Any
+
+
+class _Network(NamedTuple):
+    """One in training: its optimiser's ``moments``, its ``steps`` and those ``done``, and its seed's ``words``."""
+
+    layers: Layers
+    moments: Any
+    done: Any
     steps: Any
-    decay: Any
+    words: Any
 
 
 class Lessons(NamedTuple):
@@ -108,27 +117,35 @@ def cross_fit(
     def rounds(rows: NDArray[np.intp]) -> int:
         return _rounds(np.count_nonzero(~flawed[rows]))  # flawed records vary the lessons, and do not lengthen them
 
-    def train(job: tuple[NDArray[np.intp], np.random.Generator], advance: Callable[[], object]) -> Layers:
-        rows, own = job
+    def start(rows: NDArray[np.intp], own: np.random.Generator, longest: int) -> tuple[_Network, NDArray[np.intp]]:
+        """A new network, and its records by round and step. It stands still once its own steps are over."""
         layers, words = padding.pad(_initial(widths, own)), own.integers(2**32, size=2, dtype=np.uint32)
         steps = rounds(rows) * _STEPS_AT_ONCE
-        length = steps * _BATCH
-        order = np.concatenate([own.permutation(rows) for _ in range(-(-length // len(rows)))])[:length]
-        with jax.enable_x64(False):
-            moments = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(_optimiser(1, 0).init, layers))
-            course = _Course(vars(padding.inputs), padding.families, noise, words, steps, _DECAY_BUDGET / steps)
-            state, course = jax.device_put(((layers, moments, np.uint32(0)), course))
-            # The table stays on the host, so its length compiles nothing. One round is gathered while another runs.
-            for chosen in order.reshape(-1, _STEPS_AT_ONCE, _BATCH):
-                batches = Lessons(*(column[chosen] for column in data))
-                state = _learn(jax.block_until_ready(state), batches, course, scenarios)
-                advance()
-        return padding.trim(jax.tree.map(np.asarray, state[0]))
+        order = np.concatenate([own.permutation(rows) for _ in range(-(-steps * _BATCH // len(rows)))])
+        moments = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(_optimiser(1).init, layers))
+        network = _Network(layers, moments, np.uint32(0), np.float32(steps), words)
+        return network, np.resize(order, (longest, _STEPS_AT_ONCE, _BATCH))
 
+    @jax.enable_x64(False)
+    def train(
+        group: Sequence[tuple[NDArray[np.intp], np.random.Generator]], advance: Callable[[], object]
+    ) -> list[Layers]:
+        longest = max(rounds(rows) for rows, _ in group)
+        networks, orders = jax.tree.map(lambda *each: np.stack(each), *(start(*job, longest) for job in group))
+        networks, course = jax.device_put((networks, _Course(vars(padding.inputs), padding.families, noise)))
+        # The table stays on the host, so its length compiles nothing. One round is gathered while another runs.
+        for chosen in orders.swapaxes(0, 1):
+            batches = Lessons(*(column[chosen] for column in data))
+            networks = _learn(jax.block_until_ready(networks), batches, course, scenarios)
+            advance()
+        layers = jax.device_get(networks.layers)
+        return [padding.trim(jax.tree.map(itemgetter(place), layers)) for place in range(len(group))]
+
+    groups = list(batched(zip(jobs, random.spawn(len(jobs)), strict=True), at_once(1, len(jobs))))
     label = "Learning robust axes" if robust else "Learning axes"
-    with progress_bar(sum(map(rounds, jobs)), label if progress else None) as bar:
-        seeded = list(zip(jobs, random.spawn(len(jobs)), strict=True))
-        *members, halved = run_jobs(partial(train, advance=bar.update), seeded)
+    total = sum(max(rounds(rows) for rows, _ in group) for group in groups)
+    with progress_bar(total, label if progress else None) as bar:
+        *members, halved = chain.from_iterable(run_jobs(partial(train, advance=bar.update), groups))
     ensemble = Ensemble(inputs, members, scenarios, robust)
     tested = _disturbed(lessons.statistics, inputs, families, random) if robust else lessons.statistics
 
@@ -175,12 +192,12 @@ def _initial(widths: list[int], random: np.random.Generator) -> Layers:
     return layers
 
 
-def _optimiser(steps: Any, decay: Any) -> optax.GradientTransformation:
+def _optimiser(steps: Any) -> optax.GradientTransformation:
     def rate(step: Any) -> Array:
         done = (step + 1) / steps
-        return _RATE * jnp.minimum(done / 0.05, 1) * (1 - done)
+        return _RATE * jnp.minimum(done / 0.05, 1) * jnp.maximum(1 - done, 0)
 
-    return optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(rate, b2=0.99, weight_decay=decay))
+    return optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(rate, b2=0.99, weight_decay=_DECAY_BUDGET / steps))
 
 
 def _noise(key: Array, records: int, families: Array, noise: _Noise) -> Array:
@@ -203,16 +220,17 @@ def _loss(layers: Layers, batch: Lessons, scenarios: int) -> Array:
 
 
 @partial(wide_jit, static_argnames="scenarios")
-def _learn(state: Any, batches: Lessons, course: _Course, scenarios: int) -> Any:
-    optimiser, inputs = _optimiser(course.steps, course.decay), Inputs(**course.inputs)
+def _learn(networks: _Network, batches: Lessons, course: _Course, scenarios: int) -> _Network:
+    """One round for each network, on ``batches`` of shape (networks, steps, records, ...)."""
+    inputs = Inputs(**course.inputs)
 
-    def step(state: Any, batch: Lessons) -> tuple[Any, None]:
-        layers, moments, done = state
-        noise = _noise(subkey(key_of(course.words), done), _BATCH, course.families, course.noise)
+    def step(network: _Network, batch: Lessons) -> tuple[_Network, None]:
+        layers, moments, done, steps, words = network
+        noise = _noise(subkey(key_of(words), done), _BATCH, course.families, course.noise)
         batch = batch._replace(
             statistics=inputs.expand(batch.statistics + inputs.scale[: len(inputs.knee)] * noise, jnp)
         )
-        updates, moments = optimiser.update(jax.grad(_loss)(layers, batch, scenarios), moments, layers)
-        return (optax.apply_updates(layers, updates), moments, done + 1), None
+        updates, moments = _optimiser(steps).update(jax.grad(_loss)(layers, batch, scenarios), moments, layers)
+        return _Network(optax.apply_updates(layers, updates), moments, done + 1, steps, words), None
 
-    return lax.scan(step, state, batches)[0]
+    return map_rows(lambda network, own: lax.scan(step, network, own)[0], networks, batches)
