@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.forests.assessment import Assessment, assess_posteriors, error_curve, halving, running_votes, winners
-from jaxsfs.forests.forest import Forest, grow
+from jaxsfs.forests.binned_trees import BINS, BinnedTrees
+from jaxsfs.forests.forest import Forest, ScikitTrees, TreeKind, grow
 from jaxsfs.forests.linear import Axes, discriminant_axes, least_squares_axes
 
 NOISE = tuple(f"NOISE{i}" for i in range(1, 6))
 
-_CUTS = np.sin(np.linspace(0, np.pi / 2, 129)[1:-1]) ** 2  # quantiles, closer together in the tails
+_CUTS = np.sin(np.linspace(0, np.pi / 2, BINS + 1)[1:-1]) ** 2  # quantiles, closer together in the tails
 _MOST_TESTED = 10_000
 _SMALLEST_SPLIT = 4  # distinct records: on average the more than 5 draws that abcranger asks for
 
@@ -98,7 +98,7 @@ def train_classic_choice(
 
     features, table = Features.fit(statistics, discriminant_axes(statistics, labels), random)
     records, classes, root = np.arange(len(table)), labels.max() + 1, math.sqrt(table.shape[1])
-    voter = partial(DecisionTreeClassifier, max_features=int(root))
+    voter = ScikitTrees(DecisionTreeClassifier, max_features=int(root))
     voters, out_of_bag, importance = grow(voter, table, labels, trees, random, watched=records, label=_label(progress))
     running = running_votes(out_of_bag, labels, classes)
     predicted, judged = winners(running[-1], random), np.flatnonzero(running[-1].any(1))
@@ -110,7 +110,7 @@ def train_classic_choice(
     del out_of_bag
     wrong = (predicted != labels)[judged]
     # On a yes or no, Gini impurity is the variance.
-    critic = partial(DecisionTreeClassifier, max_features=round(root), min_samples_split=_SMALLEST_SPLIT)
+    critic = BinnedTrees(round(root), _SMALLEST_SPLIT)
     critics = grow(critic, table[judged], wrong, trees, random, label=_label(progress, "Posterior probability")).forest
     curve = error_curve(running, labels, trees, random)
     assessment = Assessment(judged, labels[judged], predicted[judged], curve, gain, importance, features.names("LDA"))
@@ -120,11 +120,9 @@ def train_classic_choice(
 def train_classic_estimate(
     statistics: NDArray[np.float32], truth: NDArray[np.float64], trees: int, random: np.random.Generator, progress: bool
 ) -> tuple[ClassicEstimator, Assessment]:
-    from sklearn.tree import DecisionTreeRegressor
-
     features, table = Features.fit(statistics, least_squares_axes(statistics, truth), random)
     tested, response = np.arange(min(len(table), _MOST_TESTED)), (truth - truth.mean()) / truth.std()
-    tree = partial(DecisionTreeRegressor, max_features=max(1, table.shape[1] // 3), min_samples_split=_SMALLEST_SPLIT)
+    tree = BinnedTrees(max(1, table.shape[1] // 3), _SMALLEST_SPLIT)
     grown = grow(tree, table, response, trees, random, watched=tested, per_tree=6, label=_label(progress))
     single = truth.astype(np.float32)
 
@@ -143,7 +141,7 @@ def train_classic_estimate(
 
 
 def _halving(
-    make_tree: Callable[..., Any],
+    kind: TreeKind,
     table: NDArray[np.float32],
     response: NDArray[Any],
     out_of_bag: NDArray[np.int32],
@@ -153,7 +151,7 @@ def _halving(
     """Compare a tenth of the trees with as many grown on the first half of the records."""
     half, (watched, trees, per_tree) = len(table) // 2, out_of_bag.shape
     tested, trees = np.arange(min(half, watched)), max(10, trees // 10)
-    small = grow(make_tree, table[:half], response[:half], trees, random, watched=tested, per_tree=per_tree).out_of_bag
+    small = grow(kind, table[:half], response[:half], trees, random, watched=tested, per_tree=per_tree).out_of_bag
     return halving(losses(small), losses(out_of_bag[tested, :trees]))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment, assess_posteriors, error_curve, halving, running_votes
 from jaxsfs.forests.classic import NOISE
-from jaxsfs.forests.forest import Forest, grow
+from jaxsfs.forests.forest import Forest, ScikitTrees, grow
 from jaxsfs.forests.network import Ensemble, Opinions
 from jaxsfs.forests.scores import Scale
 
@@ -86,7 +85,7 @@ def train_learned_choice(
     rows = np.flatnonzero(groups.sum(0)[scenarios])
     labels, axes = groups.argmax(0)[scenarios[rows]], _class_axes(fit.held_out.logits[rows], groups)
     tested = np.arange(min(len(rows), _MOST_TESTED_CHOICES))
-    tree = partial(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)
+    tree = ScikitTrees(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)
     grown = grow(tree, axes, labels, trees, random, watched=tested, per_tree=_PER_TREE // 2, most_draws=_MOST_DRAWS)
     running = running_votes(grown.out_of_bag, labels, len(groups))
     evidence = _evidence(axes[tested], running[-1])
@@ -123,7 +122,10 @@ def train_learned_estimate(
     residuals, tested = (scores - centre) * np.exp(-log_spread), np.arange(min(len(rows), _MOST_TESTED_ESTIMATES))
     # Splits look for changes in the residuals' tails as well as their middle.
     below = (residuals[:, None] < np.quantile(residuals, [0.1, 0.5, 0.9])).astype(np.float64)
-    tree, axes = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))), np.column_stack([centre, log_spread])
+    tree, axes = (
+        ScikitTrees(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))),
+        np.column_stack([centre, log_spread]),
+    )
     offered = np.repeat(np.arange(len(rows)), np.where(fit.flawed[rows], _FLAWED_WEIGHT, 1))
     grown = grow(
         tree, axes, below, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS, offered=offered
@@ -190,5 +192,5 @@ def _importance(
 
     rows = rows[:3000]
     table = np.hstack([statistics[rows], random.random((len(rows), len(NOISE)))], dtype=np.float32)
-    tree = partial(ExtraTreeRegressor, max_features="sqrt", min_samples_leaf=5)
+    tree = ScikitTrees(ExtraTreeRegressor, max_features="sqrt", min_samples_leaf=5)
     return grow(tree, table, axes[: len(rows)].astype(np.float64), 60, random).importance

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from jaxsfs.forests import misfit
-from jaxsfs.forests.forest import IN_BAG, grow
+from jaxsfs.forests import binned_trees, misfit
+from jaxsfs.forests.binned_trees import BINS, BinnedTrees
+from jaxsfs.forests.forest import IN_BAG, ScikitTrees, grow
 from jaxsfs.forests.linear import least_squares_axes
 
 
@@ -19,7 +20,7 @@ def test_neighbours_give_scikit_learns_predictions_and_never_the_record_itself()
         return made[-1]
 
     forest, out_of_bag, importance = grow(
-        make_tree, features, response, 20, random, watched=np.arange(300), per_tree=60
+        ScikitTrees(make_tree), features, response, 20, random, watched=np.arange(300), per_tree=60
     )
     for point in random.normal(size=(20, 4)).astype(np.float32):
         theirs = np.mean([tree.predict(point[None]) for tree in made])
@@ -28,6 +29,33 @@ def test_neighbours_give_scikit_learns_predictions_and_never_the_record_itself()
     assert abs((out_of_bag == IN_BAG).mean() - (1 - np.exp(-1))) < 0.02
     trees = out_of_bag[7, :, 0] != IN_BAG
     np.testing.assert_array_equal(out_of_bag[7, trees], forest.neighbours(features[7])[trees])
+
+
+@pytest.mark.parametrize(
+    ("records", "smallest", "cells"), [(400, 30, 1 << 22), (400, 30, 5000), (70_000, 200, 1 << 22)]
+)
+def test_binned_trees_that_try_every_feature_are_scikit_learns(records, smallest, cells, monkeypatch):
+    """The last case has too many records and nodes for keys of 32 bits."""
+    monkeypatch.setattr(binned_trees, "_CELLS_IN_MEMORY", cells)
+    random = np.random.default_rng(0)
+    features = random.integers([BINS, BINS, 3, 1], size=(records, 4)).astype(np.float32)
+    response = np.sin(features[:, 0] / 20) * features[:, 2] + features[:, 1] / 50 + random.normal(0, 0.1, records)
+    weights = random.poisson(1, (max(1200 // records, 1), records)).astype(float)
+    kinds = BinnedTrees(4, smallest), ScikitTrees(DecisionTreeRegressor, min_samples_split=smallest)
+    for ours, theirs in zip(
+        *(kind.fitter(features, response)(weights, [0] * len(weights)) for kind in kinds), strict=True
+    ):
+        np.testing.assert_array_equal(ours.leaves, theirs.leaves)
+        np.testing.assert_allclose(ours.importance, theirs.importance, rtol=1e-4)
+
+
+def test_binned_trees_try_features_evenly_and_leave_records_that_none_can_part():
+    random, trees = np.random.default_rng(0), 2000
+    features = np.arange(6).repeat(2)[:, None] * np.ones(5)
+    grown = BinnedTrees(2, 2).fitter(features, random.normal(size=12))(np.ones((trees, 12)), [0])
+    assert all(len(np.unique(tree.leaves)) == 6 for tree in grown)
+    shares = np.bincount([tree.feature[0] for tree in grown]) / trees
+    assert np.abs(shares - 0.2).max() < 4 * np.sqrt(0.2 * 0.8 / trees)
 
 
 @pytest.mark.parametrize("records", [4, 45, 1001])
