@@ -27,6 +27,10 @@ _FLAWS = (
     "They also learned from {:,} further records with flaws: weak migration, an unsampled source, genotype error,"
     " allele dropout and uneven filters."
 )
+_FLAWLESS = (
+    "No record has genotype error, or gene flow that its scenario lacks, so the errors and intervals leave those out."
+)
+_INDEPENDENT = "Nor are an imported table's individuals inbred, or its autosomal loci linked."
 _ROBUST = (
     "As the data lie far from all records, the networks were trained and tested on records in which whole families of"
     " statistics were shifted at random, and their disagreement on the data was added to the posteriors."
@@ -118,6 +122,8 @@ def _estimator(analysis: Analysis) -> str:
     sentences = {
         _METHODS[choice.method]: True,
         _FLAWS.format(flawed or 0): flawed,
+        _FLAWLESS: not flawed,
+        _INDEPENDENT: analysis.settings["simulation"] == IMPORTED,
         _ROBUST: robust,
         tables.TESTED_ON[FLAWED]: any(answer.tested_on == FLAWED for answer in answers),
         _MISFITTING: doubtful,

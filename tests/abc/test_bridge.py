@@ -30,6 +30,8 @@ def test_a_user_s_simulator_is_told_from_ours_and_theta_is_estimated():
     [
         (abc.Candidate({"theta": "UN[1,2]"}, history=jaxsfs.Bottleneck()), "bottleneck_size needs a prior"),
         (abc.Candidate({"theta": "UN[1,2]", "size": 1}), "size is not a parameter"),
+        (abc.Candidate({"theta": "UN[1,2]"}, conditions=["theta < growth"]), "unknown name 'growth'"),
+        (abc.Candidate({"theta": "UN[1,2]"}, conditions=["theta > 3"]), "look for a contradiction"),
         (abc.Candidate({"theta": "UN[1,2]"}, simulator=unlinked_sites), r"shape \(2, 2\)"),
     ],
 )

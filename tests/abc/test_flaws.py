@@ -73,6 +73,16 @@ def test_errors_and_the_methods_paragraph_describe_whoever_answered(tmp_path):
     assert flawed.prior_error - clean.prior_error > LIMIT * np.hypot(flawed.prior_error_se, clean.prior_error_se)
 
 
+def test_an_imported_table_s_report_says_that_no_record_has_flaws():
+    study = gaussian.study(gaussian.records(603, seed=0)[0], gaussian.statistics([4.5], [4], [[4, 0, 0, 0, 0, 0]])[0])
+    choice = study.choose(trees=20)
+    assert 0.01 < choice.fit_p_value < 0.05 and (choice.tested_on, study.flawed_records) == ("table", 0)
+    settings = SETTINGS | {"simulation": study.table.manifest["simulation"], "flawed_records": study.flawed_records}
+    text = _methods(study.project, abc.Analysis(study.check(), choice, None, None, settings))
+    assert all(words in text for words in ("No record has genotype error", "individuals inbred", "may be larger"))
+    assert "calibrated" not in text and "with flaws" not in text
+
+
 @pytest.mark.thorough
 def test_intervals_hold_under_genotype_error_only_if_flawed_records_were_seen():
     model = abc.ScenarioModel(

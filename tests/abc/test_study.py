@@ -163,6 +163,21 @@ def test_tables_of_other_sizes_statistics_and_targets_share_the_compiled_trainin
     assert 1 / 9 < train(211, 5, "1/m").median < 1
 
 
+@pytest.mark.thorough
+def test_an_accelerator_trains_the_same_networks_in_one_batch(accelerator, monkeypatch):
+    def trained():
+        """The network of half a fold has fewer steps, so in a batch it must wait unchanged."""
+        return gaussian.study(gaussian.records(1500, seed=0)[0])._learn(robust=False)[0]
+
+    alone, learn, batches = trained(), training._learn, []
+    accelerator()
+    monkeypatch.setattr(training, "_learn", lambda *given: batches.append(len(given[0].done)) or learn(*given))
+    together = trained()
+    assert set(batches) == {6}
+    for ours, theirs in zip((*together.held_out, *together.halved), (*alone.held_out, *alone.halved), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=0.01)
+
+
 def test_one_scenario_is_chosen_with_a_warning():
     model = abc.ScenarioModel(gaussian.MODEL.scenarios[0], gaussian.MODEL.priors)
     choice = gaussian.study(gaussian.records(100, 0, model=model)[0], model=model).choose()

@@ -31,16 +31,15 @@ def test_neighbours_give_scikit_learns_predictions_and_never_the_record_itself()
     np.testing.assert_array_equal(out_of_bag[7, trees], forest.neighbours(features[7])[trees])
 
 
-@pytest.mark.parametrize(
-    ("records", "smallest", "cells"), [(400, 30, 1 << 22), (400, 30, 5000), (70_000, 200, 1 << 22)]
-)
-def test_binned_trees_that_try_every_feature_are_scikit_learns(records, smallest, cells, monkeypatch):
-    """The last case has too many records and nodes for keys of 32 bits."""
-    monkeypatch.setattr(binned_trees, "_CELLS_IN_MEMORY", cells)
-    random = np.random.default_rng(0)
+@pytest.mark.parametrize("settings", [{}, {"_CELLS_IN_MEMORY": 1000}, {"_CELLS_IN_CACHE": 1000}, {"_BIN_BITS": 30}])
+def test_binned_trees_that_try_every_feature_are_scikit_learns(settings, monkeypatch):
+    """Also in parts, and with keys of 64 bits, as for large tables."""
+    for name, value in settings.items():
+        monkeypatch.setattr(binned_trees, name, value)
+    random, records, smallest = np.random.default_rng(0), 400, 30
     features = random.integers([BINS, BINS, 3, 1], size=(records, 4)).astype(np.float32)
     response = np.sin(features[:, 0] / 20) * features[:, 2] + features[:, 1] / 50 + random.normal(0, 0.1, records)
-    weights = random.poisson(1, (max(1200 // records, 1), records)).astype(float)
+    weights = random.poisson(1, (3, records)).astype(float)
     kinds = BinnedTrees(4, smallest), ScikitTrees(DecisionTreeRegressor, min_samples_split=smallest)
     for ours, theirs in zip(
         *(kind.fitter(features, response)(weights, [0] * len(weights)) for kind in kinds), strict=True
