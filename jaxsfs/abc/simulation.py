@@ -20,6 +20,7 @@ from jaxsfs.abc.tables.store import MAX_RECORDS, WHOLE, Chunk, Store
 from jaxsfs.abc.tables.table import Table
 from jaxsfs.models.scenarios.model import Draws
 from jaxsfs.models.scenarios.steps import Steps
+from jaxsfs.models.scenarios.weak_migration import with_weak_migration
 
 if TYPE_CHECKING:
     from jaxsfs.abc.records import RecordMaker
@@ -123,6 +124,18 @@ def simulate_flawed(project: Project, table: Table, records: int, versions: int,
     spans = [_Span(start, min(start + size, records)) for start in range(0, records, size)]
     made = Chunk.joined(list(_Simulation(project, seed, classic, table.dependence, versions).run(spans, progress)))
     return Chunk.joined([made._replace(statistics=made.statistics[:, version]) for version in range(versions)])
+
+
+def simulate_migrating(project: Project, table: Table, records: int, seed: int, progress: bool) -> Chunk | None:
+    """New records like the ``table``'s, with weak migration; or None if its scenarios leave no room for any."""
+    if (model := with_weak_migration(project.model)) is None:
+        return None
+    wider = Project(model, project.sources.parts(), summaries=project.sources.summaries)
+    scenarios, parameters = model.draw(0, records, seed)
+    statistics = simulate_statistics(
+        wider, scenarios, parameters, dependence=table.dependence, seed=seed, progress=progress
+    )
+    return Chunk(scenarios, parameters[:, list(map(model.parameters.index, project.model.parameters))], statistics)
 
 
 def _claim(

@@ -23,10 +23,8 @@ _METHODS = {
     " parameters estimated by quantile regression forests on the statistics and their PLS axes (Raynal et al. 2019),"
     " as in DIYABC Random Forest (Collin et al. 2021). Errors are out of bag.",
 }
-_FLAWS = (
-    "They also learned from {:,} further records with flaws: weak migration, an unsampled source, genotype error,"
-    " allele dropout and uneven filters."
-)
+_FLAWS = "They also learned from {:,} further records with flaws: weak migration{}."
+_SNP_FLAWS = ", an unsampled source, genotype error, allele dropout and uneven filters"
 _FLAWLESS = (
     "No record has genotype error, or gene flow that its scenario lacks, so the errors and intervals leave those out."
 )
@@ -112,7 +110,7 @@ def _check(page: Page, check: Check, source: str) -> None:
     _table(page, tables.extreme_rows(check), "The most extreme statistics. About 2% of all lie this far out by chance.")
 
 
-def _estimator(analysis: Analysis) -> str:
+def _estimator(analysis: Analysis, has_snps: bool) -> str:
     """The method that answered for these data, and how far its errors hold for them."""
     choice, flawed = analysis.choice, analysis.settings.get("flawed_records")
     answers = [answer for answer in (choice, analysis.estimates) if answer]
@@ -121,7 +119,7 @@ def _estimator(analysis: Analysis) -> str:
     doubtful = robust or any(checks) or any(answer.fit_p_value < FLAG_BELOW for answer in answers)
     sentences = {
         _METHODS[choice.method]: True,
-        _FLAWS.format(flawed or 0): flawed,
+        _FLAWS.format(flawed or 0, _SNP_FLAWS * has_snps): flawed,
         _FLAWLESS: not flawed,
         _INDEPENDENT: analysis.settings["simulation"] == IMPORTED,
         _ROBUST: robust,
@@ -149,7 +147,7 @@ def _methods(project: Project, analysis: Analysis) -> str:
     return (
         f"{data}The reference table had {settings['records']:,} records of {len(analysis.check.tails):,} summary"
         f" statistics under {len(project.model.scenarios)} scenarios, {origin}."
-        f" {_estimator(analysis)} Each forest had {settings['trees']} trees, and the analysis had"
+        f" {_estimator(analysis, design is not None)} Each forest had {settings['trees']} trees, and the analysis had"
         f" seed {settings['seed']}. Goodness of fit compares the data's distance from its nearest simulations, on"
         f" whitened statistics, with that of held-out simulations. Software: {versions}."
     )

@@ -74,7 +74,7 @@ def test_errors_and_the_methods_paragraph_describe_whoever_answered(tmp_path):
 
 
 def test_an_imported_table_s_report_says_that_no_record_has_flaws():
-    study = gaussian.study(gaussian.records(603, seed=0)[0], gaussian.statistics([4.5], [4], [[4, 0, 0, 0, 0, 0]])[0])
+    study = gaussian.study(gaussian.records(603, seed=0)[0], gaussian.statistics([4.5], [4], [[3.5, 0, 0, 0, 0, 0]])[0])
     choice = study.choose(trees=20)
     assert 0.01 < choice.fit_p_value < 0.05 and (choice.tested_on, study.flawed_records) == ("table", 0)
     settings = SETTINGS | {"simulation": study.table.manifest["simulation"], "flawed_records": study.flawed_records}

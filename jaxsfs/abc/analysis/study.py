@@ -26,7 +26,7 @@ from jaxsfs.abc.analysis.requests import (
 from jaxsfs.abc.analysis.results import Check, Choice, Estimates
 from jaxsfs.abc.analysis.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.abc.project import ProjectLike, load_project
-from jaxsfs.abc.simulation import simulate_flawed
+from jaxsfs.abc.simulation import simulate_flawed, simulate_migrating
 from jaxsfs.abc.tables.manifest import IMPORTED
 from jaxsfs.abc.tables.table import Table
 from jaxsfs.forests import PARTS
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 _NETWORK, _CHOICE, _ESTIMATE, _PREDICTIVE, _FLAWS = range(10, 15)  # random streams
 _FLAWED_SHARE, _VERSIONS = 0.1, 3  # so many new records for each of the table's, and each flawed in so many ways
+_MIGRATING_SHARE = 0.2  # the same without SNPs. Other markers hardly feel genotype error or dropout.
 
 type _Learned = tuple[CrossFit, list[list[str]], NDArray[np.float32]]
 
@@ -209,13 +210,17 @@ class Study:
 
     @cached_property
     def _lessons(self) -> Evidence:
-        """What the default method learns from: the table, and for SNPs new records with the flaws of real data."""
+        """What the default method learns from: the table, and new records with the flaws of real data."""
         project, table = self.project, self.table
-        if not (project.has_design and project.sources.design) or table.manifest["simulation"] == IMPORTED:
+        if not project.has_design or table.manifest["simulation"] == IMPORTED:
             return self._evidence
-        records = PARTS * math.ceil(_FLAWED_SHARE * len(table) / PARTS)  # so a record's versions share a fold
+        share = _FLAWED_SHARE if project.sources.design else _MIGRATING_SHARE
+        records = PARTS * math.ceil(share * len(table) / PARTS)  # so a record's versions share a fold
         seed = int(self._random(_FLAWS).integers(2**32))
-        return self._evidence.with_flawed(simulate_flawed(project, table, records, _VERSIONS, seed, self._progress))
+        if project.sources.design:
+            return self._evidence.with_flawed(simulate_flawed(project, table, records, _VERSIONS, seed, self._progress))
+        migrating = simulate_migrating(project, table, records, seed, self._progress)
+        return self._evidence.with_flawed(migrating) if migrating else self._evidence
 
     def _learn(self, scenario: int = 1, targets: Sequence[str] = (), *, robust: bool) -> _Learned:
         """The networks, each scenario's targets, and their normal scores. Scenarios share what they have to teach."""

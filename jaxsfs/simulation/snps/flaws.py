@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxsfs.data.snps import Design
+from jaxsfs.models.scenarios.weak_migration import MIGRANTS
 
 type _Counts = NDArray[np.int64]  # of shape (samples, loci)
 
 # Each strength is log-uniform in its range.
-_MIGRANTS = 0.05, 0.6  # into a population from another, in a generation
 _UNSAMPLED = 0.05, 0.4  # of a sample's ancestry
 _PRIVATE = 0.03, 0.3  # of the SNPs in such a source, which no sample has otherwise
 _APART = 0.1, 2  # its drift from the mean of the samples, in coalescent units
@@ -41,7 +41,7 @@ def _migration(design: Design, counts: _Counts, random: np.random.Generator) -> 
     """Gene flow since the populations parted, as dated by the heterozygosity that each has lost."""
     samples, frequency = len(counts), _frequencies(design, counts)
     sources = np.array([random.permutation(np.delete(np.arange(samples), i))[:_SOURCES] for i in range(samples)])
-    theta = 4 * _strength(_MIGRANTS, random) * np.ones(sources.shape)
+    theta = 4 * _strength(MIGRANTS, random) * np.ones(sources.shape)
     if random.random() < 0.5:  # some routes alone
         theta *= random.random(sources.shape) ** 2
     within = (2 * frequency * (design.observations - counts) / np.maximum(design.observations - 1, 1)).mean(1)
