@@ -12,7 +12,7 @@ from jaxsfs import abc
 from jaxsfs.workflows.abc import usual_records
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "admixture"
-DATA_SETS, SEED = 100, 7
+DATA_SETS, SEED = 150, 23  # the flawed records were tuned on seed 7
 RATIOS = ["t_island/N_island", "t_root/N_north", "t_root/N_south"]  # SNPs say more of these than of sizes or times
 HISTORIES = {"clean": {}, "linked": {}, "migration": {"migrants": 0.25}, "unsampled": {"unsampled": 0.2}}
 # A history, and how SNPs and microsatellites are then called.

@@ -9,10 +9,10 @@ from jaxsfs.models.scenarios.weak_migration import MIGRANTS
 type _Counts = NDArray[np.int64]  # of shape (samples, loci)
 
 # Each strength is log-uniform in its range.
-_UNSAMPLED = 0.05, 0.4  # of a sample's ancestry
+_UNSAMPLED = 0.1, 0.5  # of a sample's ancestry
 _PRIVATE = 0.03, 0.3  # of the SNPs in such a source, which no sample has otherwise
-_APART = 0.1, 2  # its drift from the mean of the samples, in coalescent units
-_FAMILIES = 0.3, 10  # that its migrants found
+_APART = 0.1, 2  # its drift from the samples, in coalescent units
+_FAMILIES = 0.3, 30  # that its migrants found
 _MISCALLED = 0.001, 0.03  # of gene copies
 _DROPOUT = 0.02, 0.15  # of heterozygotes
 _LOST = 0.01, 0.15  # the frequency at which a filter lets half of the SNPs through
@@ -24,7 +24,7 @@ _SOURCES = 2  # of the migrants into a population
 
 def with_flaws(design: Design, counts: NDArray, random: np.random.Generator) -> _Counts:
     """One data set with at least one flaw. Every locus still passes the design's filter."""
-    chances = {_migration: 0.5, _unsampled_source: 0.35, _miscalls: 0.3, _dropout: 0.1, _uneven_filter: 0.2}
+    chances = {_migration: 0.35, _unsampled_source: 0.5, _miscalls: 0.3, _dropout: 0.1, _uneven_filter: 0.2}
     if len(counts) == 1:
         del chances[_migration]
     while not (chosen := [flaw for flaw, chance in chances.items() if random.random() < chance]):
@@ -55,9 +55,10 @@ def _migration(design: Design, counts: _Counts, random: np.random.Generator) -> 
 
 
 def _unsampled_source(design: Design, counts: _Counts, random: np.random.Generator) -> _Counts:
-    """One sample has ancestors in a population that drifted from the mean of all, and has drifted since."""
-    sample, frequency = random.integers(len(counts)), _frequencies(design, counts).mean(0)
-    share = _strength(_UNSAMPLED, random) * (np.arange(len(counts)) == sample)[:, None]
+    """One sample has ancestors in a population that drifted from a mixture of the others, and has drifted since."""
+    own = np.arange(len(counts)) == random.integers(len(counts))
+    frequency = np.average(_frequencies(design, counts), 0, random.exponential(size=len(own)) * ~own + 1e-9)
+    share = _strength(_UNSAMPLED, random) * own[:, None]
     private = random.random(len(frequency)) < _strength(_PRIVATE, random)
     frequency, drift = np.where(private, np.minimum(frequency, 1 - frequency), frequency), _strength(_APART, random)
     frequency = random.beta(frequency / drift + 1e-9, (1 - frequency) / drift + 1e-9)

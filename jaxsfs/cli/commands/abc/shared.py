@@ -22,7 +22,9 @@ def add_run(parser: ArgumentParser) -> None:
 
 def add_classic(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--classic", action="store_true", help="DIYABC's one mutation per genealogy, not length-weighted SNPs"
+        "--classic",
+        action="store_true",
+        help="DIYABC's model: one mutation per genealogy, and no inbreeding or linkage",
     )
 
 
