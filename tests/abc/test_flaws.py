@@ -9,6 +9,7 @@ from jaxsfs import abc
 from jaxsfs.abc.analysis.results import plain
 from jaxsfs.abc.tables.store import Chunk
 from jaxsfs.forests import PARTS
+from jaxsfs.models.scenarios.weak_migration import with_weak_migration
 from jaxsfs.report.abc_report import _methods
 from jaxsfs.simulation.snps.flaws import with_flaws
 from tests.reference import gaussian
@@ -103,3 +104,40 @@ def test_intervals_hold_under_genotype_error_only_if_flawed_records_were_seen():
     # Four in five 90% intervals should hold under a flaw, and a share of 100 such has a standard error of 0.04.
     assert without < 0.8 - LIMIT * 0.04 < with_them
     assert with_them - without > LIMIT * np.diff(1.0 * np.array(held)).std() / 10
+
+
+def test_weak_migration_joins_sampled_populations_and_leaves_the_rest_of_the_model():
+    events = ["0 sample 1", "5 sample 2", "0 sample 3", "0 migrate 1 2 0.001", "t split 3 4 2 0.5", "400 merge 1 4"]
+    scenario = abc.Scenario("N N N/2 N", [*events, "500 merge 1 2"])
+    model = abc.ScenarioModel(scenario, {"N": "LU[2,5000]", "t": "UN[10,100]"}, mutation=abc.Stepwise("LU[1e-4,1e-3]"))
+    wider = with_weak_migration(model)
+    draws = wider.draw(0, 500, 0)
+    size, flow = (draws.parameters[:, wider.parameters.index(name)] for name in ("N", "unmodelled.migrants"))
+    rates = wider.steps(draws).migration.max(1)
+    assert wider.scenarios[0].migrating == [1, 2, 3] and set(model.parameters) < set(wider.parameters)
+    assert rates[:, 0, 1] == pytest.approx(0.001) and ((rates > 0) == ~np.eye(3, dtype=bool)).all()
+    share = rates[:, 2, 0] * (size / 2 + 10) / flow
+    assert abs(share.mean() - 1) < LIMIT * share.std() / np.sqrt(len(share))
+    assert with_weak_migration(abc.ScenarioModel(abc.Scenario("100", ["0 sample 1", "50 sample 1"]))) is None
+
+
+@pytest.mark.thorough
+def test_microsatellites_intervals_hold_under_weak_migration_only_if_records_with_it_were_seen():
+    events, priors = ["0 sample 1", "0 sample 2", "t merge 1 2"], {"t": "loguniform(200, 5000)"}
+    isolated, joined = (
+        abc.Project(
+            abc.ScenarioModel(abc.Scenario("1000 1000", [*routes, *events]), priors, mutation=abc.Stepwise(1e-3)),
+            abc.Markers.of_design([10, 10], [abc.Loci(20, motif=2)]),
+        )
+        for routes in ([], ["0 migrate 1 2 0.00025", "0 migrate 2 1 0.00025"])
+    )
+    table, fresh = abc.simulate(isolated, 4000), abc.simulate(joined, 400, seed=9)
+    ours, naive = (abc.Study(isolated, table, progress=False) for _ in range(2))
+    naive._lessons = naive._evidence
+
+    def held(estimator):
+        low, high = np.transpose([np.quantile(estimator.samples(row)["t"], [0.05, 0.95]) for row in fresh.statistics])
+        return np.mean((low <= fresh.parameters[:, 0]) & (fresh.parameters[:, 0] <= high))
+
+    # Four in five should hold, and a share of 400 such has a standard error of 0.02.
+    assert held(naive.estimator()) < 0.8 - LIMIT * 0.02 < held(ours.estimator())
