@@ -13,16 +13,25 @@ def unlinked_sites(key, theta):
     return jax.random.poisson(key, theta / jnp.arange(1, 6), (40, 5))
 
 
-def test_a_user_s_simulator_is_told_from_ours_and_theta_is_estimated():
+@pytest.fixture(scope="module")
+def study():
     spectra, priors = jaxsfs.simulate(n=6, loci=40, theta=4, seed=1).fold(), {"theta": "LU[1,20]"}
     candidates = [abc.Candidate(priors, simulator=unlinked_sites), abc.Candidate(priors | {"beta": 0})]
-    study = abc.SpectraStudy(spectra, candidates, records=2_000, progress=False)
+    return abc.SpectraStudy(spectra, candidates, records=2_000, progress=False)
+
+
+def test_a_user_s_simulator_is_told_from_ours_and_theta_is_estimated(study):
     choice = study.choose(method="classic", trees=50)
     assert choice.scenario == 2 and choice.prior_error < 0.15
     theta = study.estimate(2, method="classic", trees=50)["theta"]
-    low, high = jaxsfs.fit(spectra, free="theta", theta_shape=float("inf")).intervals["theta"]
-    assert low < theta.median < high and theta.nmae_median < 0.2
+    assert theta.q05 < 4 < theta.q95 and theta.nmae_median < 0.2
     assert study.check().p_value > 0.01
+
+
+@pytest.mark.thorough
+def test_the_forests_agree_with_the_likelihood(study):
+    low, high = jaxsfs.fit(study.spectra, free="theta", theta_shape=float("inf")).intervals["theta"]
+    assert low < study.estimate(2, method="classic", trees=50)["theta"].median < high
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import pytest
 
 from jaxsfs import InputError, abc
 from jaxsfs.abc.tables import manifest
+from jaxsfs.abc.tables.store import FORMAT
 from tests.reference.projects import GENOTYPES, HEADER, write_project
 
 STORED = Path(__file__).parent / "stored"
@@ -175,6 +176,6 @@ def test_a_table_stored_in_format_1_opens_and_grows(project, tmp_path):
     assert before.statistics.shape == (10, 16) and before.parameters[:, 0].min() >= 100
     assert_same(before, simulate(project, 20, tmp_path / "run").head(10))
     path = tmp_path / "run" / "table" / "table.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format": 3}))
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format": FORMAT + 1}))
     with pytest.raises(InputError, match="not in table format 1"):
         abc.open_table(tmp_path / "run")
