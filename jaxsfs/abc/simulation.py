@@ -13,13 +13,14 @@ from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
 from jaxsfs._runtime.shards import Shard
 from jaxsfs._runtime.workers import progress_bar
-from jaxsfs.abc.dependence import INDEPENDENT, Dependence
-from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
+from jaxsfs.abc.dependence import INDEPENDENT, Disequilibrium
 from jaxsfs.abc.project import Project, ProjectLike, load_project
-from jaxsfs.abc.store import MAX_RECORDS, WHOLE, Chunk, Store
-from jaxsfs.abc.table import Table
+from jaxsfs.abc.tables.manifest import CLASSIC, IMPORTED, WEIGHTED, chunk_size, new_manifest, require_match
+from jaxsfs.abc.tables.store import MAX_RECORDS, WHOLE, Chunk, Store
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.models.scenarios.model import Draws
 from jaxsfs.models.scenarios.steps import Steps
+from jaxsfs.models.scenarios.weak_migration import with_weak_migration
 
 if TYPE_CHECKING:
     from jaxsfs.abc.records import RecordMaker
@@ -47,7 +48,8 @@ def simulate(
     out
         The run's folder. Without one the table is only in memory.
     classic
-        DIYABC's one mutation on each genealogy, in place of SNPs that fall on genealogies by their length.
+        DIYABC's one mutation on each genealogy, in place of SNPs that fall on genealogies by their length; and
+        no copy of the data's inbreeding or linkage.
     seed
         This and ``classic`` default to those of the stored table, or else to 0 and False.
     shard
@@ -60,12 +62,11 @@ def simulate(
     seed = None if seed is None else require_count("seed", seed, 0, 2**32 - 1)
     if out is not None and ((found := Store.open(out)) is None or found.records() < records):
         Store.require_writable(out)
-    classic = classic if project.sources.design else True  # other markers have DIYABC's model alone
     manifest = new_manifest(project, CLASSIC if classic else WEIGHTED, seed or 0)
     if out is None:
         spans = [(start, min(start + manifest["chunk"], records)) for start in range(0, records, manifest["chunk"])]
         return Table(manifest, records, [chunk for _, chunk in _fill(project, manifest, spans, progress)])
-    store = _claim(out, project, manifest, classic, seed)
+    store = _claim(out, project, manifest, classic if project.sources.design else None, seed)
     size, extents, notes, spans = store.manifest["chunk"], store.extents(), [], []
     begun: dict[int, Chunk] = {}  # short chunks by their end, kept as they are whichever version made them
     records = max(records, store.least_records())
@@ -98,7 +99,7 @@ def simulate_statistics(
     parameters: ArrayLike,
     *,
     classic: bool = False,
-    dependence: Dependence | None = None,
+    dependence: Disequilibrium | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> NDArray[np.float32]:
@@ -125,6 +126,18 @@ def simulate_flawed(project: Project, table: Table, records: int, versions: int,
     return Chunk.joined([made._replace(statistics=made.statistics[:, version]) for version in range(versions)])
 
 
+def simulate_migrating(project: Project, table: Table, records: int, seed: int, progress: bool) -> Chunk | None:
+    """New records like the ``table``'s, with weak migration; or None if its scenarios leave no room for any."""
+    if (model := with_weak_migration(project.model)) is None:
+        return None
+    wider = Project(model, project.sources.parts(), summaries=project.sources.summaries)
+    scenarios, parameters = model.draw(0, records, seed)
+    statistics = simulate_statistics(
+        wider, scenarios, parameters, dependence=table.dependence, seed=seed, progress=progress
+    )
+    return Chunk(scenarios, parameters[:, list(map(model.parameters.index, project.model.parameters))], statistics)
+
+
 def _claim(
     out: PathLike, project: Project, manifest: Mapping[str, Any], classic: bool | None, seed: int | None
 ) -> Store:
@@ -149,7 +162,7 @@ def _fill(
     project: Project, manifest: Mapping[str, Any], spans: list[tuple[int, int]], progress: bool
 ) -> Iterator[tuple[int, Chunk]]:
     simulation = _Simulation(
-        project, manifest["seed"], manifest["simulation"] == CLASSIC, Dependence.of_table(manifest)
+        project, manifest["seed"], manifest["simulation"] == CLASSIC, Disequilibrium.of_table(manifest)
     )
     return zip([start for start, _ in spans], simulation.run([_Span(*span) for span in spans], progress), strict=True)
 
@@ -182,7 +195,7 @@ def _joined(spans: list[_Span]) -> _Span:
 class _Simulation:
     """Called on a span, it is a cluster's task."""
 
-    def __init__(self, project: Project, seed: int, classic: bool, dependence: Dependence, flawed: int = 0) -> None:
+    def __init__(self, project: Project, seed: int, classic: bool, dependence: Disequilibrium, flawed: int = 0) -> None:
         self.model, self.sources, self.seed, self.classic = project.model, project.sources, seed, classic
         self.dependence, self.flawed = dependence, flawed
 

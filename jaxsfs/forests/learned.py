@@ -1,8 +1,7 @@
-"""The default method: forests on axes that a committee of networks has learned."""
+"""The default method: forests on axes that an ensemble of networks has learned."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from scipy.special import log_softmax, logsumexp, softmax
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment, assess_posteriors, error_curve, halving, running_votes
 from jaxsfs.forests.classic import NOISE
-from jaxsfs.forests.forest import Forest, grow
-from jaxsfs.forests.network import Committee, Opinions
+from jaxsfs.forests.forest import Forest, ScikitTrees, grow
+from jaxsfs.forests.network import Ensemble, Opinions
 from jaxsfs.forests.scores import Scale
 
 if TYPE_CHECKING:
@@ -31,10 +30,10 @@ _FLAWED_WEIGHT = 3  # some flaws cannot be seen in the statistics, so a posterio
 class LearnedChooser:
     """Probabilities pool the networks' and the forest's, in logs, with the two ``weights`` that calibrate them.
 
-    ``groups`` says which of the committee's scenarios (columns) make up each class (rows).
+    ``groups`` says which of the ensemble's scenarios (columns) make up each class (rows).
     """
 
-    committee: Committee
+    ensemble: Ensemble
     groups: NDArray[np.bool_]
     forest: Forest
     labels: NDArray[np.intp]
@@ -44,7 +43,7 @@ class LearnedChooser:
         self, point: NDArray[np.floating], part: int | None = None
     ) -> tuple[NDArray[np.intp], NDArray[np.float64], int]:
         """The trees' votes, probabilities and the winner."""
-        axes = _class_axes(self.committee.outputs(point)[part].logits[None], self.groups)[0]
+        axes = _class_axes(self.ensemble.outputs(point)[part].logits[None], self.groups)[0]
         members = self.labels[self.forest.neighbours(axes, part)][..., None] == np.arange(len(self.groups))
         probabilities = softmax(_evidence(axes, members.sum((0, 1))) @ self.weights)
         votes = np.bincount((members.sum(1) + probabilities / 2).argmax(1), minlength=len(self.groups))
@@ -55,14 +54,14 @@ class LearnedChooser:
 class LearnedEstimator:
     """The forest finds records with a like centre and spread, and their ``residuals`` are put around the point's."""
 
-    committee: Committee
-    head: tuple[int, int]  # the scenario and the target, among the committee's outputs
+    ensemble: Ensemble
+    head: tuple[int, int]  # the scenario and the target, among the ensemble's outputs
     scale: Scale
     forest: Forest
     residuals: NDArray[np.float32]
 
     def neighbours(self, opinions: Opinions, part: int | None = None) -> NDArray[np.int32]:
-        """``opinions`` are the ``committee``'s, which serve all targets."""
+        """``opinions`` are the ``ensemble``'s, which serve all targets."""
         return self.forest.neighbours(self._axes(opinions, part), part).ravel()
 
     def values(self, opinions: Opinions, records: NDArray[Any], part: int | None = None) -> NDArray[np.float64]:
@@ -86,7 +85,7 @@ def train_learned_choice(
     rows = np.flatnonzero(groups.sum(0)[scenarios])
     labels, axes = groups.argmax(0)[scenarios[rows]], _class_axes(fit.held_out.logits[rows], groups)
     tested = np.arange(min(len(rows), _MOST_TESTED_CHOICES))
-    tree = partial(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)
+    tree = ScikitTrees(ExtraTreeClassifier, max_features=min(len(groups), 8), min_samples_leaf=_leaf(len(rows)) // 2)
     grown = grow(tree, axes, labels, trees, random, watched=tested, per_tree=_PER_TREE // 2, most_draws=_MOST_DRAWS)
     running = running_votes(grown.out_of_bag, labels, len(groups))
     evidence = _evidence(axes[tested], running[-1])
@@ -103,7 +102,7 @@ def train_learned_choice(
         NOISE,
         _flawed(fit, rows[tested]),
     )
-    return LearnedChooser(fit.committee, groups, grown.forest, labels, weights), assessment
+    return LearnedChooser(fit.ensemble, groups, grown.forest, labels, weights), assessment
 
 
 def train_learned_estimate(
@@ -123,7 +122,10 @@ def train_learned_estimate(
     residuals, tested = (scores - centre) * np.exp(-log_spread), np.arange(min(len(rows), _MOST_TESTED_ESTIMATES))
     # Splits look for changes in the residuals' tails as well as their middle.
     below = (residuals[:, None] < np.quantile(residuals, [0.1, 0.5, 0.9])).astype(np.float64)
-    tree, axes = partial(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))), np.column_stack([centre, log_spread])
+    tree, axes = (
+        ScikitTrees(ExtraTreeRegressor, min_samples_leaf=_leaf(len(rows))),
+        np.column_stack([centre, log_spread]),
+    )
     offered = np.repeat(np.arange(len(rows)), np.where(fit.flawed[rows], _FLAWED_WEIGHT, 1))
     grown = grow(
         tree, axes, below, trees, random, watched=tested, per_tree=_PER_TREE, most_draws=_MOST_DRAWS, offered=offered
@@ -145,12 +147,12 @@ def train_learned_estimate(
     )
     # Residuals are one network's, and the mean of all lacks the part on which they disagree.
     narrowing = np.float32(np.sqrt(max(1 - fit.discord[head] / residuals.var(), 0.7)))
-    return LearnedEstimator(fit.committee, head, scale, grown.forest, narrowing * residuals), assessment
+    return LearnedEstimator(fit.ensemble, head, scale, grown.forest, narrowing * residuals), assessment
 
 
 def _flawed(fit: "CrossFit", rows: NDArray[np.intp]) -> NDArray[np.bool_] | None:
-    """A robust committee's test records are all disturbed, and so of one kind."""
-    return fit.flawed[rows] if fit.flawed[rows].any() and not fit.committee.robust else None
+    """A robust ensemble's test records are all disturbed, and so of one kind."""
+    return fit.flawed[rows] if fit.flawed[rows].any() and not fit.ensemble.robust else None
 
 
 def _leaf(records: int) -> int:
@@ -190,5 +192,5 @@ def _importance(
 
     rows = rows[:3000]
     table = np.hstack([statistics[rows], random.random((len(rows), len(NOISE)))], dtype=np.float32)
-    tree = partial(ExtraTreeRegressor, max_features="sqrt", min_samples_leaf=5)
+    tree = ScikitTrees(ExtraTreeRegressor, max_features="sqrt", min_samples_leaf=5)
     return grow(tree, table, axes[: len(rows)].astype(np.float64), 60, random).importance

@@ -1,9 +1,9 @@
 """The report of a whole analysis."""
 
-from jaxsfs.abc.dependence import LACKING, Dependence
-from jaxsfs.abc.manifest import CLASSIC, IMPORTED, WEIGHTED
+from jaxsfs.abc.analysis.results import DISTURBED, FLAWED, Analysis, Check
+from jaxsfs.abc.dependence import LACKING, Disequilibrium
 from jaxsfs.abc.project import Project
-from jaxsfs.abc.results import DISTURBED, FLAWED, Analysis, Check
+from jaxsfs.abc.tables.manifest import CLASSIC, IMPORTED, WEIGHTED
 from jaxsfs.forests.misfit import FLAG_BELOW
 from jaxsfs.report import abc_tables as tables
 from jaxsfs.report.abc_plots import plot_check, plot_choice, plot_estimates, plot_importance
@@ -23,10 +23,12 @@ _METHODS = {
     " parameters estimated by quantile regression forests on the statistics and their PLS axes (Raynal et al. 2019),"
     " as in DIYABC Random Forest (Collin et al. 2021). Errors are out of bag.",
 }
-_FLAWS = (
-    "They also learned from {:,} further records with flaws: weak migration, an unsampled source, genotype error,"
-    " allele dropout and uneven filters."
+_FLAWS = "They also learned from {:,} further records with flaws: weak migration{}."
+_SNP_FLAWS = ", an unsampled source, genotype error, allele dropout and uneven filters"
+_FLAWLESS = (
+    "No record has genotype error, or gene flow that its scenario lacks, so the errors and intervals leave those out."
 )
+_INDEPENDENT = "Nor are an imported table's individuals inbred, or its autosomal loci linked."
 _ROBUST = (
     "As the data lie far from all records, the networks were trained and tested on records in which whole families of"
     " statistics were shifted at random, and their disagreement on the data was added to the posteriors."
@@ -108,7 +110,7 @@ def _check(page: Page, check: Check, source: str) -> None:
     _table(page, tables.extreme_rows(check), "The most extreme statistics. About 2% of all lie this far out by chance.")
 
 
-def _estimator(analysis: Analysis) -> str:
+def _estimator(analysis: Analysis, has_snps: bool) -> str:
     """The method that answered for these data, and how far its errors hold for them."""
     choice, flawed = analysis.choice, analysis.settings.get("flawed_records")
     answers = [answer for answer in (choice, analysis.estimates) if answer]
@@ -117,7 +119,9 @@ def _estimator(analysis: Analysis) -> str:
     doubtful = robust or any(checks) or any(answer.fit_p_value < FLAG_BELOW for answer in answers)
     sentences = {
         _METHODS[choice.method]: True,
-        _FLAWS.format(flawed or 0): flawed,
+        _FLAWS.format(flawed or 0, _SNP_FLAWS * has_snps): flawed,
+        _FLAWLESS: not flawed,
+        _INDEPENDENT: analysis.settings["simulation"] == IMPORTED,
         _ROBUST: robust,
         tables.TESTED_ON[FLAWED]: any(answer.tested_on == FLAWED for answer in answers),
         _MISFITTING: doubtful,
@@ -132,9 +136,10 @@ def _methods(project: Project, analysis: Analysis) -> str:
     if design:
         kept = design.filter_text
         data = f"The data were {len(design.kinds):,} SNPs ({kept}) in {len(design.labels)} samples. "
-        data += "".join(f"{note} " for note in Dependence.of_table(settings).notes(design))
     if markers:
         data += f"There were these loci in {len(markers.labels)} samples. {'. '.join(tables.group_lines(markers))}. "
+    if project.has_design:
+        data += "".join(f"{note} " for note in Disequilibrium.of_table(settings).notes(project.sources.labels, design))
     simulation = settings["simulation"]
     origin = "simulated by jaxsfs" if markers and not design and simulation != IMPORTED else _SIMULATIONS[simulation]
     origin += "" if settings["table_seed"] is None else f" (seed {settings['table_seed']})"
@@ -142,7 +147,7 @@ def _methods(project: Project, analysis: Analysis) -> str:
     return (
         f"{data}The reference table had {settings['records']:,} records of {len(analysis.check.tails):,} summary"
         f" statistics under {len(project.model.scenarios)} scenarios, {origin}."
-        f" {_estimator(analysis)} Each forest had {settings['trees']} trees, and the analysis had"
+        f" {_estimator(analysis, design is not None)} Each forest had {settings['trees']} trees, and the analysis had"
         f" seed {settings['seed']}. Goodness of fit compares the data's distance from its nearest simulations, on"
         f" whitened statistics, with that of held-out simulations. Software: {versions}."
     )

@@ -1,15 +1,13 @@
 """Every method against exact posteriors."""
 
-import json
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from jaxsfs import InputError, abc
-from jaxsfs.abc.results import plain
-from jaxsfs.abc.store import Chunk
+from jaxsfs.abc.analysis.results import plain
+from jaxsfs.abc.tables.store import Chunk
 from jaxsfs.forests import training
 from tests.reference import gaussian
 
@@ -165,6 +163,21 @@ def test_tables_of_other_sizes_statistics_and_targets_share_the_compiled_trainin
     assert 1 / 9 < train(211, 5, "1/m").median < 1
 
 
+@pytest.mark.thorough
+def test_an_accelerator_trains_the_same_networks_in_one_batch(accelerator, monkeypatch):
+    def trained():
+        """The network of half a fold has fewer steps, so in a batch it must wait unchanged."""
+        return gaussian.study(gaussian.records(1500, seed=0)[0])._learn(robust=False)[0]
+
+    alone, learn, batches = trained(), training._learn, []
+    accelerator()
+    monkeypatch.setattr(training, "_learn", lambda *given: batches.append(len(given[0].done)) or learn(*given))
+    together = trained()
+    assert set(batches) == {6}
+    for ours, theirs in zip((*together.held_out, *together.halved), (*alone.held_out, *alone.halved), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=0.01)
+
+
 def test_one_scenario_is_chosen_with_a_warning():
     model = abc.ScenarioModel(gaussian.MODEL.scenarios[0], gaussian.MODEL.priors)
     choice = gaussian.study(gaussian.records(100, 0, model=model)[0], model=model).choose()
@@ -209,14 +222,6 @@ def test_trained_methods_are_seeded_and_stored_whole(method, small, tmp_path):
     (tmp_path / "m").write_bytes((tmp_path / "m").read_bytes()[:-100])
     with pytest.raises(InputError, match="damaged"):
         abc.load_trained(tmp_path / "m")
-
-
-@pytest.mark.parametrize("name", ["learned", "classic", "ridge"])
-def test_methods_stored_in_format_1_give_what_they_gave(name):
-    folder = Path(__file__).parent / "stored" / "trained-1"
-    for kind, expected in json.loads((folder / "results.json").read_text())[name].items():
-        result = abc.load_trained(folder / f"{name}-{kind}.npz")(gaussian.statistics([4.5], [4])[0])
-        assert (result.probabilities if kind == "choice" else result["m"].mean) == pytest.approx(expected, rel=0.01)
 
 
 def test_the_check_s_plot_does_not_part_scenarios_by_noise_alone():

@@ -9,7 +9,7 @@ from jaxsfs.report.numbers import counted
 
 if TYPE_CHECKING:
     from jaxsfs.abc import Markers, Project, Snps, Table
-    from jaxsfs.abc.dependence import Dependence
+    from jaxsfs.abc.dependence import Disequilibrium
 
 
 def add_project(parser: ArgumentParser) -> None:
@@ -22,7 +22,9 @@ def add_run(parser: ArgumentParser) -> None:
 
 def add_classic(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--classic", action="store_true", help="DIYABC's one mutation per genealogy, not length-weighted SNPs"
+        "--classic",
+        action="store_true",
+        help="DIYABC's model: one mutation per genealogy, and no inbreeding or linkage",
     )
 
 
@@ -73,10 +75,10 @@ def _describe_snps(snps: "Snps") -> Outcome:
     return Outcome(fields, [*lines, *snps.notes])
 
 
-def describe_simulated(project: "Project", dependence: "Dependence") -> Outcome:
+def describe_simulated(project: "Project", dependence: "Disequilibrium") -> Outcome:
     """The data, and what a table's records copy of their inbreeding and linkage."""
     data = describe_project(project)
-    notes = dependence.notes(project.sources.design) if project.has_design else []
+    notes = dependence.notes(project.sources.labels, project.sources.design) if project.has_design else []
     return Outcome({**data.fields, "notes": [*data.fields.get("notes", []), *notes]}, [*data.lines, *notes])
 
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxsfs.abc import doubts
-from jaxsfs.abc.evidence import FEWEST_RECORDS, Evidence
-from jaxsfs.abc.manifest import IMPORTED, WEIGHTED
-from jaxsfs.abc.results import Check, Projection
+from jaxsfs.abc.analysis import diagnostics
+from jaxsfs.abc.analysis.evidence import FEWEST_RECORDS, Evidence
+from jaxsfs.abc.analysis.results import Check, Projection
+from jaxsfs.abc.analysis.trained import Estimator
 from jaxsfs.abc.simulation import simulate_statistics
-from jaxsfs.abc.trained import Estimator
+from jaxsfs.abc.tables.manifest import IMPORTED, WEIGHTED
 from jaxsfs.forests.linear import discriminant_axes, principal_axes
 from jaxsfs.forests.misfit import FLAG_BELOW, Misfit, shares_below
 from jaxsfs.models.scenarios.model import Draws
@@ -83,7 +83,7 @@ def _check(
         for name, project in axes.items()
         if project.matrix.size
     }
-    warnings = [*doubts.misfit(p_value, what), *notes]
+    warnings = [*diagnostics.misfit(p_value, what), *notes]
     error, flagged = overall.error(p_value), p_value < FLAG_BELOW
     return Check(
         p_value, error, flagged, p_values, tails(statistics), by_scenario, projections, len(statistics), warnings

@@ -12,16 +12,23 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, require_count
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc import doubts
-from jaxsfs.abc.checks import predictive_check, prior_check
-from jaxsfs.abc.evidence import Evidence, table_for
-from jaxsfs.abc.manifest import IMPORTED
+from jaxsfs.abc.analysis import diagnostics
+from jaxsfs.abc.analysis.checks import predictive_check, prior_check
+from jaxsfs.abc.analysis.evidence import Evidence, table_for
+from jaxsfs.abc.analysis.requests import (
+    CHOICE_METHODS,
+    ESTIMATE_METHODS,
+    Groups,
+    checked_groups,
+    checked_targets,
+    checked_trees,
+)
+from jaxsfs.abc.analysis.results import Check, Choice, Estimates
+from jaxsfs.abc.analysis.trained import Chooser, Estimator, Fallback, Target
 from jaxsfs.abc.project import ProjectLike, load_project
-from jaxsfs.abc.requests import CHOICE_METHODS, ESTIMATE_METHODS, Groups, checked_groups, checked_targets, checked_trees
-from jaxsfs.abc.results import Check, Choice, Estimates
-from jaxsfs.abc.simulation import simulate_flawed
-from jaxsfs.abc.table import Table
-from jaxsfs.abc.trained import Chooser, Estimator, Fallback, Target
+from jaxsfs.abc.simulation import simulate_flawed, simulate_migrating
+from jaxsfs.abc.tables.manifest import IMPORTED
+from jaxsfs.abc.tables.table import Table
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.assessment import Assessment
 from jaxsfs.forests.classic import train_classic_choice, train_classic_estimate
@@ -34,6 +41,7 @@ if TYPE_CHECKING:
 
 _NETWORK, _CHOICE, _ESTIMATE, _PREDICTIVE, _FLAWS = range(10, 15)  # random streams
 _FLAWED_SHARE, _VERSIONS = 0.1, 3  # so many new records for each of the table's, and each flawed in so many ways
+_MIGRATING_SHARE = 0.2  # the same without SNPs. Other markers hardly feel genotype error or dropout.
 
 type _Learned = tuple[CrossFit, list[list[str]], NDArray[np.float32]]
 
@@ -87,7 +95,7 @@ class Study:
 
     def check_posterior(self, estimator: Estimator) -> Check:
         """Do new simulations from the posterior look like the data? This needs estimates of all parameters."""
-        if missing := set(checked_targets(self.project.model, estimator.scenario, ())[1]) - set(estimator.targets):
+        if missing := set(checked_targets(self.project.prior, estimator.scenario, ())[1]) - set(estimator.targets):
             raise InputError(f"a posterior predictive check needs estimates of {', '.join(sorted(missing))} too")
         return predictive_check(self._evidence, estimator, self._random(_PREDICTIVE), self._progress)
 
@@ -116,7 +124,7 @@ class Study:
         method
             "learned", "classic" (DIYABC-RF's), or the baselines "rejection" and "logistic".
         """
-        trees, groups = checked_trees(method, CHOICE_METHODS, trees), checked_groups(self.project.model, groups)
+        trees, groups = checked_trees(method, CHOICE_METHODS, trees), checked_groups(self.project.prior, groups)
         chooser = self._chooser(groups, method, trees)
         if method != "learned" or len(groups) == 1:
             return chooser
@@ -139,7 +147,11 @@ class Study:
             trained, tested = train_classic_choice(statistics, labels, trees, random, self._progress)
         else:
             trained, tested = train_nearest(statistics, labels, method == "logistic", self._progress)
-        warnings = [*doubts.near_chance(tested), *doubts.small_table({"the choice": tested}, fewest), *evidence.notes]
+        warnings = [
+            *diagnostics.near_chance(tested),
+            *diagnostics.small_table({"the choice": tested}, fewest),
+            *evidence.notes,
+        ]
         warnings += ["There is only one scenario, so it is chosen whatever the data."] * (len(groups) == 1)
         misfit = evidence.misfit(number for group in groups for number in group)
         return Chooser(method, groups, evidence.columns, trained, tested, misfit, len(rows), warnings, robust=robust)
@@ -162,7 +174,7 @@ class Study:
             "learned", "classic" (DIYABC-RF's), or the baselines "rejection" and "ridge".
         """
         trees = checked_trees(method, ESTIMATE_METHODS, trees)
-        train = partial(self._estimator, *checked_targets(self.project.model, scenario, targets), method, trees)
+        train = partial(self._estimator, *checked_targets(self.project.prior, scenario, targets), method, trees)
         estimator = train()
         if method != "learned" or not estimator.targets:
             return estimator
@@ -188,7 +200,7 @@ class Study:
             else:
                 trained, tested = train_nearest(statistics, truth, method == "ridge", self._progress)
             found[name] = Target(trained, tested)
-        warnings = doubts.small_table({name: target.assessment for name, target in found.items()}, len(rows))
+        warnings = diagnostics.small_table({name: target.assessment for name, target in found.items()}, len(rows))
         warnings += evidence.notes
         misfit = evidence.misfit([scenario])
         return Estimator(method, scenario, evidence.columns, found, misfit, len(rows), warnings, robust=robust)
@@ -198,13 +210,17 @@ class Study:
 
     @cached_property
     def _lessons(self) -> Evidence:
-        """What the default method learns from: the table, and for SNPs new records with the flaws of real data."""
+        """What the default method learns from: the table, and new records with the flaws of real data."""
         project, table = self.project, self.table
-        if not (project.has_design and project.sources.design) or table.manifest["simulation"] == IMPORTED:
+        if not project.has_design or table.manifest["simulation"] == IMPORTED:
             return self._evidence
-        records = PARTS * math.ceil(_FLAWED_SHARE * len(table) / PARTS)  # so a record's versions share a fold
+        share = _FLAWED_SHARE if project.sources.design else _MIGRATING_SHARE
+        records = PARTS * math.ceil(share * len(table) / PARTS)  # so a record's versions share a fold
         seed = int(self._random(_FLAWS).integers(2**32))
-        return self._evidence.with_flawed(simulate_flawed(project, table, records, _VERSIONS, seed, self._progress))
+        if project.sources.design:
+            return self._evidence.with_flawed(simulate_flawed(project, table, records, _VERSIONS, seed, self._progress))
+        migrating = simulate_migrating(project, table, records, seed, self._progress)
+        return self._evidence.with_flawed(migrating) if migrating else self._evidence
 
     def _learn(self, scenario: int = 1, targets: Sequence[str] = (), *, robust: bool) -> _Learned:
         """The networks, each scenario's targets, and their normal scores. Scenarios share what they have to teach."""
@@ -214,7 +230,7 @@ class Study:
 
         evidence, random = self._lessons, self._random(_NETWORK)
         self._compounds += targets
-        names = list(dict.fromkeys([*self.project.model.parameters, *self._compounds]))
+        names = list(dict.fromkeys([*self.project.prior.parameters, *self._compounds]))
         columns: list[dict[str, NDArray[np.float32]]] = [{} for _ in range(evidence.scenarios.max())]
         for number, own in enumerate(columns, 1):
             for name in names:

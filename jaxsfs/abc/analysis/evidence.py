@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from jaxsfs._runtime.errors import InputError, located
 from jaxsfs._runtime.files import PathLike
-from jaxsfs.abc.exchange import import_table
-from jaxsfs.abc.manifest import IMPORTED
-from jaxsfs.abc.observations import Columns
+from jaxsfs.abc.analysis.observations import Columns
+from jaxsfs.abc.analysis.requests import checked_targets
 from jaxsfs.abc.project import Project, find_file
-from jaxsfs.abc.requests import checked_targets
-from jaxsfs.abc.store import Chunk, Store
-from jaxsfs.abc.table import Table, matching_table
+from jaxsfs.abc.tables.exchange import import_table
+from jaxsfs.abc.tables.manifest import IMPORTED
+from jaxsfs.abc.tables.store import Chunk, Store
+from jaxsfs.abc.tables.table import Table, matching_table
 from jaxsfs.forests import PARTS
 from jaxsfs.forests.misfit import Misfit
 from jaxsfs.io.diyabc.results import TABLE
@@ -58,7 +58,7 @@ class Evidence:
         if len(names) > MAX_STATISTICS:
             raise InputError(f"{len(names):,} statistics are past the limit of {MAX_STATISTICS:,} for an analysis")
         self.observed = self._observed()
-        self.notes += table.dependence.doubts(project.sources.dependence) if project.has_genotypes else []
+        self.notes += table.dependence.diagnostics(project.sources.dependence) if project.has_genotypes else []
         missing = ~np.isfinite(values)
         kept = np.ones(len(names), bool)
         reasons = {
@@ -90,7 +90,7 @@ class Evidence:
         self.flawed, self._kept = np.zeros(len(self.scenarios), bool), kept
         used = [names[i] for i in np.flatnonzero(kept)]
         outline, least = (project.sources.outline, project.sources.least_minor) if project.has_design else (None, None)
-        described = project.model.describe(), project.sample_names, least, table.dependence
+        described = project.prior.describe(), project.sample_names, least, table.dependence
         self.columns = Columns(names, used, outline, *described)
         self._present, self._misfits = frozenset(np.unique(self.scenarios).tolist()), dict[frozenset[int], Misfit]()
 
@@ -137,7 +137,7 @@ class Evidence:
 
     def target(self, scenario: int, text: str) -> NDArray[np.float64]:
         """The values of a parameter or an expression in the scenario's records."""
-        model, rows = self.project.model, self.scenarios == scenario
+        model, rows = self.project.prior, self.scenarios == scenario
         checked_targets(model, scenario, [text])
         with located(f"target {text[:60]}"):
             columns, expression = model.values(scenario - 1, self.parameters[rows]), Expression(text)
