@@ -14,7 +14,7 @@ from jaxsfs.io.spectra.number_rows import find_rows, uncommented
 from jaxsfs.io.spectra.stairway import opens_blueprint
 from jaxsfs.io.spectra.table import header_separator
 from jaxsfs.io.text import Line, fault, not_text, opening_lines, starts_with
-from jaxsfs.io.vcf.read import bcf, trees
+from jaxsfs.io.vcf import bcf, trees
 from jaxsfs.io.vcf.source import opens_vcf
 
 

@@ -10,7 +10,7 @@ import pytest
 from Bio import AlignIO
 
 from jaxsfs import InputError, read_spectra
-from jaxsfs.io.alignments.read import nexus, phylip
+from jaxsfs.io.alignments import nexus, phylip
 from jaxsfs.io.alignments.sequences import read_sequences
 
 PHYLIP = " 4 10\na         ACGTACGTAC\nb         ACGTACGTTC\nc         ACGTGCGTTC\nd         ATGTACGTAC\n"

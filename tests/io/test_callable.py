@@ -7,7 +7,7 @@ import pytest
 import jaxsfs
 from jaxsfs import InputError, read_spectra
 from jaxsfs.io.stretches import Stretches
-from jaxsfs.io.vcf.read import source as vcf_source
+from jaxsfs.io.vcf import source as vcf_source
 
 COLUMNS = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b c"
 CONTIG = "##contig=<ID=c,length=1000>"

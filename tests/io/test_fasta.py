@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from jaxsfs._runtime.errors import InputError
-from jaxsfs.io.alignments.read import read as alignments
+from jaxsfs.io.alignments import read as alignments
 from jaxsfs.io.read import read_spectra
 
 # Columns: singleton, tripleton, gap, three alleles, outgroup unknown, third allele in the outgroup,

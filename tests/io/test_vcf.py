@@ -8,7 +8,7 @@ import pytest
 
 from jaxsfs._runtime.errors import InputError
 from jaxsfs.io.read import read_spectra
-from jaxsfs.io.vcf.read import source as vcf_source
+from jaxsfs.io.vcf import source as vcf_source
 
 AA = '##INFO=<ID=AA,Number=1,Type=String,Description="Ancestral">\n'
 

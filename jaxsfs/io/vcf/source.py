@@ -13,8 +13,8 @@ import numpy as np
 from jaxsfs._runtime.errors import InputError
 from jaxsfs._runtime.workers import stream_jobs
 from jaxsfs.io.text import LONGEST_LINE, fault, is_filler, line_blocks, open_text, opening_lines, starts_with
+from jaxsfs.io.vcf import bcf
 from jaxsfs.io.vcf.fields import Fields, MalformedError
-from jaxsfs.io.vcf.read import bcf
 
 _BYTES_AT_ONCE = 1 << 20
 _PROGRAM = re.compile(r"##(?:source=\W*)?(stacks|i?pyrad|tassel)", re.IGNORECASE)
