@@ -14,7 +14,6 @@ Quantity = Callable[[Values], float]
 
 _LEAST_CURVATURE = 1.0  # so that no first step goes more than about two units of a coordinate
 _ITERATIONS = 40
-_SLACK = 0.03  # of a drop, within which a point counts as inside
 _SWAY = 0.3  # an end that follows a bound this closely is that bound's doing
 
 
@@ -38,6 +37,7 @@ class Objective:
     """``peak`` is the highest point found, and ``inside`` the ends of intervals. Subclasses give the heights."""
 
     curvature_step = 0.02
+    slack = 0.03  # of a drop, within which a point counts as inside
 
     def __init__(self, space: Space, start: NDArray, limits: NDArray | None = None) -> None:
         self.space, self.peak = space, start
@@ -129,7 +129,7 @@ class Objective:
         for _ in range(4):
             point = self._furthest(score, point, aim, (2 * aim) ** 0.5 / size)
             needed = drop or self.needed_drop(point)
-            if abs(needed / aim - 1) < _SLACK:
+            if abs(needed / aim - 1) < self.slack:
                 break
             aim = needed
         if drop is None:
@@ -218,7 +218,7 @@ class Objective:
 
         for _ in range(3):
             finished, reached = self._minimise(start, cost, [margin], 0.005 * drop)
-            inside = [point for point, height, _ in self._seen.values() if height > floor - _SLACK * drop]
+            inside = [point for point, height, _ in self._seen.values() if height > floor - self.slack * drop]
             best = max(inside, key=score)
             # Another search may have seen a point further out, or this one may have stopped short.
             if best is start or (finished and scale * abs(score(best) - score(reached)) < 0.1 * drop):

@@ -26,7 +26,7 @@ _ON_FACE = 1 - 1e-4
 class InterpolatedObjective(FullObjective):
     """A grid of points costs little more than one point, so this is the quickest where it applies."""
 
-    curvature_step = 1e-3
+    curvature_step, slack = 1e-3, 0.008
 
     def __init__(self, spectra: Spectra, space: Space, estimator: Estimator, method: str) -> None:
         self.patch = patch = enclose(partial(survey, estimator, space), first_box(spectra, space), space.limits)
