@@ -118,6 +118,7 @@ def test_the_cores_notebooks_are_short(name):
     assert len(code_of(name).splitlines()) < 40
 
 
+@pytest.mark.thorough
 def test_vcf_to_history(run):
     found = run("vcf-to-history")
     spectra, measures, truth = found["spectra"], found["measures"], found["TRUTH"]

@@ -27,6 +27,7 @@ def test_a_projection_is_the_spectrum_of_a_smaller_sample():
     assert np.allclose(core.expected_spectrum(model, n=200, project=9), core.expected_spectrum(model, n=9), rtol=1e-3)
 
 
+@pytest.mark.thorough
 @each_history
 def test_second_derivatives_match_differences(name):
     model, count = HISTORIES[name], len(HISTORIES[name].values)

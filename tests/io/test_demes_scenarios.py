@@ -86,9 +86,10 @@ def test_fields_take_the_values_of_their_parameters_and_come_back_as_demes(tmp_p
     assert np.allclose(their_sizes(demes.loads(written), "ABC"), theirs, 1e-4)
 
 
-def test_random_scenarios_with_many_ties_keep_their_meaning_as_demes():
+@pytest.mark.parametrize("count", [8, pytest.param(40, marks=pytest.mark.thorough)])
+def test_random_scenarios_with_many_ties_keep_their_meaning_as_demes(count):
     random, checked = np.random.default_rng(0), 0
-    while checked < 40:
+    while checked < count:
         lines = ["0 sample 1", "0 sample 2", "0 sample 3"]
         for time in np.sort(random.choice([100, 400, 1000], 6)):
             i, j, k = random.permutation(4)[:3] + 1

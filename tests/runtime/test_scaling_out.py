@@ -102,6 +102,7 @@ np.save({str(tmp_path / "found.npy")!r}, job())
     assert np.allclose(np.load(tmp_path / "found.npy"), job(), rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.thorough
 def test_a_cluster_gives_the_same_table(client):
     here = table()  # first, so that the workers find the code compiled
     before = client.run(lambda dask_worker: dask_worker.state.executed_count)
@@ -191,7 +192,9 @@ def test_a_chunk_lost_between_the_check_and_the_copy_is_reported(tmp_path, monke
         abc.merge_tables(PROJECT, [tmp_path / "a"], tmp_path / "run")
 
 
-@pytest.mark.parametrize("sampler", ["filter", "exact", pytest.param("paper", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize(
+    "sampler", ["exact", *(pytest.param(name, marks=pytest.mark.thorough) for name in ("filter", "paper"))]
+)
 def test_shards_of_a_scan_merge_and_gaps_and_duplicates_are_found(sampler, tmp_path):
     options, paths = GRID | {"sampler": sampler}, [tmp_path / f"{number}.npz" for number in (1, 2, 3)]
     for number, path in enumerate(paths, 1):

@@ -131,7 +131,7 @@ def lengths_of_120(size, model):
 
 
 @pytest.mark.parametrize("classic", [False, True])
-@pytest.mark.parametrize("size", [2, 40, pytest.param(150, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("size", [40, *(pytest.param(size, marks=pytest.mark.thorough) for size in (2, 150))])
 def test_more_lineages_than_individuals_give_the_wright_fisher_spectrum(size, classic):
     """The coalescent takes over after 128 generations with 40 individuals, and at 43 lineages with 150."""
     total = counts_of(individuals((60, 40, 20)), 5, size, classic).sum(0)

@@ -28,7 +28,9 @@ def summaries(counts):
     ]
 
 
-@pytest.mark.parametrize(("n", "theta", "growth"), [(15, 20.0, 0.0), (24, 60.0, 5.0)])
+@pytest.mark.parametrize(
+    ("n", "theta", "growth"), [(15, 20.0, 0.0), pytest.param(24, 60.0, 5.0, marks=pytest.mark.thorough)]
+)
 def test_agrees_with_msprime(n, theta, growth):
     theirs = msprime_counts(n, 2500, theta, growth)
 
@@ -47,7 +49,7 @@ def test_agrees_with_msprime(n, theta, growth):
     [
         (1.5, -1.0, False, {"theta": 2.2, "growth": 1.65, "beta": -1.1}),
         pytest.param(0.0, 10.0, False, {"growth": 0.1, "beta": 2.0}, marks=pytest.mark.thorough),
-        (1.5, -1.5, True, {"theta": 2.2, "beta": -1.0}),
+        pytest.param(1.5, -1.5, True, {"theta": 2.2, "beta": -1.0}, marks=pytest.mark.thorough),
     ],
 )
 def test_agrees_with_exact_probabilities(growth, beta, folded, wrong):
