@@ -5,6 +5,7 @@ A job cannot finish sooner than its host code and its launches, however fast the
 python -m benchmarks.launches [JOB_NUMBER ...]
 """
 
+import ctypes
 import json
 import os
 import resource
@@ -20,6 +21,7 @@ from benchmarks.measure import run, show
 
 CARD_BYTES = 8 * 10**9
 SECONDS_A_LAUNCH = 5e-6
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 MOST_BYTES = 16 << 30  # a trace has an event for each launch
 
 
@@ -36,6 +38,9 @@ def waits(job):
 
     from jaxsfs._runtime import backend
 
+    # A card's allocator keeps its memory, so the CPU's must too, or giving it back would count as host code.
+    for option, value in ((M_TRIM_THRESHOLD, -1), (M_MMAP_MAX, 0), (M_ARENA_MAX, 1)):
+        ctypes.CDLL(None).mallopt(option, value)
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     backend.current = lambda: backend.Backend(True, CARD_BYTES)
     backend.threads = lambda *_: 1  # so that host code cannot hide behind another thread's kernels

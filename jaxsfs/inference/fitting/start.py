@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize
-from scipy.special import gammaln, logsumexp, xlogy
+from scipy.special import gammaln, xlogy
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.inference.fitting.rules_of_thumb import fullest_groups, site_worth, watterson
@@ -81,7 +81,9 @@ def rough_likelihood(spectra: Spectra, space: Space) -> Callable[[NDArray], floa
         shape = 1 / (_SOFTENING + 1 / values.get("theta_shape", np.inf))
         odds = np.outer(scales[loci] * means.sum(axis=1)[field.kind[loci]], lengths / lengths.mean() / shape) + 1e-100
         log_odds = np.log1p(odds)
-        log_totals = logsumexp(sites[:, None] * (np.log(odds) - log_odds) - shape * log_odds, axis=1)
+        logs = sites[:, None] * (np.log(odds) - log_odds) - shape * log_odds
+        log_totals = logs.max(axis=1)  # SciPy's logsumexp would take a third of a search's time
+        log_totals += np.log(np.exp(logs - log_totals[:, None]).sum(axis=1))
         log_totals += gammaln(sites + shape) - gammaln(shape)
         if not spectra.invariant_kept:
             log_totals -= np.log(-np.expm1(-shape * log_odds).mean(axis=1))
