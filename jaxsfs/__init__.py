@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.4.0"
+__version__ = "0.5.0.dev0"
 
 # Names load on first use, so that the command and the exact solver start without importing JAX.
 _HOMES = {

@@ -1,10 +1,10 @@
 """Shards of a scan as files. A shard holds its own loci's part of the first pass over the grid."""
 
+import sys
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ def write_part(path: PathLike, shard: Shard, setting: Setting, part: NDArray, *,
 
     For a composite likelihood it is what ``CompositeScan.first`` returns.
     """
-    release = version("jaxsfs")
+    release = sys.modules["jaxsfs"].__version__
     label = {"release": release, "history": setting.history(), "tiles": setting.spans}
     label["fingerprint"] = setting.fingerprint(release, setting.spans)
     with atomic_path(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
@@ -82,7 +82,7 @@ class Parts:
 
     def __init__(self, paths: Sequence[PathLike]) -> None:
         first, self._total = _read(paths[0])
-        self._labels, self.are_current = [first], first.release == version("jaxsfs")
+        self._labels, self.are_current = [first], first.release == sys.modules["jaxsfs"].__version__
         self.are_composite = first.composite
         for label, part in map(_read, paths[1:]):
             self._labels.append(label)
