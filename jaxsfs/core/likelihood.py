@@ -111,7 +111,7 @@ def sample(
     words, given = words_of(key), merged(model.form, model.values, values)
     size = run_size(require_count("particles", particles, 1, MOST_PARTICLES))
     if batch_size is None:
-        batch_size = backend.lanes(Shape(loci.arrays.counts.shape[1], loci.columns, size).bytes, len(loci))
+        batch_size = backend.lanes(Shape(loci.arrays.counts.shape[1], loci.columns, size).bytes(timed=True), len(loci))
     batch_size = require_count("batch_size", batch_size, 1, 2**31)
     rows, log_weights, priors = _sample(words, loci, given, model.form, size, batch_size)
     return Genealogies(rows, log_weights, priors, model.form, tuple(model.values.items()))

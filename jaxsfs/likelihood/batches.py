@@ -70,7 +70,7 @@ class Sampling(NamedTuple):
             point = np.float64(model.theta), np.float64(model.growth), log_law_of[batch.shape.width]
             return use(batch, kernels.growth_particles(self._lanes(batch, model.beta), *point, batch.shape, self.paper))
 
-        return self._each_batch(sets, rng, work, label)
+        return self._each_batch(sets, rng, work, label, timed=False)
 
     def genealogies[Result](
         self,
@@ -88,7 +88,7 @@ class Sampling(NamedTuple):
             lanes, driving = self._lanes(batch, model.beta), driving_of[batch.shape.width]
             return use(batch, kernels.genealogies(lanes, driving, batch.shape, self.paper))
 
-        return self._each_batch(sets, rng, work, label)
+        return self._each_batch(sets, rng, work, label, timed=True)
 
     def _lanes(self, batch: Batch, beta: float) -> kernels.Lanes:
         width = batch.shape.width
@@ -98,17 +98,17 @@ class Sampling(NamedTuple):
         return batch.words, Locus.of(self.spectra, self.scales, batch.loci, width)._replace(n=batch.n), edges  # type: ignore[return-value]
 
     def _each_batch[Result](
-        self, sets: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None
+        self, sets: NDArray, rng: np.random.Generator, work: Callable[[Batch], Result], label: str | None, timed: bool
     ) -> Iterator[tuple[Batch, Result]]:
-        batches, job = self._batches(sets, rng), partial(_precisely, work)
+        batches, job = self._batches(sets, rng, timed), partial(_precisely, work)
         if cluster := current_cluster():
             results = cluster.stream(job, batches, min(len(batches) // (4 * cluster.threads()) + 1, _BATCHES_IN_A_TASK))
         else:
-            largest = max((batch.shape.bytes * len(batch.loci) for batch in batches), default=1)
+            largest = max((batch.shape.bytes(timed) * len(batch.loci) for batch in batches), default=1)
             results = stream_on_devices(job, batches, job_bytes=largest)
         return zip(batches, with_progress(results, len(batches), label), strict=True)
 
-    def _batches(self, sets: NDArray, rng: np.random.Generator) -> list[Batch]:
+    def _batches(self, sets: NDArray, rng: np.random.Generator, timed: bool) -> list[Batch]:
         loci, n, labels = np.repeat(np.arange(len(sets)), sets), self.spectra.n, self.layout.labels
         words = rng.integers(2**32, size=(len(loci), 2), dtype=np.uint32)
         # Lanes wait for the slowest among them, so like goes with like.
@@ -119,7 +119,9 @@ class Sampling(NamedTuple):
             label = labels[loci[alike[0]]]
             shape, sizes = self.layout.shapes[label], n[labels == label]
             # The lanes go by the loci and not by the particle sets, so that every pass has the same compiled shape.
-            lanes = backend.lanes(shape.bytes, int(np.clip(2 * len(sizes), min(8 * len(sizes), 256), MOST_LANES)))
+            lanes = backend.lanes(
+                shape.bytes(timed), int(np.clip(2 * len(sizes), min(8 * len(sizes), 256), MOST_LANES))
+            )
             for start in range(0, len(alike), lanes):
                 padded = np.resize(alike[start : start + lanes], lanes)
                 own = n[loci[padded[: lanes if sizes.min() < sizes.max() else 1]]].astype(np.int32)

@@ -36,10 +36,10 @@ class Shape(NamedTuple):
         """The least for loci of these sizes, with sites in so many ``classes``."""
         return cls(max(_round_up(n.max() + 1, 8 if n.max() < 64 else 16), 16), _round_up(classes.max() + 1, 8))
 
-    @property
-    def bytes(self) -> int:
-        """The working memory of one particle set, roughly."""
-        return self.width * (8 * self.width * self.columns + 16 * RUNS * self.particles * (self.columns + 8))
+    def bytes(self, timed: bool) -> int:
+        """The working memory of one particle set, roughly. Whole genealogies are ``timed``, which doubles it."""
+        tables = self.width * (8 * self.width * self.columns + 16 * RUNS * self.particles * (self.columns + 8))
+        return tables * (1 + timed)
 
     def holds(self, other: "Shape") -> bool:
         """Whether this shape can serve the other's loci as well."""

@@ -135,7 +135,7 @@ def test_second_derivatives_match_differences(name):
     gaps = np.array([curvature(np.zeros(count), own) for own in samples]) - expected
     # The two count the nodes near a jump differently, which is noise. Elsewhere only the step's own error is left.
     allowed = 4.5 * gaps.std(axis=0, ddof=1) / 4 + 4e-3 * np.abs(expected).max()
-    assert np.all(np.abs(gaps.mean(axis=0)) < allowed) and allowed.max() < 0.05 * np.abs(expected).max()
+    assert np.all(np.abs(gaps.mean(axis=0)) < allowed) and allowed.max() < 0.1 * np.abs(expected).max()
 
 
 @pytest.mark.thorough

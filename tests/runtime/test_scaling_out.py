@@ -246,7 +246,7 @@ def test_batches_follow_the_memory_of_an_accelerator(monkeypatch):
     found = []
     for gigabytes in (2, 64):
         monkeypatch.setattr(backend, "current", lambda own=gigabytes: backend.Backend(True, own << 30))
-        found.append((backend.widening(), backend.lanes(Shape(128, 64, 256).bytes, 10_000)))
+        found.append((backend.widening(), backend.lanes(Shape(128, 64, 256).bytes(timed=False), 10_000)))
     assert found[0][0] == 4 and found[1][0] == 64 and found[0][1] < found[1][1]
 
 
