@@ -36,7 +36,9 @@ def typical_clocks(n: int) -> NDArray:
 def mean_durations(family: Family, values: Values, n: int, xp: ModuleType = np) -> Array:
     """E[T_k] at k - 2, by quadrature."""
     readings, chances = _lineage_chances(n)
-    durations = xp.diff(family.time_at(values, xp.asarray(readings), xp)) @ chances
+    if xp is not np:  # JAX remembers an array by its identity, with the precision of the float mode that first used it
+        readings, chances = xp.asarray(readings.copy()), chances.copy()
+    durations = xp.diff(family.time_at(values, readings, xp)) @ chances
     slowing = family.slowing(values, n + 1, xp)
     return durations if slowing is None else durations * slowing[2:]
 

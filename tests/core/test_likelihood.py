@@ -129,12 +129,12 @@ def differences(slope, count, step, *more):
 @pytest.mark.parametrize("name", HISTORIES)
 def test_second_derivatives_match_differences(name):
     model, count = HISTORIES[name], len(HISTORIES[name].values)
-    samples = [core.sample(key, core.pack(SPECTRA), model, particles=8192) for key in jax.random.split(KEY, 16)]
+    samples = [core.sample(key, core.pack(SPECTRA), model, particles=8192) for key in jax.random.split(KEY, 25)]
     slope, curvature = log_derivatives(model, lambda values, own: core.loglik(own, values).loglik.sum())
     expected = np.array([differences(slope, count, 0.04, own) for own in samples])
     gaps = np.array([curvature(np.zeros(count), own) for own in samples]) - expected
     # The two count the nodes near a jump differently, which is noise. Elsewhere only the step's own error is left.
-    allowed = 4.5 * gaps.std(axis=0, ddof=1) / 4 + 4e-3 * np.abs(expected).max()
+    allowed = 4.5 * gaps.std(axis=0, ddof=1) / 5 + 4e-3 * np.abs(expected).max()
     assert np.all(np.abs(gaps.mean(axis=0)) < allowed) and allowed.max() < 0.1 * np.abs(expected).max()
 
 

@@ -22,6 +22,13 @@ def test_a_constant_size_gives_theta_over_j_also_projected_and_folded():
 
 
 @pytest.mark.thorough
+def test_results_follow_the_float_mode_whichever_came_first():
+    for double in (True, False):
+        with jax.enable_x64(double):
+            assert core.expected_spectrum(HISTORIES["intensity"], n=7).dtype == (np.float64 if double else np.float32)
+
+
+@pytest.mark.thorough
 def test_a_projection_is_the_spectrum_of_a_smaller_sample():
     model = HISTORIES["bottleneck"]
     assert np.allclose(core.expected_spectrum(model, n=200, project=9), core.expected_spectrum(model, n=9), rtol=1e-3)
