@@ -98,7 +98,7 @@ def test_posterior(run):
 
     found = run("posterior")
     grid = {"theta": np.geomspace(1, 30, 60), "growth": np.arange(0.1, 10, 0.2)}
-    exact = jaxsfs.scan(found["spectra"], **grid, sampler="exact").loglik
+    exact = jaxsfs.scan(found["spectra"], **grid, sampler="exact").loglik[..., 0]
     weights = np.exp(exact - exact.max())
     for axis, (name, values) in enumerate(grid.items()):
         draws = np.asarray(found["draws"][name])
