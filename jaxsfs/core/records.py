@@ -15,6 +15,13 @@ from jaxsfs.core.arguments import words_of
 from jaxsfs.models.scenarios.steps import Steps
 
 
+class Schedule(NamedTuple):
+    """Each record's ``events``. Its ``index`` addresses its random draws, so slices and shards never share any."""
+
+    events: Steps
+    index: ArrayLike
+
+
 class Simulator:
     """A project's samples, SNPs and scenarios. A compiled function closes over it.
 
@@ -30,13 +37,14 @@ class Simulator:
             self._snps = SnpRecords(project.model, project.sources.design, seed=0, classic=classic)
         self.names, self.parameters = self._snps.statistics.names, project.model.parameters
 
-    def steps(self, scenarios: ArrayLike, parameters: ArrayLike) -> Steps:
+    def steps(self, scenarios: ArrayLike, parameters: ArrayLike) -> Schedule:
         """Put each record's events in order. This checks the values, and is the one step that needs the host.
 
         ``scenarios`` has shape (records,) and counts from 1, and ``parameters`` has shape (records, parameters), in
         generations and individuals. The result is a pytree whose arrays all have a first axis of records.
         """
-        return self._snps.model.steps(self._snps.model.given(scenarios, parameters))
+        events = self._snps.model.steps(self._snps.model.given(scenarios, parameters))
+        return Schedule(events, np.arange(len(events.count), dtype=np.uint32))
 
 
 class Records(NamedTuple):
@@ -57,12 +65,11 @@ class Records(NamedTuple):
     complete: Array
 
 
-def simulate_records(key: Array, simulator: Simulator, steps: Steps) -> Records:
+def simulate_records(key: Array, simulator: Simulator, steps: Schedule) -> Records:
     """One data set for each record of ``steps``, with the simulator's samples, missing calls and filter."""
     snps, words = simulator._snps, words_of(key)
     with jax.enable_x64(False):
-        indices = np.arange(len(steps.count), dtype=np.uint32)
-        parts = [source.simulate(words, indices, steps) for source in snps.simulator.sources]  # type: ignore[arg-type]
+        parts = [source.simulate(words, steps.index, steps.events) for source in snps.simulator.sources]  # type: ignore[arg-type]
         complete = jnp.stack([part.filled & part.traced for part in parts]).all(axis=0)
         return Records(
             jnp.where(complete[:, None], snps.summarise(parts, jnp), np.nan), snps.counts(parts, jnp), complete

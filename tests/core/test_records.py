@@ -31,6 +31,16 @@ def test_records_under_jit_have_the_law_of_a_tables(x64):
     assert same.max() < 4.5 < other.max()
 
 
+@pytest.mark.thorough
+def test_a_record_has_its_own_draws_in_any_slice():
+    project = abc.load_project(EXAMPLES / "admixture")
+    simulator = core.Simulator(project)
+    steps = simulator.steps(3, project.model.typical[[2, 2]])
+    whole = core.simulate_records(jax.random.key(1), simulator, steps).counts
+    last = core.simulate_records(jax.random.key(1), simulator, jax.tree.map(lambda column: column[1:], steps)).counts
+    assert np.array_equal(last[0], whole[1]) and not np.array_equal(last[0], whole[0])
+
+
 def test_other_markers_are_refused():
     with pytest.raises(InputError, match="SNPs alone"):
         core.Simulator(EXAMPLES / "islands")
