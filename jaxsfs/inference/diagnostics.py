@@ -14,8 +14,10 @@ _LEAST_ESS = 10
 
 def fills_every_class(spectra: Spectra) -> bool:
     """Of a lone locus. One tree has edges of every size only if it is a comb, or nearly so."""
+    if len(spectra) != 1:
+        return False
     n = spectra.n[0]
-    return len(spectra) == 1 and n >= 10 and spectra.counts[0, : n // 2 if spectra.folded[0] else None].min() >= 10
+    return n >= 10 and spectra.counts[0, : n // 2 if spectra.folded[0] else None].min() >= 10
 
 
 def data_warnings(spectra: Spectra) -> list[str]:

@@ -51,3 +51,8 @@ def test_a_best_point_on_the_edge_is_flagged():
 def test_refusals(spectra, axes, cause):
     with pytest.raises(InputError, match=cause):
         scan(spectra, **{"theta": 1} | axes)
+
+
+def test_a_scan_of_no_loci_is_refused():
+    with pytest.raises(InputError, match="there are no loci"):
+        scan(Spectra.from_counts([[1, 0]])[:0], theta=[1, 2])
