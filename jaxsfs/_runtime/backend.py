@@ -72,10 +72,11 @@ def at_once(in_cache: int, everything: int) -> int:
 
 
 def threads(job_bytes: int = 1) -> int:
-    """The jobs to have under way, which fill at most half of the memory."""
+    """The jobs to have under way, which fill at most a quarter of a CPU's memory, or two of a card's batches."""
     devices = jax.local_device_count()
     wanted = 2 * devices if current().accelerated else core_count()  # one job is prepared while another runs
-    return min(wanted, devices * max(current().bytes // (2 * job_bytes), 1))
+    room = 2 * current().bytes // _BATCHES_IN_MEMORY if current().accelerated else current().bytes // 4
+    return min(wanted, devices * max(room // job_bytes, 1))
 
 
 def map_rows(function: Callable[..., Any], *rows: Any) -> Any:
