@@ -30,7 +30,7 @@ from jaxsfs.smc.weights import set_sums
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Call it with parameters by name, or in a mapping. Those left out keep the first driving value's ``values``.
+    """Call it with parameters by name, or in a mapping. Those left out keep their first driving ``values``.
 
     Its particles are fixed, so it is a deterministic function, with a gradient. It is a pytree: pass it to a compiled
     function as an argument, or its arrays become constants and compile slowly.

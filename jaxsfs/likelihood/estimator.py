@@ -166,9 +166,9 @@ class Estimator:
     def _cheaper_to_sample(self, grid: Grid) -> NDArray:
         solving = exact_grid_seconds(self.spectra, self.scales, *grid.pairs, grid.beta)
         several = self.spectra.counts.sum(axis=1) > 1
-        driving_models = np.prod(grid.shape) ** 0.3  # about how many a grid of this size needs
+        tiles = np.prod(grid.shape) ** 0.3  # about how many a grid of this size needs
         layout = self._lay_out(several)
-        sampling = driving_models * (layout.seconds + layout.weighing(grid.theta.size / driving_models))
+        sampling = tiles * (layout.seconds + layout.weighing(grid.theta.size / tiles))
         start_up = 0 if self.layout.shapes else COMPILE_SECONDS / max(self.passes, 1)
         sampling = sampling / self._speed_up(solving[several].sum() - start_up)
         sampled = several & (sampling * self.weights < solving)  # a locus's error counts as often as it occurs

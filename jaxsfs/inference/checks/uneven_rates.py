@@ -7,9 +7,8 @@ from scipy.special import stdtrit
 
 from jaxsfs.data.spectra import Spectra
 from jaxsfs.likelihood.expected import Field
+from jaxsfs.models import kinds
 from jaxsfs.models.parameters import Model
-
-_SHAPES = 0.15, 1_000  # as in a fit
 
 
 class RateSpread(NamedTuple):
@@ -31,4 +30,4 @@ def rate_spread(spectra: Spectra, model: Model) -> RateSpread:
     excess = (field.sites - mean) ** 2 / (pairs + mean - mean**2) - 1
     significant = excess.mean() > stdtrit(loci - 1, 0.95) * excess.std(ddof=1) / loci**0.5
     variance = np.sum(field.sites * (field.sites - 1.0)) / pairs.sum() - 1
-    return RateSpread(bool(significant), float(np.clip(1 / max(variance, 1e-9), *_SHAPES)))
+    return RateSpread(bool(significant), float(np.clip(1 / max(variance, 1e-9), *kinds.SHAPE.bounds)))

@@ -17,7 +17,7 @@ from jaxsfs.smc.sums import pick, total
 
 _TINY = 1e-15
 _MODE_SHARE = 0.3
-_SPREAD = 0.85
+_SPREAD = 0.85  # on the variances; a slightly sharper look-ahead gave smaller errors
 
 
 class Level(NamedTuple):
